@@ -1,3 +1,1 @@
-"""Hereabouts: indoor positioning that calibrates itself."""
-
-__version__ = "0.1.0"
+"""The service. Programs that call it import `hereabouts`."""

@@ -16,12 +16,12 @@ from typing import get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.errors import HereaboutsError
 from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry, Survey
-from app.wire.methods import MethodName
 from benchmarks.public_sets import PublicSets
+from hereabouts.errors import HereaboutsError
+from hereabouts.wire.methods import MethodName
 from workers.training import mkmmd
 from workers.training.calibration import calibrate
 from workers.training.evaluation.marks import Marks, mark, table

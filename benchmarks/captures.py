@@ -6,7 +6,7 @@ import tracemalloc
 import numpy as np
 
 from app.formats.captures import read_capture
-from app.wire.scans import CaptureFormat
+from hereabouts.wire.scans import CaptureFormat
 from tests.captures.writers import Packet, capture_parts, random_values
 
 SMALL_BYTES, LARGE_BYTES = 2_000_000, 20_000_000

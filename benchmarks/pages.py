@@ -8,9 +8,9 @@ import statistics
 
 from playwright.sync_api import Page, sync_playwright
 
-from app.client import Location, Report, WifiReading
 from app.simulation.plan import plan_of
 from benchmarks.rig import running, seconds
+from hereabouts import Location, Report, WifiReading
 from tests.support.api import ADMIN_KEY
 from tests.web.browser import DESKTOP, launch
 
@@ -59,7 +59,7 @@ def main() -> None:
             rig.client.put_plan(site, 0, plan_of(0), columns)
             with chromium.new_context(**DESKTOP) as context:
                 page = context.new_page()
-                opening_s = open_map(page, rig.client.transport.url, site)
+                opening_s = open_map(page, rig.client.url, site)
                 cost_ms, gap_ms = frame_costs_ms(page)
             costs_ms.append(cost_ms)
             print(

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from app.errors import NotFoundError
 from app.formats.importing import ImportOptions, read_path
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel
 from app.positioning.survey import Entry
-from app.wire.reports import Location
-from app.wire.sites import Frame
+from hereabouts.errors import NotFoundError
+from hereabouts.wire.reports import Location
+from hereabouts.wire.sites import Frame
 from workers.training.evaluation.history import entries
 
 # In metres, from the set's drawing of its two squares.

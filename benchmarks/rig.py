@@ -14,9 +14,9 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from app.client import Client, Report
-from app.formats.batching import batches
-from app.wire.sites import NewSite
+from hereabouts import Client, Report
+from hereabouts.wire.batching import batches
+from hereabouts.wire.sites import NewSite
 from tests.support.api import ADMIN_KEY, Api
 from tests.support.servers import eventually, free_port, run_postgres, run_redis
 from tests.support.services import Commands
@@ -66,7 +66,7 @@ class Rig:
         assert job.status == "succeeded", job.detail
 
     def rate(self, path: str, bodies: Sequence[object], connections: int = 16) -> float:
-        return load(self.client.transport.url, [f"{path} {encoded(body)}" for body in bodies], connections)
+        return load(self.client.url, [f"{path} {encoded(body)}" for body in bodies], connections)
 
     def workers(self) -> list[psutil.Process]:
         return [each for each in psutil.Process().children(recursive=True) if "--multiprocessing-fork" in _words(each)]

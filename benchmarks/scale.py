@@ -11,7 +11,6 @@ from functools import partial
 import psutil
 from sqlalchemy import select
 
-from app.client import Client
 from app.services import calibrations
 from app.settings import Settings
 from app.storage.database import Database
@@ -19,6 +18,7 @@ from app.storage.tables import models, sites
 from benchmarks.rig import DATABASES, Rig, peak_mb, running, seconds
 from benchmarks.service import LIBRARY
 from benchmarks.venue import Venue
+from hereabouts import Client
 from tests.support.api import ADMIN_KEY
 
 CAMPUS = Venue(width_m=85, floors=10, addresses=5_000, readings=40)

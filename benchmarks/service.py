@@ -6,9 +6,9 @@ python -m benchmarks.service [sqlite] [postgres]
 import sys
 from collections.abc import Callable, Sequence
 
-from app.client import Query, Scan
 from benchmarks.rig import DATABASES, Rig, empty_route, encoded, load, running, seconds
 from benchmarks.venue import Venue
+from hereabouts import Query, Scan
 
 # The first two are of the sizes of the public library and mall sets.
 LIBRARY = Venue(width_m=18, floors=2, addresses=200, readings=21)
@@ -29,7 +29,7 @@ def time_requests(rig: Rig, name: str, venue: Venue, yardstick: Callable[[Sequen
     show("empty route", empty)
     show("POST locate", rig.rate(locate, scans))
     if not venue.csi_packets:
-        show("GET locate", load(rig.client.transport.url, [f"{locate}?{_query(scan)}" for scan in scans], 16))
+        show("GET locate", load(rig.client.url, [f"{locate}?{_query(scan)}" for scan in scans], 16))
     show("locate in batches of 100", 100 * rig.rate(f"{locate}/batch", [scans[:100], scans[100:200]], 2))
     tracked = [Query(wifi=scan.wifi, csi=scan.csi, device=f"phone-{n % 50}") for n, scan in enumerate(scans)]
     show("tracked locate", rig.rate(locate, tracked))

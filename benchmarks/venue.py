@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from app.positioning.arrays import Floats
 from app.simulation.multipath import Multipath
-from app.wire.reports import Location, Report
-from app.wire.scans import CsiEntry, Scan, WifiReading
-from app.wire.walks import Anchor, Imu, TimedScan, Walk
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import CsiEntry, Scan, WifiReading
+from hereabouts.wire.walks import Anchor, Imu, TimedScan, Walk
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 _FLOOR_SPACING_M = 12  # a storey's height and its slab, as the distance that costs as much

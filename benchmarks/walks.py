@@ -23,12 +23,12 @@ from app.positioning.tracking.tracker import follow
 from app.positioning.walks.placing import Placement, Recording, place_walk
 from app.positioning.walks.refining import refine_walks
 from app.positioning.zones import Zones
-from app.wire.positions import Position
-from app.wire.reports import Report
-from app.wire.walks import Imu, TrackPoint, Walk
 from benchmarks.accuracy import MALL_CELL_M, MALL_FOLDS
 from benchmarks.public_sets import PublicSets
 from benchmarks.service import LIBRARY
+from hereabouts.wire.positions import Position
+from hereabouts.wire.reports import Report
+from hereabouts.wire.walks import Imu, TrackPoint, Walk
 from workers.training.evaluation.replay import recalibrated
 
 GOOD_FIX_M = 5

@@ -1,3 +1,9 @@
+"""Alembic migrations, applied at every start. A revision imports nothing of the product, whose names may change.
+
+Alter SQLite tables in place. Batch mode drops and rebuilds a table, and with foreign keys on,
+that deletes every row that refers to it.
+"""
+
 from alembic import context
 
 from app.storage.tables import metadata

@@ -11,8 +11,8 @@ from pathlib import Path
 from celery import Celery, signals
 from celery.exceptions import OperationalError
 
-from app.errors import UnavailableError
 from app.settings import Settings
+from hereabouts.errors import UnavailableError
 from workers.jobs.running import hand_back_jobs
 from workers.jobs.schedule import TICK_S
 from workers.jobs.workbench import Workbench

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
-from app.errors import UnavailableError
 from app.settings import Settings
 from app.storage import jobs
-from app.wire.jobs import JobKind
+from hereabouts.errors import UnavailableError
+from hereabouts.wire.jobs import JobKind
 from workers.jobs import schedule
 from workers.jobs.running import hand_back_jobs, run_job
 from workers.jobs.workbench import Workbench

@@ -7,8 +7,8 @@ from starlette.requests import HTTPConnection
 
 from app.services.service import Service
 from app.services.site import Site
-from app.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
-from app.wire.keys import KeyInfo, Role
+from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.keys import KeyInfo, Role
 
 EXAMPLE_SITE = "demo"
 

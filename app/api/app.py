@@ -8,7 +8,6 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app import __version__
 from app.api import keys, locating, monitoring, openapi, reporting, walks
 from app.api.admin import calibrations, data, devices, imports, layout, qr, sites
 from app.api.compat import find3, geolocation
@@ -18,6 +17,7 @@ from app.services import mqtt
 from app.services.service import Service
 from app.settings import Settings
 from app.web import pages
+from hereabouts import __version__
 
 _INTRODUCTION = """
 Indoor positioning that calibrates itself.

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import msgspec
 from fastapi import Request, Response
 
-from app.errors import InvalidInputError, TooLargeError, UnsupportedMediaError
-from app.wire.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_JSON_CONTAINERS, MAX_JSON_VALUES
+from hereabouts.errors import InvalidInputError, TooLargeError, UnsupportedMediaError
+from hereabouts.wire.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_JSON_CONTAINERS, MAX_JSON_VALUES
 
 # Larger bodies take several milliseconds. They leave the event loop, two at a time to bound their memory.
 _INLINE_BYTES = 256 * 2**10

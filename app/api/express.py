@@ -7,7 +7,7 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_for
-from app.errors import HereaboutsError
+from hereabouts.errors import HereaboutsError
 
 
 class ExpressLane:

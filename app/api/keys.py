@@ -7,7 +7,7 @@ from app.api.access import AdminService, PathName, bearer, service_of
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import keys
-from app.wire.keys import IssuedKey, KeyInfo, NewKey
+from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 
 router = APIRouter(tags=["Keys"])
 

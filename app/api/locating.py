@@ -9,11 +9,11 @@ from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.openapi import described, json_body, parameter
-from app.errors import ForbiddenError, InvalidInputError, NotFoundError
 from app.services.locate import DEFAULT_TOP, Question, locate, locate_many, question
-from app.wire.fields import MAX_LISTED_CELLS, Name
-from app.wire.positions import DevicePosition, Position, Query
-from app.wire.typed import typed, typed_query
+from hereabouts.errors import ForbiddenError, InvalidInputError, NotFoundError
+from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
+from hereabouts.wire.positions import DevicePosition, Position, Query
+from hereabouts.wire.typed import typed, typed_query
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Locating"])
 

@@ -17,7 +17,7 @@ from app.api.access import AdminService, service_of
 from app.api.bodies import answer
 from app.api.openapi import described
 from app.services import status
-from app.wire.health import Readiness
+from hereabouts.wire.health import Readiness
 
 router = APIRouter(tags=["Monitoring"])
 

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from app.api.problems import MEDIA_TYPE
-from app.wire.problems import Problem
+from hereabouts.wire.problems import Problem
 
 BINARY = {"type": "string", "format": "binary"}
 ANY_FILE = {"application/octet-stream": {"schema": BINARY}}

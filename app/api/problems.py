@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from msgspec import json
 from starlette.exceptions import HTTPException
 
-from app.errors import HereaboutsError, RateLimitedError, UnauthorizedError, UnavailableError
-from app.wire.problems import Problem
+from hereabouts.errors import HereaboutsError, RateLimitedError, UnauthorizedError, UnavailableError
+from hereabouts.wire.problems import Problem
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_UNAVAILABLE_AFTER_S = 5

@@ -10,9 +10,9 @@ from app.api.access import enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.locating import SITE
 from app.api.openapi import described, json_body
-from app.errors import InvalidInputError
 from app.services import ingest
-from app.wire.reports import Receipt, Report
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Receipt, Report
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
 

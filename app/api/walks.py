@@ -10,9 +10,9 @@ from app.api.access import PathName, SiteName, enter
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import walks
-from app.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
-from app.wire.jobs import WalkReceipt
-from app.wire.walks import PlacedWalk, Walk
+from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.jobs import WalkReceipt
+from hereabouts.wire.walks import PlacedWalk, Walk
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
 

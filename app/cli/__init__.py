@@ -1,1 +1,1 @@
-"""The `hereabouts` command. Each command imports its heavy parts itself, so that the others start quickly."""
+"""The commands of the full install. Each imports its heavy parts itself, so that the others start quickly."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.connection import DataDir
-from app.cli.output import counted, progress_bar, say
+from hereabouts.cli.connection import DataDir
+from hereabouts.cli.output import counted, progress_bar, say
 
 if TYPE_CHECKING:
     from app.storage.database import Database

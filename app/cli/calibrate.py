@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import progress_bar, say, show_table
-from app.client import Client
-from app.errors import ConflictError
-from app.wire.methods import MethodName
+from hereabouts import Client
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import progress_bar, say, show_table
+from hereabouts.errors import ConflictError
+from hereabouts.wire.methods import MethodName
 
 
 def calibrate(

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.cli.output import say
 from app.cli.serve import Port
+from hereabouts.cli.output import say
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

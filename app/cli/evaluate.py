@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import msgspec
 import typer
 
-from app.cli import file_options
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import counted, progress_bar, say, show_table
-from app.errors import InvalidInputError
+from app.cli.file_options import reads_files
 from app.formats.options import ImportOptions
-from app.wire.methods import MethodName
-from app.wire.sites import Frame, GeoOrigin, SiteSettings
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import counted, progress_bar, say, show_table
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.methods import MethodName
+from hereabouts.wire.sites import Frame, GeoOrigin, SiteSettings
 
 if TYPE_CHECKING:
     from app.positioning.survey import Entry, Survey
@@ -27,7 +27,9 @@ _REPORTS_PER_UPDATE = 500
 Method = StrEnum("Method", get_args(MethodName))  # type: ignore[misc]
 
 
+@reads_files
 def evaluate(
+    options: ImportOptions,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[PATH]...", help="Anything that `import` reads. Else the site.")
     ] = None,
@@ -36,31 +38,11 @@ def evaluate(
     steps: Annotated[int, typer.Option(min=1, max=MAX_STEPS, help="How often to recalibrate.")] = DEFAULT_STEPS,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="Try another size of cell.")] = None,
     plots: Annotated[Path, typer.Option(metavar="FOLDER", file_okay=False, help="For the plots.")] = Path("evaluation"),
-    floor: file_options.Floor = None,
-    survey: file_options.Survey = False,
-    bluetooth: file_options.Bluetooth = False,
-    column: file_options.Column = None,
-    date_order: file_options.DateOrder = None,
-    time_zone: file_options.TimeZone = None,
-    decimal_comma: file_options.DecimalComma = False,
-    not_heard: file_options.NotHeard = None,
-    encoding: file_options.Encoding = None,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,
 ) -> None:
     """Replay a site's history, or some files, and show how far off each method would have been. Nothing is stored."""
-    options = ImportOptions(
-        floor=floor,
-        survey=survey,
-        bluetooth=bluetooth,
-        columns=column or (),
-        date_order=date_order,
-        time_zone=time_zone,
-        decimal_comma=decimal_comma,
-        not_heard=not_heard,
-        encoding=encoding,
-    )
     try:
         settings = msgspec.convert({} if cell_size is None else {"cell_size_m": cell_size}, SiteSettings)
     except msgspec.ValidationError as error:

@@ -7,9 +7,9 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import counted, progress_bar, say
-from app.client import Client
+from hereabouts import Client
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import counted, progress_bar, say
 
 
 def export(

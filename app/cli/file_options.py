@@ -1,22 +1,53 @@
 """The options of the commands that read files of scans."""
 
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 import typer
 
+from app.formats.options import ImportOptions
 
-def _reading(help_text: str, metavar: str | None = None) -> object:
+
+def _settling(help_text: str, metavar: str | None = None) -> object:
     return typer.Option(help=help_text, metavar=metavar, rich_help_panel="Where a file is ambiguous")
 
 
-At = Annotated[str | None, typer.Option(metavar="X,Y[,FLOOR]", help="Where the scans were taken, in metres.")]
-InZone = Annotated[str | None, typer.Option("--zone", help="The room or zone in which the scans were taken.")]
-Floor = Annotated[int | None, typer.Option(help="The floor of the places that name none.")]
-Survey = Annotated[bool, typer.Option("--survey", help="Place a walk log's scans between its waypoints.")]
-Bluetooth = Annotated[bool, typer.Option("--bluetooth", help="A table's transmitters are beacons.")]
-Column = Annotated[list[str] | None, _reading("What a column holds: zone=Raum, ignore=z.", "ROLE=NAME")]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, _reading("How to read 01/02/2024.")]
-TimeZone = Annotated[str | None, _reading("Of times that name none, such as Europe/Madrid. Else UTC.")]
-DecimalComma = Annotated[bool, _reading("Read 1,234 as a fraction.")]
-NotHeard = Annotated[float | None, _reading("The level that stands for not heard.")]
-Encoding = Annotated[str | None, _reading("For text that is not Unicode, such as cp1252.")]
+def _reading(
+    floor: Annotated[int | None, typer.Option(help="The floor of the places that name none.")] = None,
+    survey: Annotated[bool, typer.Option("--survey", help="Place a walk log's scans between its waypoints.")] = False,
+    bluetooth: Annotated[bool, typer.Option("--bluetooth", help="A table's transmitters are beacons.")] = False,
+    column: Annotated[list[str] | None, _settling("What a column holds: zone=Raum, ignore=z.", "ROLE=NAME")] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, _settling("How to read 01/02/2024.")] = None,
+    time_zone: Annotated[str | None, _settling("Of times that name none, such as Europe/Madrid. Else UTC.")] = None,
+    decimal_comma: Annotated[bool, _settling("Read 1,234 as a fraction.")] = False,
+    not_heard: Annotated[float | None, _settling("The level that stands for not heard.")] = None,
+    encoding: Annotated[str | None, _settling("For text that is not Unicode, such as cp1252.")] = None,
+) -> ImportOptions:
+    return ImportOptions(
+        floor=floor,
+        survey=survey,
+        bluetooth=bluetooth,
+        columns=column or (),
+        date_order=date_order,
+        time_zone=time_zone,
+        decimal_comma=decimal_comma,
+        not_heard=not_heard,
+        encoding=encoding,
+    )
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command these options, which reach it together as its first parameter."""
+    _, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(_reading).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(_reading(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 import pydantic
 import uvicorn
 
-from app.cli import local_access
-from app.cli.output import say
-from app.errors import ConflictError, InvalidInputError
 from app.logs import configure_logs
 from app.services import keys
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
+from hereabouts.cli import local_access
+from hereabouts.cli.output import say
+from hereabouts.errors import ConflictError, InvalidInputError
 from workers.supervisor import supervised
 
 if TYPE_CHECKING:

@@ -1,46 +1,41 @@
 """`hereabouts import`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.cli import file_options
 from app.cli.calibrate import calibrate_and_wait
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import counted, progress_bar, say, warn
-from app.client import Client
-from app.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
-from app.formats.batching import batches
+from app.cli.file_options import reads_files
 from app.formats.options import ImportOptions
-from app.formats.places import typed_place
-from app.wire.imports import ImportSummary
-from app.wire.reports import Report
-from app.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteSettings
-from app.wire.walks import Walk
+from hereabouts import Client
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import counted, progress_bar, say, warn
+from hereabouts.cli.places import At, InZone
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from hereabouts.wire.batching import batches
+from hereabouts.wire.imports import ImportSummary
+from hereabouts.wire.reports import Report
+from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteSettings
+from hereabouts.wire.typed import typed_place
+from hereabouts.wire.walks import Walk
 
 FIRST_SITE = "main"
 
 
+@reads_files
 def import_files(
+    options: ImportOptions,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Tables, exports, captures, logs or folders.")],
     site: SiteOption = None,
-    at: file_options.At = None,
-    zone: file_options.InZone = None,
-    floor: file_options.Floor = None,
+    at: At = None,
+    zone: InZone = None,
     device: Annotated[str | None, typer.Option(help="The sender of the scans that name none.")] = None,
-    survey: file_options.Survey = False,
     unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Import scans that name no place.")] = False,
-    bluetooth: file_options.Bluetooth = False,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="For a site that this creates.")] = None,
     calibrate: Annotated[bool, typer.Option(help="Calibrate afterwards.")] = True,
-    column: file_options.Column = None,
-    date_order: file_options.DateOrder = None,
-    time_zone: file_options.TimeZone = None,
-    decimal_comma: file_options.DecimalComma = False,
-    not_heard: file_options.NotHeard = None,
-    encoding: file_options.Encoding = None,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,
@@ -48,20 +43,7 @@ def import_files(
     """Store the scans in some files, creating the site if need be, and calibrate. Nothing is stored twice."""
     from app.formats.importing import read_path
 
-    options = ImportOptions(
-        at=typed_place(at, zone),
-        floor=floor,
-        device=device,
-        survey=survey,
-        unlabelled=unlabelled,
-        bluetooth=bluetooth,
-        columns=column or (),
-        date_order=date_order,
-        time_zone=time_zone,
-        decimal_comma=decimal_comma,
-        not_heard=not_heard,
-        encoding=encoding,
-    )
+    options = replace(options, at=typed_place(at, zone), device=device, unlabelled=unlabelled)
     with connect(url, key, data_dir) as client:
         site, is_admin, stored = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin", 0
         for path in paths:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import say, show_table, warn
-from app.wire.keys import NewKey, Role
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import say, show_table, warn
+from hereabouts.wire.keys import NewKey, Role
 
 cli = typer.Typer(no_args_is_help=True, help="Make, list and revoke keys.")
 

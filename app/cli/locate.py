@@ -8,16 +8,16 @@ from typing import Annotated
 import msgspec
 import typer
 
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import say, warn
-from app.client import Client
-from app.errors import InvalidInputError
-from app.formats.batching import batches
 from app.formats.options import ImportOptions
-from app.wire.fields import MAX_BATCH
-from app.wire.positions import Position
-from app.wire.scans import Scan
-from app.wire.typed import typed_query
+from hereabouts import Client
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import say, warn
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.batching import batches
+from hereabouts.wire.fields import MAX_BATCH
+from hereabouts.wire.positions import Position
+from hereabouts.wire.scans import Scan
+from hereabouts.wire.typed import typed_query
 
 
 def locate(

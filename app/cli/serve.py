@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.connection import DataDir
+from hereabouts.cli.connection import DataDir
 
 Host = Annotated[str, typer.Option(help="0.0.0.0 lets phones on the network in.")]
 Port = Annotated[int, typer.Option(min=1, max=65_535)]

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from app.cli.output import counted, say, show_table
-from app.errors import InvalidInputError
-from app.wire.sites import NewSite, SiteChanges
-from app.wire.typed import typed
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import counted, say, show_table
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.sites import NewSite, SiteChanges
+from hereabouts.wire.typed import typed
 
 cli = typer.Typer(no_args_is_help=True, help="Create, list, change and delete sites.")
 

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.connection import DataDir
-from app.cli.output import say
-from app.errors import InvalidInputError
+from hereabouts.cli.connection import DataDir
+from hereabouts.cli.output import say
+from hereabouts.errors import InvalidInputError
 
 
 def worker(

@@ -9,11 +9,11 @@ from collections import deque
 import msgspec
 import numpy as np
 
-from app.client import Client, Location, Query, Report
 from app.demo.sites import FROZEN_SITE, SITE
 from app.simulation.office import DEPTH_M, FLOORS, ROOMS, WIDTH_M, Spot
 from app.simulation.radio import Radio
 from app.simulation.walker import Walker
+from hereabouts import Client, Location, Query, Report
 
 STEP_S = 1.0
 _PEOPLE, _PERSON_M_PER_S = 12, 1.1

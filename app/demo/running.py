@@ -8,13 +8,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from app.client import Client, HereaboutsError
 from app.demo import sites
 from app.demo.crowd import STEP_S, Crowd
-from app.errors import UnavailableError
 from app.simulation.office import ROOMS
 from app.simulation.radio import Radio
-from app.wire.keys import NewKey
+from hereabouts import Client, HereaboutsError
+from hereabouts.errors import UnavailableError
+from hereabouts.wire.keys import NewKey
 
 _POLL_S = 0.1
 

@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from app.client import Client, Location, Report, Walk
-from app.errors import ConflictError
 from app.simulation.office import CORRIDOR, FLOORS, ROOMS
 from app.simulation.plan import MARGIN_M, PLAN_WIDTH_M, plan_of
 from app.simulation.radio import Radio, survey_spots
 from app.simulation.walker import Walker
-from app.wire.sites import GeoOrigin, NewSite, SiteChanges, ZoneShape
-from app.wire.walks import Anchor, TimedScan
+from hereabouts import Client, Location, Report, Walk
+from hereabouts.errors import ConflictError
+from hereabouts.wire.sites import GeoOrigin, NewSite, SiteChanges, ZoneShape
+from hereabouts.wire.walks import Anchor, TimedScan
 
 SITE = "simulated-office"
 # The same survey and the same first model, left alone: what the error would be without calibration.

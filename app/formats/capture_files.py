@@ -1,12 +1,12 @@
 """A CSI capture file as one report."""
 
-from app.errors import InvalidInputError
 from app.formats.captures import detect_format, read_capture
 from app.formats.options import ImportOptions
 from app.formats.source import Contents, Source
-from app.wire.fields import MAX_BODY_BYTES
-from app.wire.reports import Report
-from app.wire.scans import CsiEntry
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_BODY_BYTES
+from hereabouts.wire.reports import Report
+from hereabouts.wire.scans import CsiEntry
 
 # Base64 adds a third, and the report's other fields need a little room.
 MAX_CAPTURE_BYTES = MAX_BODY_BYTES * 3 // 4 - 2**20

@@ -6,15 +6,15 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.times import from_epoch
 from app.positioning.zones import Zones
-from app.wire.fields import MAX_READINGS, MIN_DBM
-from app.wire.positions import DevicePosition, Position
-from app.wire.reports import Location, Report
-from app.wire.scans import BleReading, WifiReading
-from app.wire.transmitters import canonical_id
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_READINGS, MIN_DBM
+from hereabouts.wire.positions import DevicePosition, Position
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.transmitters import canonical_id
 
 UNKNOWN_ROOM = "?"
 

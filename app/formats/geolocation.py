@@ -9,13 +9,13 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.times import from_epoch
-from app.wire.fields import MAX_READINGS, MIN_DBM, Latitude, Longitude, Radius
-from app.wire.reports import Location, Report
-from app.wire.scans import BleReading, Scan, WifiReading
-from app.wire.transmitters import canonical_id
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_READINGS, MIN_DBM, Latitude, Longitude, Radius
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import BleReading, Scan, WifiReading
+from hereabouts.wire.transmitters import canonical_id
 
 # What Ichnaea assumes of a network that is listed without its strength.
 _UNSTATED_DBM = -80

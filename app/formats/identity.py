@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from app.wire.reports import Report
-from app.wire.walks import Walk
+from hereabouts.wire.reports import Report
+from hereabouts.wire.walks import Walk
 
 # 96 bits: no two of a billion scans are likely to collide.
 _DIGEST_BYTES = 12

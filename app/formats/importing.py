@@ -8,7 +8,6 @@ from statistics import median_low
 
 import msgspec
 
-from app.errors import InvalidInputError
 from app.formats.capture_files import is_capture, read_capture_file
 from app.formats.identity import identified
 from app.formats.json_records import is_json, read_json
@@ -19,9 +18,10 @@ from app.formats.notes import Notes
 from app.formats.options import ImportOptions
 from app.formats.source import Contents, Source, upload
 from app.formats.tables.shapes import read_table
-from app.wire.reports import Report
-from app.wire.sites import Frame
-from app.wire.walks import Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.sites import Frame
+from hereabouts.wire.walks import Walk
 
 __all__ = ["ImportOptions", "Imported", "read_bytes", "read_path"]
 

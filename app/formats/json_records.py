@@ -8,16 +8,16 @@ from operator import attrgetter
 
 import msgspec
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.find3 import Find3Scan
 from app.formats.notes import Notes
 from app.formats.source import Contents, Source
-from app.wire.fields import MAX_BODY_BYTES
-from app.wire.reports import Report
-from app.wire.sites import FrameLine
-from app.wire.transmitters import canonical_id
-from app.wire.walks import Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_BODY_BYTES
+from hereabouts.wire.reports import Report
+from hereabouts.wire.sites import FrameLine
+from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.walks import Walk
 
 _WALK_FIELDS = frozenset(Walk.__struct_fields__) - frozenset(Report.__struct_fields__) - {"floor"}
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])

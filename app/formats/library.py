@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
@@ -14,8 +13,9 @@ from app.formats.tables.levels import Levels
 from app.formats.tables.places import floor_number
 from app.formats.tables.rows import Row, find_separator, read_rows
 from app.formats.times import Clock
-from app.wire.reports import Location, Report
-from app.wire.scans import WifiReading
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import WifiReading
 
 _PART = re.compile(r"(?P<set>(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
 

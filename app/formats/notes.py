@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from app.errors import InvalidInputError
 from app.formats.options import UnsettledError
+from hereabouts.errors import InvalidInputError
 
 # A screenful. The rest are counted.
 MAX_LISTED = 20

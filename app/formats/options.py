@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from app.errors import InvalidInputError
-from app.wire.reports import Location
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
 
 
 @dataclass(frozen=True, kw_only=True)

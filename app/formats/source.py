@@ -12,10 +12,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from app.errors import InvalidInputError
-from app.wire.reports import Report
-from app.wire.sites import Frame
-from app.wire.walks import Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.sites import Frame
+from hereabouts.wire.walks import Walk
 
 # Three times UJIIndoorLoc. Anything larger is better sent by the command, which streams it.
 MAX_UPLOAD_BYTES = 128 * 2**20

@@ -10,10 +10,10 @@ from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions, UnsettledError
+from hereabouts.errors import InvalidInputError
 
 # Wide enough for any survey, and narrow enough that a count since 1970 shows its own unit.
 FIRST_YEAR, LAST_YEAR = 1995, 2100

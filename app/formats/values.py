@@ -4,11 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from app.errors import InvalidInputError
 from app.formats.notes import quoted
 from app.formats.options import UnsettledError
-from app.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
-from app.wire.transmitters import canonical_id
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.transmitters import canonical_id
 
 # No receiver hears anything this weak. Data sets use -110, -200 and the like for "not heard".
 SILENCE_DBM = -110

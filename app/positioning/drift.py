@@ -7,8 +7,8 @@ from msgspec.structs import astuple
 
 from app.positioning.model import Beliefs, Model
 from app.positioning.survey import Survey
-from app.wire.health import Drift, SignalTotals, Signs
-from app.wire.records import Record
+from hereabouts.wire.health import Drift, SignalTotals, Signs
+from hereabouts.wire.records import Record
 
 # Fewer scans say more about one phone or one corner than about the building.
 MIN_SCANS = 10

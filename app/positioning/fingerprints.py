@@ -12,7 +12,7 @@ from app.positioning.csi.summary import mean_csi
 from app.positioning.grid import grid_squares
 from app.positioning.observation import BLUETOOTH_PREFIX
 from app.positioning.survey import NONE, Survey
-from app.wire.cells import Cell, Fingerprint
+from hereabouts.wire.cells import Cell, Fingerprint
 
 
 @dataclass(frozen=True)

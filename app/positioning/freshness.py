@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from app.positioning.observation import BLUETOOTH_PREFIX, Channel, Observation
-from app.wire.scans import BleReading, WifiReading
+from hereabouts.wire.scans import BleReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
 MAX_READING_AGE_MS = 5_000

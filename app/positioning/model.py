@@ -17,7 +17,7 @@ from app.positioning.methods.parts import Expert, Reader
 from app.positioning.methods.registry import PARTS
 from app.positioning.observation import Observation
 from app.positioning.packing import pack, unpack
-from app.wire.positions import LikelyCell, Position
+from hereabouts.wire.positions import LikelyCell, Position
 
 # Scans differ in length by themselves. One is doubted only below this share of the usual known readings.
 FULL_TRUST_SHARE = 0.5

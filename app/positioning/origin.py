@@ -6,7 +6,7 @@ from typing import Self
 
 import pymap3d
 
-from app.wire.sites import GeoOrigin
+from hereabouts.wire.sites import GeoOrigin
 
 
 @dataclass(frozen=True, slots=True)

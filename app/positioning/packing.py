@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
-from app.errors import ConflictError
+from hereabouts.errors import ConflictError
 
 FORMAT = 1
 _OUTLINE = "outline"

@@ -6,9 +6,9 @@ import numpy as np
 
 from app.positioning.arrays import Floats
 from app.positioning.grid import grid_squares
-from app.wire.cells import Cell
-from app.wire.health import WantedReport
-from app.wire.records import PlaceError
+from hereabouts.wire.cells import Cell
+from hereabouts.wire.health import WantedReport
+from hereabouts.wire.records import PlaceError
 
 # Each of these counts as one unit of need: this age, twice the usual error, or a single report.
 _STALE_DAYS = 180

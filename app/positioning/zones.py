@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from app.errors import InvalidInputError
-from app.wire.sites import Zone
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.sites import Zone
 
 
 class Spot(NamedTuple):

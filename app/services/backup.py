@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from app.errors import ConflictError, InvalidInputError
 from app.storage.copying import copy_everything
 from app.storage.database import Database
 from app.storage.migrate import SCHEMA_REVISION, migrate, schema_revision
+from hereabouts.errors import ConflictError, InvalidInputError
 
 Progress = Callable[[int], None]
 

@@ -3,15 +3,15 @@
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, NotFoundError
 from app.services.site import Site
 from app.storage import jobs, models, reports, sites
 from app.storage.database import AnyRow, Database
 from app.storage.tables import jobs as job_table
 from app.storage.tables import sites as site_table
-from app.wire.jobs import Job
-from app.wire.models import ModelDetails, ModelSummary
-from app.wire.records import Record
+from hereabouts.errors import ConflictError, NotFoundError
+from hereabouts.wire.jobs import Job
+from hereabouts.wire.models import ModelDetails, ModelSummary
+from hereabouts.wire.records import Record
 
 
 def request(database: Database, site: Site, method: str) -> Job:

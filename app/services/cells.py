@@ -12,7 +12,7 @@ from app.services.surveys import labels_of, survey_of
 from app.storage import cells, reports, sites
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
-from app.wire.cells import Cell
+from hereabouts.wire.cells import Cell
 
 
 def every(database: Database, site: Site, floor: int | None = None, fingerprints: bool = True) -> list[Cell]:

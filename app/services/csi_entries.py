@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.formats.captures import read_capture
 from app.positioning.arrays import Floats, Numbers
 from app.positioning.observation import Channel
-from app.wire.scans import CsiArray, CsiEntry
-from app.wire.transmitters import canonical_id
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.scans import CsiArray, CsiEntry
+from hereabouts.wire.transmitters import canonical_id
 
 MAX_LINKS = 64
 MAX_SUBCARRIERS = 4_096

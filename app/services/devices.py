@@ -8,8 +8,8 @@ from app.services.site import Site
 from app.storage import layout, models, reports, sites, walks
 from app.storage.columns import now
 from app.storage.database import Database
-from app.wire.devices import DeviceInfo
-from app.wire.sites import NewPin, Pin
+from hereabouts.wire.devices import DeviceInfo
+from hereabouts.wire.sites import NewPin, Pin
 
 
 def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> list[DeviceInfo]:

@@ -4,14 +4,14 @@ import asyncio
 import time
 from contextlib import suppress
 
-from app.errors import ForbiddenError, NotFoundError, UnauthorizedError, UnavailableError
 from app.services.keys import digest
 from app.services.site import Site
 from app.settings import Settings
 from app.storage import keys, sites
 from app.storage.columns import now
 from app.storage.database import Database
-from app.wire.keys import KeyInfo, Role
+from hereabouts.errors import ForbiddenError, NotFoundError, UnauthorizedError, UnavailableError
+from hereabouts.wire.keys import KeyInfo, Role
 
 _RANK = {"requester": 0, "reporter": 1, "admin": 2}
 

@@ -8,7 +8,7 @@ from app.storage import layout, reports, sites, walks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
 from app.storage.tables import walks as walk_table
-from app.wire.jobs import Erasure
+from hereabouts.wire.jobs import Erasure
 
 
 def erase(database: Database, site: Site, device: str) -> Erasure:

@@ -11,9 +11,9 @@ from app.services.site import Site
 from app.storage import reports, walks
 from app.storage.database import Database
 from app.storage.scan_blobs import PackedChannel, unpack_scan
-from app.wire.fields import MAX_BODY_BYTES, MAX_JSON_VALUES, MAX_NAME_LENGTH
-from app.wire.reports import Report
-from app.wire.sites import FrameLine
+from hereabouts.wire.fields import MAX_BODY_BYTES, MAX_JSON_VALUES, MAX_NAME_LENGTH
+from hereabouts.wire.reports import Report
+from hereabouts.wire.sites import FrameLine
 
 _CHUNK_BYTES = 256 * 2**10
 # A number takes up to 25 bytes.

@@ -1,11 +1,11 @@
 """Carries what a site's locations mean from its export into another site."""
 
-from app.errors import ConflictError
 from app.services import sites, zones
 from app.services.site import Site
 from app.storage import layout
 from app.storage.database import Database
-from app.wire.sites import Frame, SiteChanges
+from hereabouts.errors import ConflictError
+from hereabouts.wire.sites import Frame, SiteChanges
 
 
 def frame_of(database: Database, site: Site) -> Frame:

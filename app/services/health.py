@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from app.errors import NotFoundError
 from app.positioning import drift
 from app.positioning.survey_advice import wanted_reports
 from app.services import cells
@@ -13,7 +12,8 @@ from app.services.surveys import survey_of
 from app.storage import models, reports, sites
 from app.storage.database import Database
 from app.storage.sites import SiteRow
-from app.wire.health import Drift, SignalTotals, SiteHealth
+from hereabouts.errors import NotFoundError
+from hereabouts.wire.health import Drift, SignalTotals, SiteHealth
 
 _ASSESSED_REPORTS = 100
 _WANTED_REPORTS = 20

@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
 
-from app.errors import InvalidInputError
 from app.services.scans import EMPTY_SCAN, tidy
 from app.services.site import Site
 from app.storage import layout, reports, sites
 from app.storage.columns import now
 from app.storage.reports import StoredReport
 from app.storage.scan_blobs import pack_scan, unpack_scan
-from app.wire.reports import Location, Receipt, Remark, Report
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location, Receipt, Remark, Report
 
 # Allows for a clock that is set to the wrong time zone.
 MAX_CLOCK_LEAD = timedelta(days=1)

@@ -5,12 +5,12 @@ import secrets
 
 from msgspec.structs import asdict
 
-from app.errors import InvalidInputError, NotFoundError
 from app.services.site import Site
 from app.storage import keys, sites
 from app.storage.columns import now
 from app.storage.database import Database
-from app.wire.keys import IssuedKey, KeyInfo, NewKey
+from hereabouts.errors import InvalidInputError, NotFoundError
+from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 
 
 def new_secret() -> str:

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from app.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
 from app.positioning.drift import add_to_totals
 from app.positioning.model import Beliefs
 from app.positioning.observation import Observation
@@ -21,10 +20,11 @@ from app.services.scans import EMPTY_SCAN, tidy
 from app.services.service import Service
 from app.services.site import Site
 from app.storage.columns import now
-from app.wire.keys import KeyInfo
-from app.wire.positions import DevicePosition, Position, Query
-from app.wire.reports import Report
-from app.wire.scans import Scan
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.positions import DevicePosition, Position, Query
+from hereabouts.wire.reports import Report
+from hereabouts.wire.scans import Scan
 
 DEFAULT_TOP = 5
 MAX_CELLS_IN_A_BATCH = 200_000

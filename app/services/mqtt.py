@@ -25,7 +25,7 @@ from app.services import mqtt_messages
 from app.services.directory import Directory
 from app.services.mqtt_messages import AWAY_AFTER_S, topics
 from app.services.service import Service
-from app.wire.positions import DevicePosition, Event
+from hereabouts.wire.positions import DevicePosition, Event
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _MAX_WAITING_DEVICES = 10_000

@@ -4,8 +4,8 @@ import hashlib
 import re
 from typing import Any, NamedTuple
 
-from app import __version__
-from app.wire.positions import DevicePosition
+from hereabouts import __version__
+from hereabouts.wire.positions import DevicePosition
 
 # Longer than a phone sleeps between scans. After this Home Assistant shows a device as unavailable.
 AWAY_AFTER_S = 600

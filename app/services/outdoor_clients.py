@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 
-from app.errors import InvalidInputError
 from app.services import plans
 from app.services.locate import Question
 from app.services.service import Service
 from app.services.site import Site
-from app.wire.reports import Report
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
 
 # With fewer, anyone could look up where one router stands.
 MIN_KNOWN_TRANSMITTERS = 2

@@ -1,10 +1,10 @@
 """Floor plans. They are for display, and no position depends on them."""
 
-from app.errors import NotFoundError, UnsupportedMediaError
 from app.services.site import Site
 from app.storage import layout, sites
 from app.storage.database import Database
-from app.wire.sites import FloorInfo, Plan
+from hereabouts.errors import NotFoundError, UnsupportedMediaError
+from hereabouts.wire.sites import FloorInfo, Plan
 
 
 def floors(database: Database, site: Site) -> list[FloorInfo]:

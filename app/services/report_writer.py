@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
-from app.errors import NotFoundError
 from app.services import ingest
 from app.services.ingest import Draft, Outcome, Submission
 from app.storage.database import Database
-from app.wire.reports import Receipt
+from hereabouts.errors import NotFoundError
+from hereabouts.wire.reports import Receipt
 
 # Bounds how long one commit holds the write lock.
 _MAX_REPORTS_PER_COMMIT = 5_000

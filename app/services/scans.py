@@ -7,8 +7,8 @@ import numpy as np
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel, Observation
 from app.services.csi_entries import read_entry
-from app.wire.scans import BleReading, Scan, WifiReading
-from app.wire.transmitters import canonical_id
+from hereabouts.wire.scans import BleReading, Scan, WifiReading
+from hereabouts.wire.transmitters import canonical_id
 
 EMPTY_SCAN = "the scan is empty: it needs a reading in `wifi`, `ble` or `csi` (networks named …_nomap do not count)"
 _OPT_OUT_SUFFIX = "_nomap"

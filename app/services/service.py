@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import ParamSpec, TypeVar
 
-from app.errors import HereaboutsError, RateLimitedError, UnavailableError
 from app.services import calibrations, health
 from app.services.directory import Directory, require
 from app.services.live.devices import Devices
@@ -20,8 +19,9 @@ from app.services.report_writer import ReportWriter
 from app.services.site import Site
 from app.settings import Settings
 from app.storage.database import Database
-from app.wire.health import SignalTotals
-from app.wire.keys import KeyInfo, Role
+from hereabouts.errors import HereaboutsError, RateLimitedError, UnavailableError
+from hereabouts.wire.health import SignalTotals
+from hereabouts.wire.keys import KeyInfo, Role
 
 # Another process's new model or revoked key takes effect here within this time.
 _REFRESH_S = 0.25

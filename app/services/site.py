@@ -6,15 +6,15 @@ from typing import Self
 
 from sqlalchemy import Connection
 
-from app.errors import InvalidInputError
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
 from app.storage import layout
 from app.storage.database import AnyRow
 from app.storage.sites import SiteRow
-from app.wire.reports import Location
-from app.wire.sites import Pin, SiteSettings
-from app.wire.walks import Anchor
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
+from hereabouts.wire.sites import Pin, SiteSettings
+from hereabouts.wire.walks import Anchor
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,13 @@
 import msgspec
 from sqlalchemy import Connection
 
-from app.errors import ConflictError
 from app.services import calibrations
 from app.services.site import Site
 from app.storage import jobs, layout, reports, sites, walks
 from app.storage.database import Database
 from app.storage.sites import SiteRow
-from app.wire.sites import NewSite, SiteChanges, SiteInfo, SiteSettings
+from hereabouts.errors import ConflictError
+from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo, SiteSettings
 
 
 def create(database: Database, new: NewSite) -> SiteInfo:

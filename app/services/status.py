@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from app.errors import UnavailableError
 from app.storage import jobs, sites
 from app.storage.database import Database
 from app.storage.sites import SiteRow
+from hereabouts.errors import UnavailableError
 
 
 class Gauge(NamedTuple):

@@ -1,16 +1,16 @@
 """Importing a file that was uploaded whole."""
 
-from app.errors import ConflictError, InvalidInputError
-from app.formats.batching import batches
 from app.formats.importing import read_bytes
 from app.formats.options import ImportOptions
 from app.services import frames, ingest, walks
 from app.services.site import Site
 from app.storage import sites
 from app.storage.database import Database
-from app.wire.imports import ImportSummary
-from app.wire.keys import KeyInfo
-from app.wire.walks import Walk
+from hereabouts.errors import ConflictError, InvalidInputError
+from hereabouts.wire.batching import batches
+from hereabouts.wire.imports import ImportSummary
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.walks import Walk
 
 
 def take_in(

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, InvalidInputError, NotFoundError
 from app.services.ingest import check_time
 from app.services.scans import tidy
 from app.services.site import Site
@@ -16,9 +15,10 @@ from app.storage.database import AnyRow, Database
 from app.storage.scan_blobs import PackedChannel
 from app.storage.tables import jobs as job_table
 from app.storage.tables import walks as walk_table
-from app.wire.jobs import Job, WalkReceipt
-from app.wire.keys import KeyInfo
-from app.wire.walks import PlacedWalk, TimedScan, Walk
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
+from hereabouts.wire.jobs import Job, WalkReceipt
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.walks import PlacedWalk, TimedScan, Walk
 
 
 def receive(database: Database, site: Site, key: KeyInfo, sent: Walk) -> WalkReceipt:

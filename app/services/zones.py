@@ -2,14 +2,14 @@
 
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, NotFoundError
 from app.positioning.zones import check_shape
 from app.services import calibrations
 from app.services.site import Site
 from app.storage import layout, reports, sites
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
-from app.wire.sites import MAX_ZONES, Zone
+from hereabouts.errors import ConflictError, NotFoundError
+from hereabouts.wire.sites import MAX_ZONES, Zone
 
 
 def every(database: Database, site: Site) -> list[Zone]:

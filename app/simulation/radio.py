@@ -7,7 +7,7 @@ import numpy as np
 
 from app.simulation.multipath import Multipath
 from app.simulation.office import DEPTH_M, FLOORS, LAB, WIDTH_M, Spot, walls_between
-from app.wire.scans import CsiEntry, Scan, WifiReading
+from hereabouts.wire.scans import CsiEntry, Scan, WifiReading
 
 _LEVEL_AT_1_M_DBM = -38.0
 _PATH_LOSS_EXPONENT = 2.6

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, null, select
 
 from app.storage.database import upsert
 from app.storage.tables import cells
-from app.wire.cells import Cell, Fingerprint
+from hereabouts.wire.cells import Cell, Fingerprint
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_summary = msgspec.msgpack.Decoder(Cell).decode

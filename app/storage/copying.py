@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection, Table, column, func, insert, select, table
 
-from app.errors import ConflictError
 from app.storage import sites
 from app.storage.database import Database
 from app.storage.tables import cells, keys, metadata, reports, revision
 from app.storage.tables import sites as site_table
+from hereabouts.errors import ConflictError
 
 # Other tables can hold megabytes in a row, and go one row at a time.
 _ROWS_AT_ONCE = {reports: 200, cells: 200}

@@ -11,8 +11,8 @@ from cachetools.func import ttl_cache
 from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from app.errors import InvalidInputError, UnavailableError
 from app.settings import Settings
+from hereabouts.errors import InvalidInputError, UnavailableError
 
 AnyRow = Row[*tuple[Any, ...]]
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from app.storage.columns import now
 from app.storage.tables import jobs, sites
-from app.wire.jobs import Job, JobKind
+from hereabouts.wire.jobs import Job, JobKind
 
 # A worker that has been silent for this long is taken for dead.
 LEASE = timedelta(seconds=20)

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, insert, select
 
 from app.storage.tables import keys, sites
-from app.wire.keys import KeyInfo
+from hereabouts.wire.keys import KeyInfo
 
 
 def add(connection: Connection, key: KeyInfo, digest: bytes, site_pk: int | None) -> None:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, delete, func, select
 
 from app.storage.database import upsert
 from app.storage.tables import floors, pins, reports, zones
-from app.wire.sites import FloorInfo, Pin, Plan, Zone
+from hereabouts.wire.sites import FloorInfo, Pin, Plan, Zone
 
 
 def add_floors(connection: Connection, site_pk: int, numbers: Collection[int]) -> None:

@@ -1,9 +1,11 @@
 """Brings a database to the current schema."""
 
+from pathlib import Path
+
 from sqlalchemy import Connection, inspect, text
 
-from app.errors import ConflictError
 from app.storage.database import Database
+from hereabouts.errors import ConflictError
 
 SCHEMA_REVISION = "0001"
 _POSTGRES_LOCK = 0x48657265
@@ -25,13 +27,19 @@ def schema_revision(connection: Connection) -> str | None:
     return revision
 
 
+def _migrations() -> Path:
+    """A wheel carries them inside `app`, where no other project's `migrations` can mix with them."""
+    package = Path(__file__).parents[1]
+    return packed if (packed := package / "migrations").is_dir() else package.with_name("migrations")
+
+
 def _upgrade(connection: Connection) -> None:
     # Most starts have nothing to migrate, and are spared Alembic's import time and memory.
     from alembic import command, util
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "migrations:.")
+    config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
     try:
         command.upgrade(config, "head")
     except util.CommandError as error:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 from app.storage.columns import now
 from app.storage.database import AnyRow
 from app.storage.tables import models
-from app.wire.records import Record
+from hereabouts.wire.records import Record
 
 _FACTS = models.c.version, models.c.created, models.c.reports, models.c.published, models.c.record
 

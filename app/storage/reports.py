@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, 
 from app.storage.columns import microseconds, now
 from app.storage.database import AnyRow, Database, insert_rows
 from app.storage.tables import BY_ARRIVAL, reports
-from app.wire.reports import Location
+from hereabouts.wire.reports import Location
 
 # Below every database's limit on the parameters of one statement.
 _IDS_PER_QUERY = 5_000

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.positioning.observation import Channel
-from app.wire.scans import BleReading, CsiEntry, WifiReading
+from hereabouts.wire.scans import BleReading, CsiEntry, WifiReading
 
 _NARROW_TYPES = ("i1", "<i2", "<i4", "<f4")
 _EVERY = slice(None)

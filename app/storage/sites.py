@@ -5,11 +5,11 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from app.errors import ConflictError, NotFoundError
 from app.storage.columns import now
 from app.storage.database import AnyRow, upsert
 from app.storage.tables import revision, sites
-from app.wire.sites import SiteSettings
+from hereabouts.errors import ConflictError, NotFoundError
+from hereabouts.wire.sites import SiteSettings
 
 SiteRow = AnyRow
 

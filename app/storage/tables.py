@@ -16,8 +16,8 @@ from sqlalchemy import (
 )
 
 from app.storage.columns import Json, Moment, Serial
-from app.wire.health import Drift, SignalTotals
-from app.wire.sites import Pin, Plan, SiteSettings, Zone
+from hereabouts.wire.health import Drift, SignalTotals
+from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
 
 metadata = MetaData(
     naming_convention={

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from app.storage.database import AnyRow, Database
 from app.storage.tables import walks
-from app.wire.walks import PlacedWalk, Walk
+from hereabouts.wire.walks import PlacedWalk, Walk
 
 _FACTS = walks.c.pk, walks.c.id, walks.c.device, walks.c.start, walks.c.key_id, walks.c.placement
 

@@ -19,9 +19,9 @@ MAX_GROWTH = 4
 
 def check_reader(tool, data):
     # Imported here so that `main` can instrument the readers first.
-    from app.errors import InvalidInputError
     from app.formats.captures import detect_format, read_capture
-    from app.wire.transmitters import canonical_id
+    from hereabouts.errors import InvalidInputError
+    from hereabouts.wire.transmitters import canonical_id
 
     assert detect_format(data) in (None, *writers.FORMATS)
     with suppress(InvalidInputError):

@@ -4,8 +4,8 @@ import io
 import numpy as np
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.captures import detect_format, read_capture
+from hereabouts.errors import InvalidInputError
 from tests.captures.writers import ESP32_HEADERS, Packet, esp32_row
 
 MAC = "02:00:00:00:00:0a"

@@ -3,8 +3,8 @@ import struct
 import numpy as np
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.captures import detect_format, read_capture
+from hereabouts.errors import InvalidInputError
 from tests.captures.writers import (
     LINUX_COOKED,
     Packet,

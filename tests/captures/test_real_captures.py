@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.captures import detect_format, read_capture
+from hereabouts.errors import InvalidInputError
 from tests.captures.writers import FORMATS
 
 # The reference scales packed floats and drops their fractions.

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidInputError
 from app.formats.captures import detect_format, read_capture
-from app.wire.fields import MAX_BODY_BYTES
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_BODY_BYTES
 from tests.captures.fuzz import check_reader
 from tests.captures.writers import FORMATS, LARGEST_PART, SHAPES, Packet, capture_parts, random_values, write_capture
 

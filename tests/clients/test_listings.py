@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import UnavailableError
-from app.scanning.listings import from_iw, from_netsh, from_nmcli, from_termux
-from app.wire.scans import WifiReading
+from hereabouts.errors import UnavailableError
+from hereabouts.scanning.listings import from_iw, from_netsh, from_nmcli, from_termux
+from hereabouts.wire.scans import WifiReading
 
 A, B, C = (f"02:00:00:00:00:0{letter}" for letter in "abc")
 

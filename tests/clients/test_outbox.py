@@ -1,9 +1,9 @@
 import pytest
 
-from app.errors import ConflictError, TooLargeError, UnavailableError
-from app.scanning import outbox
-from app.wire.reports import Receipt, Report
-from app.wire.scans import CsiEntry
+from hereabouts.errors import ConflictError, TooLargeError, UnavailableError
+from hereabouts.scanning import outbox
+from hereabouts.wire.reports import Receipt, Report
+from hereabouts.wire.scans import CsiEntry
 
 
 def capture(number):

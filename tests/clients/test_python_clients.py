@@ -1,32 +1,39 @@
+import asyncio
 import importlib
-import json
 import re
 import subprocess
 import sys
-import tomllib
-from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from app.client import Client, Query
-from app.errors import InvalidInputError
-from app.wire.sites import ZoneShape
+from hereabouts import AsyncClient, Client, NotFoundError, Query, Report, UnavailableError
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.sites import ZoneShape
 from tests.support import building
 from tests.support.api import ADMIN_KEY
 from tests.support.servers import free_port
 
 ROOT = Path(__file__).parents[2]
+TYPED_PROGRAM = """
+from typing import assert_type
+from hereabouts import AsyncClient, Client, Position, Scan
+
+async def use(plain: Client, awaited: AsyncClient) -> None:
+    assert_type(plain.locate("home", Scan(), top=1), Position)
+    assert_type(await awaited.locate("home", Scan()), Position)
+    plain.locate("home", "no scan")  # type: ignore[arg-type]
+"""
 
 
-def test_the_example_in_the_docs_runs(sqlite_api, monkeypatch, capsys):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+def test_the_examples_in_the_docs_run(sqlite_api, monkeypatch, capsys):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
     sqlite_api.site(id="home")
     monkeypatch.setenv("HEREABOUTS_URL", sqlite_api.url)
     monkeypatch.setenv("HEREABOUTS_ADMIN_KEY", ADMIN_KEY)
-    exec(example, {})
-    assert capsys.readouterr().out == "desk\n"
+    exec("".join(examples), {})
+    assert capsys.readouterr().out == "desk\nhall\n"
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "LocalHost"])
@@ -63,19 +70,6 @@ def test_a_client_generated_from_the_openapi_document_reports_and_locates(sqlite
         assert building.miss_m(locating.sync(site.id, client=client, body=query).to_dict(), 4.5, 7.5) < 1
 
 
-def test_the_light_install_names_every_package_that_the_scanner_imports():
-    light, full = (
-        tomllib.loads((ROOT / at / "pyproject.toml").read_text())["project"] for at in ("packaging/scan", "")
-    )
-    assert set(light["dependencies"]) <= set(full["dependencies"])
-    probe = "import json, sys, app.cli.light, serial; print(json.dumps([name.split('.')[0] for name in sys.modules]))"
-    loaded = json.loads(subprocess.check_output([sys.executable, "-c", probe], cwd=ROOT))
-    owners = packages_distributions()
-    used = {owner.lower() for module in loaded for owner in owners.get(module, ())}
-    heavy = {re.match(r"[\w-]+", line)[0] for line in set(full["dependencies"]) - set(light["dependencies"])}
-    assert ("typer" in used, used & heavy) == (True, set())
-
-
 def test_the_client_reads_back_what_it_set_and_tracked(sqlite_api):
     site, device = sqlite_api.surveyed_site().id, "../a phone?"
     with Client(sqlite_api.url, ADMIN_KEY) as client:
@@ -84,3 +78,39 @@ def test_the_client_reads_back_what_it_set_and_tracked(sqlite_api):
         assert client.zones(site) == [zone]
         assert (client.last_position(site, device).x, answer.zone) == (answer.x, "west/wing")
         assert len(client.cells(site)) == len(building.PLACES)
+
+
+def test_the_async_client_gets_what_the_plain_one_gets(sqlite_api):
+    site, query = sqlite_api.site().id, msgspec.convert(building.scan(1.5, 4.5), Query)
+
+    async def session(plain):
+        async with AsyncClient(sqlite_api.url, ADMIN_KEY) as client:
+            assert (await client.report(site, msgspec.convert(building.survey(), list[Report]))).accepted == 36
+            assert (await client.wait(await client.calibrate(site, "knn"))).status == "succeeded"
+            answers = await asyncio.gather(*(client.locate(site, query) for _ in range(5)))
+            assert answers == [plain.locate(site, query)] * 5
+            assert b"".join([piece async for piece in client.export(site)]) == b"".join(plain.export(site))
+            events = client.events(site)
+            first = asyncio.ensure_future(anext(events))
+            while not first.done():
+                await client.locate(site, msgspec.structs.replace(query, device="phone"))
+            assert first.result().position.device == "phone"
+            await events.aclose()
+            assert await client.delete_site(site) is None
+            for failing in (client.site(site), anext(client.export(site))):
+                with pytest.raises(NotFoundError, match="no site"):
+                    await failing
+        async with AsyncClient(f"http://127.0.0.1:{free_port()}", ADMIN_KEY) as client:
+            with pytest.raises(UnavailableError, match="no answer"):
+                await client.sites()
+
+    with Client(sqlite_api.url, ADMIN_KEY) as plain:
+        asyncio.run(session(plain))
+
+
+def test_a_type_checker_knows_what_each_client_returns(tmp_path):
+    (tmp_path / "program.py").write_text(TYPED_PROGRAM)
+    checked = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "program.py"], cwd=tmp_path, capture_output=True
+    )
+    assert checked.returncode == 0, checked.stdout

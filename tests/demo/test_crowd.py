@@ -1,9 +1,9 @@
 import numpy as np
 
-from app.client import Client
 from app.demo import sites
 from app.demo.crowd import Crowd
 from app.simulation.radio import Radio
+from hereabouts import Client
 from tests.support.api import ADMIN_KEY
 
 

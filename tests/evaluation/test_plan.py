@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidInputError
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry, Survey
+from hereabouts.errors import InvalidInputError
 from workers.training.evaluation.plan import DAY_S, MAX_QUESTIONS, make_plan
 
 PLACES = [(x, y) for x in range(0, 40, 3) for y in (0, 3)]

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidInputError
 from app.formats.importing import ImportOptions, read_path
 from app.formats.source import MAX_LINE_CHARS, MAX_UPLOAD_BYTES
-from app.wire.reports import Location
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
 from tests.formats.files import A, items, levels, read
 from tests.formats.test_json_records import FIND3, REPORT, WALK, lines
 from tests.formats.test_phone_logs import LOG, TRACE

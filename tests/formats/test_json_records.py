@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.find3 import Find3Scan
-from app.wire.reports import Location, Report
-from app.wire.scans import BleReading
-from app.wire.walks import Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import BleReading
+from hereabouts.wire.walks import Walk
 from tests.formats.files import A, B, items, levels, read
 
 REPORT = {"wifi": [{"bssid": A, "rssi": -50}], "location": {"x": 1, "y": 2}}

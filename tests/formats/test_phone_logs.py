@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.importing import ImportOptions, read_path
-from app.wire.reports import Location
-from app.wire.scans import BleReading, WifiReading
-from app.wire.walks import Anchor, GnssFix, Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
+from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.walks import Anchor, GnssFix, Walk
 from tests.formats.files import A, B, C, items, read
 
 TRACE = f"""\

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import InvalidInputError
-from app.wire.reports import Location
-from app.wire.scans import BleReading, WifiReading
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
+from hereabouts.wire.scans import BleReading, WifiReading
 from tests.formats.files import A, B, C, items, levels, read
 
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.errors import InvalidInputError
 from app.formats.importing import ImportOptions, read_bytes
-from app.wire.reports import Location
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
 from tests.formats.files import A, B, items, levels, read
 
 CLEAN = f"""\

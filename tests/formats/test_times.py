@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.errors import InvalidInputError
+from hereabouts.errors import InvalidInputError
 from tests.formats.files import items, read
 
 MOMENT = datetime(2024, 3, 1, 12, 0, 0, tzinfo=UTC)

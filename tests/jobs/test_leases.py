@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select, update
 
-from app.errors import HereaboutsError
 from app.storage.jobs import MAX_ATTEMPTS
 from app.storage.tables import metadata, reports
+from hereabouts.errors import HereaboutsError
 from tests.jobs.steps import calibrated_site, claim, next_ready, pass_time, run_jobs
 from tests.service.test_walks import walk
 from tests.support import building

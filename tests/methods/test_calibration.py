@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.errors import ConflictError
 from app.positioning.observation import Observation
 from app.positioning.survey import NONE, Entry, Survey
+from hereabouts.errors import ConflictError
 from tests.methods.venue import CELL_M, VENUE, answers, calibrated, errors, unlabelled
 from workers.training import contest, preparation, weights
 from workers.training.holdout import hold_out

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from app.errors import ConflictError
 from app.positioning import packing
 from app.positioning.blending import Opinion, blend
 from app.positioning.methods.parts import Expert
 from app.positioning.model import Model
 from app.positioning.observation import Observation
+from hereabouts.errors import ConflictError
 from tests.methods.venue import VENUE, answers, calibrated, errors
 
 ASKED = VENUE.reports(120, seed=1)

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.services.scans import tidy
-from app.wire.scans import BleReading, Scan, WifiReading
+from hereabouts.wire.scans import BleReading, Scan, WifiReading
 
 SPELLINGS = ["00:00:5e:00:00:0a", "00-00-5E-00-00-0A", "0000.5e00.000a", "00005E00000B", "WAP001"]
 READINGS = st.tuples(st.sampled_from(SPELLINGS), st.integers(-90, -30), st.sampled_from([None, 10, 4_000, 9_000]))

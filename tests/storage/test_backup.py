@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from app.errors import ConflictError, InvalidInputError
 from app.services.backup import back_up, restore
 from app.storage.database import Database
+from hereabouts.errors import ConflictError, InvalidInputError
 from tests.service.test_walks import send, walk
 from tests.support.api import Site
 from tests.support.building import report, scan

@@ -5,10 +5,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from app.errors import ConflictError
 from app.storage.database import Database
 from app.storage.migrate import SCHEMA_REVISION, migrate, schema_revision
 from app.storage.tables import metadata
+from hereabouts.errors import ConflictError
 
 
 @pytest.fixture

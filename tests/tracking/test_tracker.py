@@ -13,8 +13,8 @@ from app.positioning.survey import Entry
 from app.positioning.tracking.prediction import steps_since
 from app.positioning.tracking.tracker import Track, follow
 from app.positioning.zones import Zones
-from app.wire.sites import Zone
-from app.wire.walks import Imu
+from hereabouts.wire.sites import Zone
+from hereabouts.wire.walks import Imu
 from tests.methods.venue import VENUE, calibrated
 from tests.walks.walker import Walker
 

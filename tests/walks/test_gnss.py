@@ -2,7 +2,7 @@ import pytest
 
 from app.positioning.walks import gnss
 from app.positioning.walks.reckoning import reckon
-from app.wire.walks import GnssFix
+from hereabouts.wire.walks import GnssFix
 from tests.walks.walker import ORIGIN, Walker, fix
 
 WALKER = Walker([0, 0, 100])

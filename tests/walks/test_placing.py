@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import ConflictError, InvalidInputError
 from app.positioning.origin import Origin
 from app.positioning.walks import gnss
 from app.positioning.walks.evidence import Evidence
 from app.positioning.walks.placing import Recording, place_walk
-from app.wire.walks import Anchor, Imu, Walk
+from hereabouts.errors import ConflictError, InvalidInputError
+from hereabouts.wire.walks import Anchor, Imu, Walk
 from tests.methods.venue import VENUE, calibrated
 from tests.walks.walker import ORIGIN, SENSORS, Walker, fix
 

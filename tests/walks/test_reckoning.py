@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
 
 from app.positioning.walks.reckoning import reckon
-from app.wire.walks import Imu
+from hereabouts.wire.walks import Imu
 from tests.walks.walker import SENSORS, Walker
 
 WALKER = Walker([0, 20, 20 + 15j, 5 + 25j])

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry, Survey
 from app.positioning.walks.placing import Recording
-from app.wire.walks import Anchor, GnssFix, Imu, Walk
+from hereabouts.wire.walks import Anchor, GnssFix, Imu, Walk
 from tests.methods.venue import VENUE
 
 ORIGIN = Origin(49.45, 11.08)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from app.errors import ConflictError
 from app.positioning.fingerprints import cells_of
 from app.services import calibrations, cells
 from app.services.site import Site
@@ -15,6 +14,7 @@ from app.storage.columns import now
 from app.storage.jobs import Claim
 from app.storage.sites import SiteRow
 from app.storage.tables import reports as report_table
+from hereabouts.errors import ConflictError
 from workers.jobs import prune, refine_walks
 from workers.jobs.workbench import Progress, SupersededError, Workbench
 

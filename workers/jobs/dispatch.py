@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from app.errors import UnavailableError
 from app.storage import jobs
+from hereabouts.errors import UnavailableError
 from workers.jobs import schedule
 from workers.jobs.workbench import Workbench
 

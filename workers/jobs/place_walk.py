@@ -12,7 +12,7 @@ from app.storage.jobs import Claim
 from app.storage.reports import StoredReport
 from app.storage.scan_blobs import pack_scan
 from app.storage.tables import reports as report_table
-from app.wire.walks import PlacedWalk, TrackPoint
+from hereabouts.wire.walks import PlacedWalk, TrackPoint
 from workers.jobs.workbench import Progress, SupersededError, Workbench
 
 

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from app.errors import HereaboutsError, UnavailableError
 from app.storage import jobs
 from app.storage.database import Database
 from app.storage.jobs import Claim
+from hereabouts.errors import HereaboutsError, UnavailableError
 from workers.jobs import calibrate, place_walk
 from workers.jobs.workbench import Progress, SupersededError, Workbench
 

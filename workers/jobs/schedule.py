@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from app.errors import NotFoundError
 from app.positioning.drift import MIN_SCANS
 from app.services import calibrations, health
 from app.storage import jobs, reports, sites
@@ -14,6 +13,7 @@ from app.storage.columns import now
 from app.storage.sites import SiteRow
 from app.storage.tables import jobs as job_table
 from app.storage.tables import reports as report_table
+from hereabouts.errors import NotFoundError
 from workers.jobs.workbench import Workbench
 
 TICK_S = 1.0

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.errors import ConflictError
 from app.positioning.arrays import Bools
 from app.positioning.methods.parts import Expert, Reader
 from app.positioning.model import Model, known_to
 from app.positioning.survey import NONE, Survey
-from app.wire.records import Candidate, PlaceError, Record
+from hereabouts.errors import ConflictError
+from hereabouts.wire.records import Candidate, PlaceError, Record
 from workers.training import knn
 from workers.training.contest import Contest, Progress
 from workers.training.holdout import UNMAPPED_WEIGHT, hold_out

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
 from app.positioning.survey import NONE, Survey
-from app.wire.records import Transmitter, TransmitterState
+from hereabouts.wire.records import Transmitter, TransmitterState
 from workers.training.layout import numbered
 from workers.training.lifespans import Lifespans, find_lifespans
 from workers.training.scout import Scout, directions

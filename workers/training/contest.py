@@ -12,7 +12,7 @@ from app.positioning.blending import Opinion, blend, opinions
 from app.positioning.methods.parts import Expert, Reader
 from app.positioning.model import Model
 from app.positioning.survey import NONE
-from app.wire.records import Candidate
+from hereabouts.wire.records import Candidate
 from workers.training.judging import Outcome, summarise
 from workers.training.layout import stacked
 from workers.training.lesson import Lesson, Recipe, Start, TrainingSet

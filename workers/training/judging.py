@@ -7,7 +7,7 @@ import numpy as np
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.survey import NONE, Survey
-from app.wire.records import Score
+from hereabouts.wire.records import Score
 
 # In comparisons, a wrong floor or zone is as bad as being this far off: a walk to the stairs and back.
 WRONG_LAYER_M = 15.0

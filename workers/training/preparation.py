@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.errors import ConflictError
 from app.positioning.arrays import Bools
 from app.positioning.survey import Survey
-from app.wire.records import IgnoredDevice, Transmitter
+from hereabouts.errors import ConflictError
+from hereabouts.wire.records import IgnoredDevice, Transmitter
 from workers.training.census import take_census
 from workers.training.layout import lay_out
 from workers.training.lesson import SEED, Lesson, without_labels

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.positioning.arrays import Bools
 from app.positioning.model import Model
-from app.wire.records import Candidate
+from hereabouts.wire.records import Candidate
 from workers.training.judging import Outcome, advantage, outcome, summarise
 from workers.training.lesson import Lesson
 from workers.training.mixing import Exam

@@ -9,9 +9,9 @@ from app.api.access import AdminService, AdminSite
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import calibrations, health
-from app.wire.health import SiteHealth
-from app.wire.jobs import Job, JobKind
-from app.wire.models import CalibrationRequest, ModelDetails, ModelSummary
+from hereabouts.wire.health import SiteHealth
+from hereabouts.wire.jobs import Job, JobKind
+from hereabouts.wire.models import CalibrationRequest, ModelDetails, ModelSummary
 
 router = APIRouter(prefix="/v1/admin", tags=["Calibration"])
 

@@ -10,10 +10,10 @@ from app.api.access import AdminService, AdminSite
 from app.api.bodies import answer
 from app.api.openapi import BINARY, described
 from app.services import cells, export, walks
-from app.wire.cells import Cell
-from app.wire.fields import MAX_FLOOR
-from app.wire.transmitters import canonical_id
-from app.wire.walks import PlacedWalk
+from hereabouts.wire.cells import Cell
+from hereabouts.wire.fields import MAX_FLOOR
+from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.walks import PlacedWalk
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Data"])
 

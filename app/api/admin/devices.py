@@ -13,10 +13,10 @@ from app.api.access import AdminKey, AdminService, AdminSite, PathName
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body, schema_of
 from app.services import devices, erasure
-from app.wire.devices import DeviceInfo
-from app.wire.jobs import Erasure
-from app.wire.positions import Event
-from app.wire.sites import NewPin, Pin
+from hereabouts.wire.devices import DeviceInfo
+from hereabouts.wire.jobs import Erasure
+from hereabouts.wire.positions import Event
+from hereabouts.wire.sites import NewPin, Pin
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Devices"])
 

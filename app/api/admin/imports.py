@@ -9,11 +9,11 @@ from app.api.access import AdminKey, AdminService, AdminSite
 from app.api.bodies import answer, read_body, read_json
 from app.api.openapi import ANY_FILE, described, json_body
 from app.formats.options import ImportOptions
-from app.formats.places import typed_place
 from app.services import frames
-from app.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
-from app.wire.imports import ImportSummary
-from app.wire.sites import Frame
+from hereabouts.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.imports import ImportSummary
+from hereabouts.wire.sites import Frame
+from hereabouts.wire.typed import typed_place
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Data"])
 

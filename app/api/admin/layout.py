@@ -10,8 +10,8 @@ from app.api.access import AdminService, AdminSite, PathName
 from app.api.bodies import answer, read_body, read_json
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
 from app.services import plans, zones
-from app.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
-from app.wire.sites import FloorInfo, Zone, ZoneShape
+from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
+from hereabouts.wire.sites import FloorInfo, Zone, ZoneShape
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Floors and zones"])
 

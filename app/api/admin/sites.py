@@ -9,7 +9,7 @@ from app.api.access import AdminService, AdminSite
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import sites
-from app.wire.sites import NewSite, SiteChanges, SiteInfo
+from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo
 
 router = APIRouter(prefix="/v1/admin/sites", tags=["Sites"])
 

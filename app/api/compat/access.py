@@ -1,9 +1,9 @@
 """Admission for clients that name no site."""
 
-from app.errors import NotFoundError
 from app.services.service import Service
 from app.services.site import Site
-from app.wire.keys import KeyInfo, Role
+from hereabouts.errors import NotFoundError
+from hereabouts.wire.keys import KeyInfo, Role
 
 
 async def enter(service: Service, secret: str | None, role: Role, named: str | None) -> tuple[KeyInfo, Site]:

@@ -13,7 +13,6 @@ from fastapi.responses import PlainTextResponse
 from app.api.access import service_of
 from app.api.bodies import answer, read_json
 from app.api.compat.access import enter
-from app.errors import ConflictError, HereaboutsError, InvalidInputError, NotFoundError
 from app.formats import find3
 from app.formats.find3 import Find3Scan
 from app.formats.identity import identified
@@ -22,9 +21,10 @@ from app.services.locate import locate_many, question
 from app.services.service import Service
 from app.services.site import Site
 from app.storage.columns import now
-from app.wire.keys import KeyInfo, Role
-from app.wire.positions import DevicePosition, Position, Query
-from app.wire.reports import Report
+from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, NotFoundError
+from hereabouts.wire.keys import KeyInfo, Role
+from hereabouts.wire.positions import DevicePosition, Position, Query
+from hereabouts.wire.reports import Report
 
 router = APIRouter(include_in_schema=False)
 

@@ -11,15 +11,15 @@ from fastapi import APIRouter, Request, Response
 from app.api.access import service_of
 from app.api.bodies import answer, decode, digest_body, read_json
 from app.api.compat.access import enter
-from app.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
 from app.formats.geolocation import Heard, Item
 from app.services import ingest, outdoor_clients
 from app.services.locate import locate_many, question
 from app.services.service import Service
 from app.services.site import Site
-from app.wire.keys import KeyInfo, Role
-from app.wire.positions import Query
-from app.wire.reports import Report
+from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
+from hereabouts.wire.keys import KeyInfo, Role
+from hereabouts.wire.positions import Query
+from hereabouts.wire.reports import Report
 
 router = APIRouter(include_in_schema=False)
 

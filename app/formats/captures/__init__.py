@@ -2,11 +2,11 @@
 
 from types import ModuleType
 
-from app.errors import InvalidInputError
 from app.formats.captures import atheros, esp32, feitcsi, intel5300, nexmon
 from app.formats.captures.collector import Capture, Collector
-from app.wire.fields import MAX_BODY_BYTES
-from app.wire.scans import CaptureFormat
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_BODY_BYTES
+from hereabouts.wire.scans import CaptureFormat
 
 __all__ = ["Capture", "detect_format", "read_capture"]
 

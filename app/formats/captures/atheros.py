@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.formats.captures.collector import NO_RSSI, Collector
 from app.formats.captures.numbers import Bytes, complex_pairs, signed_fields
 from app.positioning.arrays import Numbers
+from hereabouts.errors import InvalidInputError
 
 EXPECTED = "the log file that the Atheros CSI Tool writes"
 

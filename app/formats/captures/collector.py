@@ -10,12 +10,12 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.formats.captures.numbers import Bytes
 from app.positioning.arrays import Floats, Ints, Numbers
 from app.positioning.observation import Channel
-from app.wire.fields import MAX_CSI_ENTRIES, MAX_DBM, MIN_DBM
-from app.wire.transmitters import canonical_id
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_CSI_ENTRIES, MAX_DBM, MIN_DBM
+from hereabouts.wire.transmitters import canonical_id
 
 UNNAMED_TRANSMITTER = "unnamed"
 # The largest body holds 350,000 of the smallest real records (Intel 5300, one link).

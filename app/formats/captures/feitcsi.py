@@ -8,10 +8,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from app.errors import InvalidInputError
 from app.formats.captures.collector import Collector
 from app.formats.captures.numbers import Bytes, complex_pairs, total_power_db
 from app.positioning.arrays import Numbers
+from hereabouts.errors import InvalidInputError
 
 EXPECTED = "the file that `feitcsi --output-file` writes"
 

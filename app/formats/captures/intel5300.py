@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.formats.captures.collector import Collector
 from app.formats.captures.numbers import Bytes, complex_pairs, signed_fields, total_power_db
 from app.positioning.arrays import Numbers
+from hereabouts.errors import InvalidInputError
 
 EXPECTED = "the .dat file that the Intel 5300 tool's `log_to_file` writes"
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.formats.captures import pcap
 from app.formats.captures.collector import NO_RSSI, Collector
 from app.formats.captures.numbers import Bytes, complex_pairs
 from app.positioning.arrays import Numbers
+from hereabouts.errors import InvalidInputError
 
 EXPECTED = "Nexmon's datagrams, as `tcpdump -i wlan0 -w capture.pcap dst port 5500` records them"
 recognises = pcap.recognises

@@ -2,13 +2,13 @@
 
 import re
 
-from app.errors import InvalidInputError
 from app.formats.logs.lines import feed_lines
 from app.formats.logs.recording import Recording, seconds
 from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
 from app.formats.source import Contents, Source
 from app.formats.times import from_epoch
+from hereabouts.errors import InvalidInputError
 
 _SIGNATURE = re.compile(r"^\d{13}\tTYPE_[A-Z]", re.MULTILINE)
 _FLOOR_NAME = re.compile(r"FloorName:([^\t\n]*)")

@@ -10,7 +10,7 @@ from app.formats.notes import Notes
 from app.formats.options import ImportOptions
 from app.formats.source import Contents, Source
 from app.formats.times import Clock
-from app.wire.walks import GnssFix
+from hereabouts.wire.walks import GnssFix
 
 # Rows reach the app well within this. A larger gap means that the sensor's clock stood still or jumped.
 MAX_DELIVERY_DELAY_S = 1.0

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import msgspec
 
-from app.errors import InvalidInputError
 from app.formats.notes import Notes, quoted
 from app.formats.source import Source
+from hereabouts.errors import InvalidInputError
 
 # A log is held in memory. This is over an hour of every sensor at 100 Hz.
 MAX_LOG_LINES = 3_000_000

@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes
 from app.formats.options import ImportOptions, UnsettledError
 from app.formats.source import Contents
-from app.wire.fields import MAX_BODY_BYTES, Seconds
-from app.wire.reports import Location, Report
-from app.wire.scans import BleReading, WifiReading
-from app.wire.walks import Anchor, GnssFix, Imu, SensorRow, TimedScan, Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_BODY_BYTES, Seconds
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.walks import Anchor, GnssFix, Imu, SensorRow, TimedScan, Walk
 
 # Beacons are heard one by one. Those this close to a scan, about two steps' worth, belong to it.
 BEACON_WINDOW_S = 2.0

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.capture_files import capture_entry
 from app.formats.notes import quoted
@@ -11,8 +10,9 @@ from app.formats.source import Contents, Source
 from app.formats.tables.circumstances import CircumstanceReader
 from app.formats.tables.headings import Heading
 from app.formats.tables.table import Table
-from app.wire.reports import Report
-from app.wire.scans import CsiEntry
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.scans import CsiEntry
 
 
 def read_capture_rows(table: Table, file: Heading) -> Contents:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.tables.headings import Heading, listed
@@ -12,7 +11,8 @@ from app.formats.tables.places import Places
 from app.formats.tables.rows import SEPARATORS, Row
 from app.formats.tables.table import Table
 from app.formats.times import TIME_OF_DAY, Clock, is_stopwatch
-from app.wire.reports import Location
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location
 
 
 class Circumstances(NamedTuple):

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.errors import InvalidInputError
 from app.formats.notes import quoted
+from hereabouts.errors import InvalidInputError
 
 # Each role's headings, without case, spaces or punctuation. Where a table has several, the earliest here wins.
 _HEADINGS = {

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
+from hereabouts.errors import InvalidInputError
 
 # Averaged levels are all different, and must not fill the memory.
 _MAX_SPELLINGS = 50_000

@@ -3,14 +3,14 @@
 import re
 from statistics import median
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.options import UnsettledError
 from app.formats.tables.headings import METRES_PER_UNIT, Heading, listed
 from app.formats.tables.table import Table
-from app.wire.fields import MAX_COORDINATE_M
-from app.wire.reports import Location
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.fields import MAX_COORDINATE_M
+from hereabouts.wire.reports import Location
 
 # About 55 km. Degrees that typically differ by more are not one site's, and are probably metres.
 MAX_SITE_SPREAD_DEG = 0.5

@@ -5,7 +5,6 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes
 from app.formats.source import Contents
@@ -14,8 +13,9 @@ from app.formats.tables.headings import Heading
 from app.formats.tables.levels import Levels
 from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
-from app.wire.reports import Report
-from app.wire.scans import BleReading, WifiReading
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.scans import BleReading, WifiReading
 
 # A sweep of every Wi-Fi channel takes up to about this long.
 MAX_SWEEP_S = 5.0

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from clevercsv import Detector
 
-from app.errors import InvalidInputError
 from app.formats.source import Source
+from hereabouts.errors import InvalidInputError
 
 Row = tuple[int, list[str]]
 

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.source import Contents
 from app.formats.tables.circumstances import CircumstanceReader
 from app.formats.tables.headings import Heading, listed
 from app.formats.tables.levels import Levels
 from app.formats.tables.table import Table
-from app.wire.reports import Report
-from app.wire.scans import BleReading, WifiReading
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.scans import BleReading, WifiReading
 
 # A phone held against the access point hears about -20 dBm.
 LOUDEST_DBM = -15

@@ -1,6 +1,5 @@
 """Tells the shapes of table apart."""
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
@@ -10,6 +9,7 @@ from app.formats.tables.headings import Heading
 from app.formats.tables.reading_rows import read_reading_rows
 from app.formats.tables.scan_rows import LOUDEST_DBM, level_columns, read_scan_rows
 from app.formats.tables.table import Table
+from hereabouts.errors import InvalidInputError
 
 
 def read_table(source: Source, options: ImportOptions, notes: Notes) -> Contents:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from app.errors import InvalidInputError
 from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
 from app.formats.source import Source
 from app.formats.tables.headings import MAC_ADDRESS, Heading, assign_roles, listed, read_heading
 from app.formats.tables.rows import Row, find_separator, read_rows
+from hereabouts.errors import InvalidInputError
 
 # Rows that are looked at before any is read, to see what the columns hold.
 SAMPLE_ROWS = 1_000

@@ -8,7 +8,7 @@ import numpy as np
 from app.positioning.arrays import Floats, Numbers
 from app.positioning.csi.packets import between_links, clean, unit
 from app.positioning.observation import Channel
-from app.wire.mean_csi import MeanCsi
+from hereabouts.wire.mean_csi import MeanCsi
 
 _DECIMALS = 3
 # Radios add quarter or half turns between their antennas, at random. A fourth power cancels both.

@@ -11,7 +11,7 @@ from app.positioning.walks.clues import STANDING_SPEED_M_S
 from app.positioning.walks.motion import Change, State, gain_change, slip_variance
 from app.positioning.walks.reckoning import WALKING_SPEED_M_S, Legs, reckon
 from app.positioning.walks.sensors import MAX_SILENCE_S
-from app.wire.walks import Imu
+from hereabouts.wire.walks import Imu
 
 Belief = State[complex, float]
 

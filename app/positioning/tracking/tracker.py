@@ -21,8 +21,8 @@ from app.positioning.tracking.prediction import Facing, steps_since
 from app.positioning.tracking.zones import ZoneState, margin_past, steady_zone, zone_of
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS
 from app.positioning.zones import Zones
-from app.wire.positions import Position
-from app.wire.walks import Imu
+from hereabouts.wire.positions import Position
+from hereabouts.wire.walks import Imu
 
 # In two minutes one can cross most buildings.
 FORGET_AFTER_S = 120.0

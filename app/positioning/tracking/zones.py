@@ -7,7 +7,7 @@ from msgspec import Struct
 from app.positioning.arrays import Floats
 from app.positioning.cells import Cells
 from app.positioning.zones import Zones
-from app.wire.positions import Position
+from hereabouts.wire.positions import Position
 
 # This many scans in a row outside the zone change it, however narrowly. On an edge that is one chance in a million.
 PATIENCE = 20.0

@@ -8,12 +8,12 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from app.errors import ConflictError
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.walks.clues import Clues, independence
 from app.positioning.walks.gnss import Fix
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS, as_points
 from app.positioning.walks.reckoning import Reckoning
+from hereabouts.errors import ConflictError
 
 FORMAT = 1
 TRACK_INTERVAL_S = 1.0

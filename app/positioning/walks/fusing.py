@@ -12,7 +12,7 @@ from app.positioning.walks.evidence import Evidence, Sightings
 from app.positioning.walks.floors import floors_at
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS, Points
 from app.positioning.walks.smoothing import Equations, smooth
-from app.wire.walks import TrackPoint
+from hereabouts.wire.walks import TrackPoint
 
 # A vaguer label would blur the map more than it adds. Such a scan stays unlabelled.
 MAX_SCAN_RADIUS_M = 20.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.positioning.origin import Origin
 from app.positioning.walks.reckoning import Reckoning
-from app.wire.walks import GnssFix
+from hereabouts.wire.walks import GnssFix
 
 NO_ORIGIN = "the site has no origin"
 REPEATED = "repeats the fix before it"

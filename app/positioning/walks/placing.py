@@ -5,7 +5,6 @@ from itertools import compress
 
 import numpy as np
 
-from app.errors import InvalidInputError
 from app.positioning.arrays import Bools, Floats
 from app.positioning.model import Model
 from app.positioning.observation import Observation
@@ -15,7 +14,8 @@ from app.positioning.walks.fusing import Placement, fuse, report
 from app.positioning.walks.gnss import STALE_AFTER_M, Fix, trusted_fixes
 from app.positioning.walks.reckoning import Reckoning, reckon
 from app.positioning.walks.sighting import sight
-from app.wire.walks import Anchor, Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.walks import Anchor, Walk
 
 __all__ = ["Placement", "Recording", "place_walk"]
 

@@ -12,7 +12,7 @@ from app.positioning.walks.heading import Orientation
 from app.positioning.walks.plane import Points
 from app.positioning.walks.sensors import TICK_S, in_order, resampled, unbroken_stretches
 from app.positioning.walks.steps import half_steps
-from app.wire.walks import Imu
+from hereabouts.wire.walks import Imu
 
 WALKING_SPEED_M_S = 1.2
 # How long people keep to one direction indoors. Unseen for longer, they wander like a random walk.

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from app.positioning.arrays import Floats
-from app.wire.walks import SensorRow
+from hereabouts.wire.walks import SensorRow
 
 # A step takes half a second, and 25 samples describe it well.
 TICK_S = 0.02

@@ -9,8 +9,8 @@ from app.positioning.tracking.tracker import Track
 from app.services.live.events import Events, Notice
 from app.services.live.state import LiveState
 from app.services.site import Site
-from app.wire.keys import KeyInfo
-from app.wire.positions import DevicePosition, Event
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.positions import DevicePosition, Event
 
 # The state of whichever key tracked a device last is kept under this name too, for admins.
 _ANY_KEY = "any"

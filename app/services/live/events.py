@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import msgspec
 
-from app.wire.keys import KeyInfo
-from app.wire.positions import Event
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.positions import Event
 
 # A listener that falls this far behind loses its oldest events, and holds up no locate.
 _BACKLOG = 1_000

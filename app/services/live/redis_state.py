@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from app.errors import UnavailableError
 from app.services.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, current_window
+from hereabouts.errors import UnavailableError
 
 _NAMESPACE = "hereabouts:"
 # A locate is better off without its device's past than waiting for it.

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from app.errors import InvalidInputError
 from app.formats.notes import Notes
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry
 from app.positioning.zones import Zones
 from app.services.scans import EMPTY_SCAN, tidy
 from app.services.site import Site
-from app.wire.reports import Location, Report
-from app.wire.sites import Frame, SiteSettings
-from app.wire.walks import Walk
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.sites import Frame, SiteSettings
+from hereabouts.wire.walks import Walk
 
 WALKS_LEFT_OUT = "Walks left out (an export has their scans as reports, and --survey places a log by its waypoints)"
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from app.errors import InvalidInputError
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.survey import Survey
+from hereabouts.errors import InvalidInputError
 from workers.training.layout import square_numbers, stacked
 from workers.training.lesson import SEED, without_labels
 from workers.training.screening import vague_fixes

@@ -1,0 +1,91 @@
+"""The Python client of Hereabouts, with the types that it sends and receives and the errors that it raises."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from hereabouts.errors import (
+    ConflictError,
+    ForbiddenError,
+    HereaboutsError,
+    InvalidInputError,
+    NotFoundError,
+    RateLimitedError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+    UnsupportedMediaError,
+)
+from hereabouts.wire.cells import Cell, Fingerprint
+from hereabouts.wire.health import SiteHealth
+from hereabouts.wire.jobs import Erasure, Job, WalkReceipt
+from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
+from hereabouts.wire.models import ModelSummary
+from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
+from hereabouts.wire.reports import Location, Receipt, Remark, Report
+from hereabouts.wire.scans import BleReading, CsiEntry, Scan, WifiReading
+from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
+from hereabouts.wire.walks import Anchor, GnssFix, Imu, PlacedWalk, TimedScan, TrackPoint, Walk
+
+if TYPE_CHECKING:
+    from hereabouts.client.clients import AsyncClient, Client
+else:
+
+    def __getattr__(name: str) -> object:
+        """The clients load on first use, so that a server, which needs only the types, is spared httpx."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("hereabouts.client.clients"), name)
+
+
+__version__ = "0.2.0"
+__all__ = [
+    "Anchor",
+    "AsyncClient",
+    "BleReading",
+    "Cell",
+    "Client",
+    "ConflictError",
+    "CsiEntry",
+    "DevicePosition",
+    "Erasure",
+    "Event",
+    "Fingerprint",
+    "ForbiddenError",
+    "Frame",
+    "GeoOrigin",
+    "GnssFix",
+    "HereaboutsError",
+    "Imu",
+    "InvalidInputError",
+    "IssuedKey",
+    "Job",
+    "KeyInfo",
+    "LikelyCell",
+    "Location",
+    "ModelSummary",
+    "NewKey",
+    "NewSite",
+    "NotFoundError",
+    "PlacedWalk",
+    "Position",
+    "Query",
+    "RateLimitedError",
+    "Receipt",
+    "Remark",
+    "Report",
+    "Scan",
+    "SiteChanges",
+    "SiteHealth",
+    "SiteInfo",
+    "TimedScan",
+    "TooLargeError",
+    "TrackPoint",
+    "UnauthorizedError",
+    "UnavailableError",
+    "UnsupportedMediaError",
+    "Walk",
+    "WalkReceipt",
+    "WifiReading",
+    "Zone",
+    "ZoneShape",
+]

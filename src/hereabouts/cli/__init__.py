@@ -1,0 +1,1 @@
+"""The `hereabouts` command, what its subcommands share, and `scan`."""

@@ -1,0 +1,1 @@
+"""The typed clients. They need only httpx and msgspec."""

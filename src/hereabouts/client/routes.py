@@ -1,0 +1,146 @@
+"""One method for each route that programs use. It only describes the request, which either client then sends."""
+
+from collections.abc import Sequence
+from types import NoneType
+from urllib.parse import quote
+
+from hereabouts.client.calls import Call, Caller, route
+from hereabouts.wire.cells import Cell
+from hereabouts.wire.health import SiteHealth
+from hereabouts.wire.jobs import Erasure, Job, WalkReceipt
+from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
+from hereabouts.wire.methods import MethodName
+from hereabouts.wire.models import CalibrationRequest, ModelSummary
+from hereabouts.wire.positions import DevicePosition, Event, Position
+from hereabouts.wire.reports import Receipt, Report
+from hereabouts.wire.scans import Scan
+from hereabouts.wire.sites import Frame, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
+from hereabouts.wire.walks import PlacedWalk, Walk
+
+
+class Routes(Caller):
+    @route
+    def locate(self, site: str, scan: Scan, top: int | None = None) -> Call[Position]:
+        """Pass a `Query` to track a device, or to send several scans from one spot."""
+        return Call(Position, "POST", _site(site, "locate"), scan, top=top)
+
+    @route
+    def locate_batch(self, site: str, scans: Sequence[Scan], top: int | None = None) -> Call[list[Position | None]]:
+        return Call(list[Position | None], "POST", _site(site, "locate", "batch"), list(scans), top=top)
+
+    @route
+    def last_position(self, site: str, device: str) -> Call[DevicePosition]:
+        return Call(DevicePosition, "GET", _site(site, "devices", device, "position"))
+
+    @route
+    def report(self, site: str, reports: Sequence[Report]) -> Call[Receipt]:
+        return Call(Receipt, "POST", _site(site, "reports"), list(reports))
+
+    @route
+    def send_walk(self, site: str, walk: Walk) -> Call[WalkReceipt]:
+        return Call(WalkReceipt, "POST", _site(site, "walks"), walk)
+
+    @route
+    def walk(self, site: str, walk_id: str, device: str | None = None) -> Call[PlacedWalk]:
+        return Call(PlacedWalk, "GET", _site(site, "walks", walk_id), device=device)
+
+    @route
+    def own_key(self) -> Call[KeyInfo]:
+        return Call(KeyInfo, "GET", "/v1/key")
+
+    @route
+    def create_site(self, site: NewSite) -> Call[SiteInfo]:
+        return Call(SiteInfo, "POST", _admin("sites"), site)
+
+    @route
+    def sites(self) -> Call[list[SiteInfo]]:
+        return Call(list[SiteInfo], "GET", _admin("sites"))
+
+    @route
+    def site(self, site: str) -> Call[SiteInfo]:
+        return Call(SiteInfo, "GET", _admin("sites", site))
+
+    @route
+    def change_site(self, site: str, changes: SiteChanges) -> Call[SiteInfo]:
+        return Call(SiteInfo, "PATCH", _admin("sites", site), changes)
+
+    @route
+    def delete_site(self, site: str) -> Call[None]:
+        return Call(NoneType, "DELETE", _admin("sites", site))
+
+    @route
+    def zones(self, site: str) -> Call[list[Zone]]:
+        return Call(list[Zone], "GET", _admin("sites", site, "zones"))
+
+    @route
+    def put_zone(self, site: str, name: str, shape: ZoneShape) -> Call[Zone]:
+        return Call(Zone, "PUT", _admin("sites", site, "zones", name), shape)
+
+    @route
+    def put_plan(self, site: str, floor: int, picture: bytes, width_m: float, x: float = 0, y: float = 0) -> Call[None]:
+        return Call(NoneType, "PUT", _admin("sites", site, "floors", floor, "plan"), picture, width_m=width_m, x=x, y=y)
+
+    @route
+    def create_key(self, key: NewKey) -> Call[IssuedKey]:
+        return Call(IssuedKey, "POST", _admin("keys"), key)
+
+    @route
+    def list_keys(self) -> Call[list[KeyInfo]]:
+        return Call(list[KeyInfo], "GET", _admin("keys"))
+
+    @route
+    def revoke_key(self, key_id: str) -> Call[None]:
+        return Call(NoneType, "DELETE", _admin("keys", key_id))
+
+    @route
+    def calibrate(self, site: str, method: MethodName = "auto") -> Call[Job]:
+        return Call(Job, "POST", _admin("sites", site, "calibrations"), CalibrationRequest(method))
+
+    @route
+    def job(self, job_id: int) -> Call[Job]:
+        return Call(Job, "GET", _admin("jobs", job_id))
+
+    @route
+    def models(self, site: str) -> Call[list[ModelSummary]]:
+        return Call(list[ModelSummary], "GET", _admin("sites", site, "models"))
+
+    @route
+    def activate(self, site: str, version: int) -> Call[ModelSummary]:
+        return Call(ModelSummary, "POST", _admin("sites", site, "models", version, "activate"))
+
+    @route
+    def health(self, site: str) -> Call[SiteHealth]:
+        return Call(SiteHealth, "GET", _admin("sites", site, "health"))
+
+    @route
+    def cells(self, site: str) -> Call[list[Cell]]:
+        return Call(list[Cell], "GET", _admin("sites", site, "cells"))
+
+    @route
+    def erase_device(self, site: str, device: str) -> Call[Erasure]:
+        return Call(Erasure, "DELETE", _admin("sites", site, "devices", device))
+
+    @route
+    def adopt_frame(self, site: str, frame: Frame) -> Call[None]:
+        return Call(NoneType, "POST", _admin("sites", site, "frame"), frame)
+
+
+def export_of(site: str) -> Call[None]:
+    return Call(NoneType, "GET", _admin("sites", site, "export"))
+
+
+def events_of(site: str) -> Call[Event]:
+    return Call(Event, "GET", _admin("sites", site, "events"))
+
+
+def _site(*parts: object) -> str:
+    return _path("sites", *parts)
+
+
+def _admin(*parts: object) -> str:
+    return _path("admin", *parts)
+
+
+def _path(*parts: object) -> str:
+    # A device named ".." must not climb to the route above it.
+    return "/v1/" + "/".join(quote(str(part), safe="").replace(".", "%2E") for part in parts)

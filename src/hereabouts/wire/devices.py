@@ -1,0 +1,19 @@
+"""The senders of a site's scans."""
+
+from msgspec import Struct
+
+from hereabouts.wire.fields import Time
+from hereabouts.wire.positions import DevicePosition
+from hereabouts.wire.sites import Pin
+
+
+class DeviceInfo(Struct, kw_only=True):
+    """`seen` is when it last asked to be located, and `ignored` why the active model leaves its reports out."""
+
+    device: str
+    reports: int
+    walks: int
+    seen: Time | None
+    position: DevicePosition | None
+    pin: Pin | None
+    ignored: str | None

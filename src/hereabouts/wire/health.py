@@ -1,0 +1,61 @@
+"""How well a site's model still fits the building."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from hereabouts.wire.fields import Time
+from hereabouts.wire.records import Transmitter
+
+
+class SignalTotals(Struct):
+    """Sums over scans, from which no scan or place can be recovered."""
+
+    scans: float = 0.0
+    heard: float = 0.0
+    known: float = 0.0
+    expected: float = 0.0
+
+
+class Signs(Struct, kw_only=True):
+    """How recent scans differ from what the model learned."""
+
+    scans: int
+    unknown_share: Annotated[float, Meta(description="Of the readings, how many the model does not know.")]
+    missing_share: Annotated[float, Meta(description="Of the readings that it expects, how many are not there.")]
+    error_m: Annotated[float | None, Meta(description="The median error on reports that it has not seen.")] = None
+
+
+class Drift(Struct, kw_only=True):
+    """`reasons` is empty while the model fits."""
+
+    reasons: list[str] = []
+    reports: Signs | None = None
+    locates: Signs | None = None
+
+
+class WantedReport(Struct, omit_defaults=True, kw_only=True):
+    """A cell in which a fresh report would help."""
+
+    x: float | None = None
+    y: float | None = None
+    floor: int | None = None
+    zone: str | None = None
+    reason: str
+
+
+class SiteHealth(Struct, kw_only=True):
+    model: int | None
+    calibrated: Time | None
+    new_reports: int
+    drifting: bool
+    advice: str
+    drift: Drift
+    transmitters: list[Transmitter]
+    survey_next: list[WantedReport]
+
+
+class Readiness(Struct):
+    """Reports can be stored. `tracking` is false while Redis is away, and locates then use single scans."""
+
+    tracking: bool

@@ -1,0 +1,46 @@
+"""Background work, as its watchers see it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hereabouts.wire.fields import Time
+
+JobKind = Literal["calibration", "walk"]
+JobStatus = Literal["queued", "running", "succeeded", "failed"]
+
+
+class Job(Struct):
+    id: int
+    site: str
+    kind: JobKind
+    method: str | None
+    reason: Annotated[str, Meta(description="Why it was queued.")]
+    status: JobStatus
+    progress: Annotated[float, Meta(description="From 0 to 1.")]
+    detail: str
+    model: Annotated[int | None, Meta(description="The version that a calibration made.")]
+    published: Annotated[bool, Meta(description="Whether that version became the active one.")]
+    attempts: int
+    created: Time
+    finished: Time | None
+
+    @property
+    def pending(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+class WalkReceipt(Struct):
+    """The walk is on disk. Its scans are reports once `job` has succeeded."""
+
+    id: str
+    duplicate: bool
+    job: Job
+
+
+class Erasure(Struct):
+    """How much was erased, and the calibration that takes it out of the models."""
+
+    reports: int
+    walks: int
+    job: Job | None

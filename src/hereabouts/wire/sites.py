@@ -1,0 +1,124 @@
+"""A site, its settings, floors and zones."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
+from hereabouts.wire.reports import Location
+
+MAX_ZONES = 10_000
+MAX_ZONE_CORNERS = 1_000
+DEFAULT_RADIUS_M = 2_000.0
+
+SiteId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)")]
+CellSize = Annotated[float, Meta(ge=0.05, le=100)]
+SiteRadius = Annotated[float, Meta(ge=1, le=100_000, description="How far from the origin a latitude may lie.")]
+Interval = Annotated[float, Meta(ge=1, le=1e9)]
+ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
+Days = Annotated[
+    float, Meta(gt=0, le=100_000, description="Counted from a report's arrival, and back from the site's newest.")
+]
+
+
+class GeoOrigin(Struct, forbid_unknown_fields=True):
+    """Where x = y = 0 lies. `rotation_deg` is the bearing of the y axis, clockwise from true north."""
+
+    lat: Latitude
+    lon: Longitude
+    rotation_deg: Annotated[float, Meta(ge=-360, le=360)] = 0.0
+
+
+class SiteSettings(Struct, forbid_unknown_fields=True, kw_only=True):
+    name: Name | None = None
+    cell_size_m: CellSize = 1.2
+    origin: GeoOrigin | None = None
+    radius_m: SiteRadius = DEFAULT_RADIUS_M
+    auto_calibrate: bool = True
+    calibration_interval_s: Interval = 3_600.0
+    keep_models: ModelCount = 20
+    keep_unlabelled_days: Days | None = 90.0
+    keep_labelled_days: Days | None = None
+
+
+class NewSite(SiteSettings, kw_only=True):
+    """A building or campus with one map. Only `id` is required."""
+
+    id: SiteId
+
+
+class SiteChanges(Struct, forbid_unknown_fields=True):
+    """The settings to change. The others stay."""
+
+    name: Name | UnsetType | None = UNSET
+    cell_size_m: CellSize | UnsetType = UNSET
+    origin: GeoOrigin | UnsetType | None = UNSET
+    radius_m: SiteRadius | UnsetType = UNSET
+    auto_calibrate: bool | UnsetType = UNSET
+    calibration_interval_s: Interval | UnsetType = UNSET
+    keep_models: ModelCount | UnsetType = UNSET
+    keep_unlabelled_days: Days | UnsetType | None = UNSET
+    keep_labelled_days: Days | UnsetType | None = UNSET
+
+
+class SiteInfo(NewSite, forbid_unknown_fields=False, kw_only=True):
+    """A site with its number of reports and the version of its active model."""
+
+    reports: int
+    model: int | None
+    floors: list[int]
+    created: Time
+
+
+class Plan(Struct):
+    """Where a floor's picture lies: its lower left corner and its width."""
+
+    media_type: str
+    width_m: float
+    x: float
+    y: float
+
+
+class FloorInfo(Struct):
+    floor: int
+    plan: Plan | None
+
+
+class ZoneShape(Struct, forbid_unknown_fields=True, kw_only=True):
+    """A polygon of `[x, y]` corners on a floor. Without one, the zone is only a name."""
+
+    floor: Floor = 0
+    polygon: Annotated[list[tuple[Coordinate, Coordinate]], Meta(min_length=3, max_length=MAX_ZONE_CORNERS)] | None = (
+        None
+    )
+
+
+class Zone(ZoneShape, kw_only=True):
+    name: Name
+
+
+class Frame(Struct, forbid_unknown_fields=True, kw_only=True):
+    """What a site's locations mean: where its origin lies, and the zones that were defined."""
+
+    origin: GeoOrigin | None = None
+    radius_m: SiteRadius = DEFAULT_RADIUS_M
+    zones: Annotated[list[Zone], Meta(max_length=MAX_ZONES)] = []
+
+
+class FrameLine(Struct):
+    """The first line of the export of a site that has an origin or zones."""
+
+    frame: Frame
+
+
+class NewPin(Struct, forbid_unknown_fields=True):
+    """Where a surveyor stands, and for how long the device's scans are to take that place."""
+
+    location: Location
+    duration_s: Annotated[float, Meta(gt=0, le=600)] = 30.0
+
+
+class Pin(Struct):
+    location: Location
+    start: Time
+    end: Time

@@ -1,0 +1,47 @@
+"""Wire values from text, as it stands in a URL or on a command line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.positions import Query
+from hereabouts.wire.reports import Location
+
+
+def typed_query(wifi: Sequence[str], ble: Sequence[str], device: str | None = None) -> Query:
+    """Each reading is `ADDRESS,RSSI`."""
+    query: Query = typed({"wifi": _readings(wifi, "bssid"), "ble": _readings(ble, "id"), "device": device}, Query)
+    return query
+
+
+def typed_place(at: str | None, zone: str | None) -> Location | None:
+    """From `X,Y` or `X,Y,FLOOR`, or from a zone's name."""
+    if at is not None and zone is not None:
+        raise InvalidInputError("give --at or --zone, not both")
+    if at is None:
+        return None if zone is None else Location(zone=zone)
+    try:
+        x, y, *floors = at.split(",")
+        (floor,) = map(int, floors) if floors else (None,)
+        return msgspec.convert({"x": float(x), "y": float(y), "floor": floor}, Location)
+    except (ValueError, msgspec.ValidationError):
+        raise InvalidInputError(f"--at takes X,Y or X,Y,FLOOR in metres, such as 3.5,12,2, and not {at!r}") from None
+
+
+def typed(text: object, shape: Any, context: str = "") -> Any:
+    try:
+        return msgspec.convert(text, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"{context}{error}") from None
+
+
+def _readings(pairs: Sequence[str], id_field: str) -> list[dict[str, str]]:
+    readings = []
+    for pair in pairs:
+        name, comma, rssi = pair.rpartition(",")
+        if not comma:
+            raise InvalidInputError(f"{pair[:80]!r} is no reading: write ADDRESS,RSSI, as in 02:00:00:00:00:01,-61")
+        readings.append({id_field: name.strip(), "rssi": rssi.strip()})
+    return readings
