@@ -154,7 +154,7 @@ def _unlocated(scan: Entry) -> Entry:
 
 def _renamed(scans: list[Entry], prefix: str) -> list[Entry]:
     return [
-        scan._replace(observation=Observation({prefix + name: dbm for name, dbm in scan.observation.levels.items()}))
+        scan._replace(observation=Observation({prefix + name: dbm for name, dbm in scan.observation.wifi.items()}))
         for scan in scans
     ]
 

@@ -10,7 +10,6 @@ import scipy
 from app.positioning.arrays import Bools, Ints
 from app.positioning.csi.summary import mean_csi
 from app.positioning.grid import grid_squares
-from app.positioning.observation import BLUETOOTH_PREFIX
 from app.positioning.survey import NONE, Survey
 from hereabouts.wire.cells import Cell, Fingerprint
 
@@ -54,9 +53,8 @@ def cells_of(survey: Survey, cell_size_m: float) -> dict[str, Cell]:
         span = slice(sums.indptr[index], sums.indptr[index + 1])
         fingerprint = Fingerprint(len(own), {}, {}, mean_csi(chain.from_iterable(labelled.channels[r] for r in own)))
         for column, dbm in zip(sums.indices[span].tolist(), means[span].tolist(), strict=True):
-            name = labelled.transmitters[column]
-            radio = fingerprint.ble if name.startswith(BLUETOOTH_PREFIX) else fingerprint.wifi
-            radio[name.removeprefix(BLUETOOTH_PREFIX)] = dbm
+            technology, address = labelled.transmitters[column]
+            (fingerprint.wifi if technology == "wifi" else fingerprint.ble)[address] = dbm
         updated = datetime.fromtimestamp(labelled.time_s[own].max(), UTC)
         cells[key] = cell = Cell(reports=int(counts[index]), updated=updated, fingerprint=fingerprint)
         if (zone := labelled.zone[own[0]]) == NONE:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from app.positioning.observation import BLUETOOTH_PREFIX, Channel, Observation
+from app.positioning.observation import Channel, Observation
 from hereabouts.wire.scans import BleReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
@@ -14,13 +14,13 @@ _Reading = TypeVar("_Reading", WifiReading, BleReading)
 
 def observe(wifi: Sequence[WifiReading], ble: Sequence[BleReading], channels: Sequence[Channel] = ()) -> Observation:
     """`wifi` and `ble` hold canonical ids, each once."""
-    levels: dict[str, float] = {reading.bssid: reading.rssi for reading in _fresh(wifi)}
-    for beacon in _fresh(ble):
-        levels[BLUETOOTH_PREFIX + beacon.id] = beacon.rssi
+    heard = _fresh(wifi)
+    levels: dict[str, float] = {reading.bssid: reading.rssi for reading in heard}
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
-    return Observation(levels, channels)
+    frequencies = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
+    return Observation(levels, channels, {beacon.id: beacon.rssi for beacon in _fresh(ble)} if ble else {}, frequencies)
 
 
 def _fresh(readings: Sequence[_Reading]) -> Sequence[_Reading]:

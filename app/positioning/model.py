@@ -1,22 +1,19 @@
 """The model that is served: scans in, probabilities over cells out, and positions from those."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import hypot
-from typing import Self
 
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import Opinion, blend, opinions, softmax
 from app.positioning.cells import Cells
-from app.positioning.methods.parts import Expert, Reader
-from app.positioning.methods.registry import PARTS
-from app.positioning.observation import Observation
-from app.positioning.packing import pack, unpack
+from app.positioning.methods.parts import Expert
+from app.positioning.observation import Observation, TransmitterId
 from hereabouts.wire.positions import LikelyCell, Position
 
 # Scans differ in length by themselves. One is doubted only below this share of the usual known readings.
@@ -61,24 +58,15 @@ class Model:
     expected: Floats  # for each cell, how many known transmitters a scan there usually has
     known_share: float  # of a scan's transmitters, how many are usually known
 
-    def to_bytes(self) -> bytes:
-        return pack(self, _STORED)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        model: Self = unpack(data, _STORED)
-        # The first answer builds every session and index, which no request should wait for.
-        model.positions(model.beliefs([[Observation({})]]), top=1, version=0)
-        vars(model)["nbytes"] = _footprint(len(data), model.cells)
-        return model
-
     @cached_property
-    def nbytes(self) -> int:
-        return _footprint(len(self.to_bytes()), self.cells)
-
-    @cached_property
-    def transmitters(self) -> frozenset[str]:
+    def transmitters(self) -> frozenset[TransmitterId]:
         return known_to(self.experts + self.fallbacks)
+
+    def hearing(self, scan: Observation) -> tuple[int, int]:
+        """How many transmitters the scan has, and how many of those the model knows."""
+        known_wifi, known_ble = self._addresses
+        wifi = scan.wifi.keys() | {channel.transmitter for channel in scan.channels} if scan.channels else scan.wifi
+        return len(wifi) + len(scan.ble), len(known_wifi.intersection(wifi)) + len(known_ble.intersection(scan.ble))
 
     def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         """There is at least one burst, and each holds one or more scans from one spot."""
@@ -130,16 +118,16 @@ class Model:
         return answers
 
     def explain_miss(self, burst: Sequence[Observation]) -> str:
-        heard = set(chain.from_iterable(map(_transmitters, burst)))
+        heard, known = map(max, zip(*map(self.hearing, burst), strict=True))
         if not heard:
             return "the scan holds no usable reading: send Wi-Fi, Bluetooth or CSI measurements"
-        if heard & self.transmitters:
+        if known:
             return (
                 "the model knows a transmitter of this scan, but not measurements of this kind, shape or faintness: "
                 "report scans like it with their location, then calibrate"
             )
         return (
-            f"none of the scan's {len(heard)} transmitters is in this site's map: "
+            f"none of the scan's {heard} transmitters is in this site's map: "
             "check that this is the right site, or report scans from here with their location, then calibrate"
         )
 
@@ -155,13 +143,17 @@ class Model:
         heard = known = 0
         usual = 0.0
         for scan in burst:
-            names = _transmitters(scan)
-            heard += len(names)
-            known += len(self.transmitters.intersection(names))
+            in_scan, in_map = self.hearing(scan)
+            heard, known = heard + in_scan, known + in_map
             # A CSI receiver listens to only a few of the transmitters in range.
-            usual += max(0 if scan.channels else expected, len(names) * self.known_share)
+            usual += max(0 if scan.channels else expected, in_scan * self.known_share)
         trust = min(1.0, known / (FULL_TRUST_SHARE * usual)) if speaks and usual else float(speaks)
         return heard / len(burst), known / len(burst), expected, trust
+
+    @cached_property
+    def _addresses(self) -> tuple[frozenset[str], frozenset[str]]:
+        wifi, ble = (frozenset(at for by, at in self.transmitters if by == wanted) for wanted in ("wifi", "ble"))
+        return wifi, ble
 
     @cached_property
     def _described(self) -> list[tuple[float | None, float | None, int | None, str | None]]:
@@ -171,24 +163,22 @@ class Model:
         return [(x, y, floor, None) if zone is None else (None, None, None, zone) for (x, y), floor, zone in cells]
 
 
-_STORED = PARTS | {"model": Model, "cells": Cells, "radius": Radius, "expert": Expert, "reader": Reader}
-
-
-def known_to(experts: Sequence[Expert]) -> frozenset[str]:
+def known_to(experts: Sequence[Expert]) -> frozenset[TransmitterId]:
     return frozenset(name for expert in experts for reader in expert.readers for name in reader.space.transmitters)
-
-
-def _transmitters(scan: Observation) -> Collection[str]:
-    return scan.levels.keys() | {channel.transmitter for channel in scan.channels} if scan.channels else scan.levels
 
 
 def _merged(burst: Sequence[Observation]) -> Observation:
     """Each transmitter at its mean level. Nothing, if there is CSI: that cannot be averaged, and must keep its say."""
+    if any(scan.channels for scan in burst):
+        return Observation()
+    return Observation(_means([scan.wifi for scan in burst]), ble=_means([scan.ble for scan in burst]))
+
+
+def _means(scans: Sequence[dict[str, float]]) -> dict[str, float]:
     readings = defaultdict(list)
-    if not any(scan.channels for scan in burst):
-        for name, dbm in chain.from_iterable(scan.levels.items() for scan in burst):
-            readings[name].append(dbm)
-    return Observation({name: sum(levels) / len(levels) for name, levels in readings.items()})
+    for address, dbm in chain.from_iterable(map(dict.items, scans)):
+        readings[address].append(dbm)
+    return {address: sum(levels) / len(levels) for address, levels in readings.items()}
 
 
 def _likeliest(probabilities: Floats, count: int) -> Ints:
@@ -197,8 +187,3 @@ def _likeliest(probabilities: Floats, count: int) -> Ints:
     rows = np.arange(len(probabilities))[:, None]
     some = probabilities.argpartition(-count, axis=1)[:, -count:]
     return some[rows, probabilities[rows, some].argsort(axis=1)[:, ::-1]]
-
-
-def _footprint(stored_bytes: int, cells: Cells) -> int:
-    """ONNX Runtime keeps up to two more copies of the weights, and each cell is also described by Python objects."""
-    return 3 * stored_bytes + 250 * len(cells)

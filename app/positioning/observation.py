@@ -1,17 +1,28 @@
-"""A scan as the methods see it."""
+"""A scan as the methods see it: one field for each kind of measurement."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from typing import Literal, NamedTuple
 
 from app.positioning.arrays import Floats, Numbers
 
-# A radio can use one address for Wi-Fi and Bluetooth, at different powers. No id may start with "~".
-BLUETOOTH_PREFIX = "~"
+Technology = Literal["wifi", "ble"]
+WifiBand = Literal["2.4 GHz", "5 GHz", "6 GHz"]
+
+_BAND_5_FROM_MHZ, _BAND_6_FROM_MHZ = 4_900, 5_925
+
+
+class TransmitterId(NamedTuple):
+    """One radio can use the same address for Wi-Fi and Bluetooth, at different powers."""
+
+    technology: Technology
+    address: str
 
 
 @dataclass(slots=True)
 class Channel:
-    """One transmitter's CSI packets of one shape. With 64, 128 or 256 subcarriers they are in FFT order."""
+    """One Wi-Fi transmitter's CSI packets of one shape. With 64, 128 or 256 subcarriers they are in FFT order."""
 
     transmitter: str
     values: Numbers  # packets × links × subcarriers: complex, or real where only the amplitude is known
@@ -20,7 +31,33 @@ class Channel:
 
 @dataclass(slots=True)
 class Observation:
-    """The fresh readings of one scan."""
+    """The fresh readings of one scan, by address."""
 
-    levels: dict[str, float]  # dBm by transmitter, CSI transmitters that gave an RSSI included
+    wifi: dict[str, float] = field(default_factory=dict)  # dBm, CSI transmitters that gave an RSSI included
     channels: Sequence[Channel] = ()
+    ble: dict[str, float] = field(default_factory=dict)  # dBm
+    frequency_mhz: dict[str, int] = field(default_factory=dict)  # of the Wi-Fi readings that gave one
+
+    def dbm(self) -> Iterator[float]:
+        """Every level, Wi-Fi first."""
+        return chain(self.wifi.values(), self.ble.values())
+
+
+class TransmitterColumns:
+    """Numbers some transmitters in their order. All others get the number after the last."""
+
+    def __init__(self, transmitters: Iterable[TransmitterId]) -> None:
+        self.wifi: dict[str, int] = {}
+        self.ble: dict[str, int] = {}
+        for column, (technology, address) in enumerate(transmitters):
+            (self.wifi if technology == "wifi" else self.ble)[address] = column
+        self.unknown = len(self.wifi) + len(self.ble)
+
+    def of(self, scan: Observation) -> Iterator[int]:
+        """The column of each level in `scan.dbm()`."""
+        unknown = repeat(self.unknown)
+        return chain(map(self.wifi.get, scan.wifi, unknown), map(self.ble.get, scan.ble, unknown))
+
+
+def wifi_band(frequency_mhz: int) -> WifiBand:
+    return "2.4 GHz" if frequency_mhz < _BAND_5_FROM_MHZ else "5 GHz" if frequency_mhz < _BAND_6_FROM_MHZ else "6 GHz"

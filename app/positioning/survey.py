@@ -1,7 +1,7 @@
 """A site's reports as columns: what calibration learns from."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import scipy  # it loads `sparse` on first use, which spares 15 MB in a process that only locates
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.observation import Channel, Observation
+from app.positioning.observation import Channel, Observation, Technology, TransmitterId, WifiBand, wifi_band
 
 NONE = -1
 # Zero means "not heard" in a sparse matrix, so no reading may be zero.
@@ -35,7 +35,8 @@ class Entry(NamedTuple):
 class Survey:
     """One row for each report, in order of arrival. NaN and `NONE` stand for what a report did not say."""
 
-    transmitters: tuple[str, ...]
+    transmitters: tuple[TransmitterId, ...]
+    bands: Mapping[TransmitterId, WifiBand]  # of those whose readings gave a frequency
     zones: tuple[str, ...]
     devices: tuple[str, ...]
     levels: "scipy.sparse.csr_array"  # reports × transmitters, in dBm
@@ -52,13 +53,17 @@ class Survey:
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Self:
         """Reads `entries` once and keeps only the columns, so a large site never stands in memory as objects."""
-        transmitters, zones, devices = _Numbering(), _Numbering(), _Numbering()
+        transmitters: list[TransmitterId] = []
+        wifi, ble = _Columns("wifi", transmitters), _Columns("ble", transmitters)
+        zones, devices, frequencies = _Numbering(), _Numbering(), dict[str, int]()
         columns, readings, row_ends = array("i"), array("f"), array("q", [0])
         measures, labels = array("d"), array("i")
         channels = []
         for observation, time_s, x, y, floor, accuracy_m, zone, device, walk, period in entries:
-            columns.extend(map(transmitters.__getitem__, observation.levels))
-            readings.extend(observation.levels.values())
+            columns.extend(map(wifi.__getitem__, observation.wifi))
+            columns.extend(map(ble.__getitem__, observation.ble))
+            readings.extend(observation.dbm())
+            frequencies.update(observation.frequency_mhz)
             row_ends.append(len(columns))
             channels.append(observation.channels)
             measures.extend(np.nan if value is None else value for value in (time_s, x, y, accuracy_m))
@@ -71,6 +76,7 @@ class Survey:
         measured, labelled = np.asarray(measures).reshape(-1, 4), np.asarray(labels).reshape(-1, 5)
         return cls(
             transmitters=tuple(transmitters),
+            bands={TransmitterId("wifi", address): wifi_band(mhz) for address, mhz in frequencies.items()},
             zones=tuple(zones),
             devices=tuple(devices),
             levels=scipy.sparse.csr_array((dbm, *layout), shape=(len(channels), len(transmitters))),
@@ -108,11 +114,26 @@ class Survey:
 
     def observation(self, row: int) -> Observation:
         span = slice(self.levels.indptr[row], self.levels.indptr[row + 1])
-        heard = [self.transmitters[column] for column in self.levels.indices[span]]
-        return Observation(dict(zip(heard, self.levels.data[span].tolist(), strict=True)), self.channels[row])
+        scan = Observation(channels=self.channels[row])
+        for column, dbm in zip(self.levels.indices[span].tolist(), self.levels.data[span].tolist(), strict=True):
+            technology, address = self.transmitters[column]
+            (scan.wifi if technology == "wifi" else scan.ble)[address] = dbm
+        return scan
 
 
 class _Numbering(dict[str, int]):
     def __missing__(self, name: str) -> int:
         self[name] = len(self)
         return self[name]
+
+
+class _Columns(dict[str, int]):
+    """The columns of one technology's addresses, among all `transmitters`."""
+
+    def __init__(self, technology: Technology, transmitters: list[TransmitterId]) -> None:
+        self._technology, self._transmitters = technology, transmitters
+
+    def __missing__(self, address: str) -> int:
+        self[address] = len(self._transmitters)
+        self._transmitters.append(TransmitterId(self._technology, address))
+        return self[address]

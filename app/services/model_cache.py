@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from app.positioning.model import Model
+from app.positioning.model_file import load_model
 from app.storage import models, sites
 from app.storage.database import Database
 
@@ -13,13 +14,14 @@ from app.storage.database import Database
 class Active(NamedTuple):
     version: int
     model: Model
+    nbytes: int
 
 
 class ModelCache:
     def __init__(self, database: Database, max_bytes: int) -> None:
         self._database = database
         # A model larger than the whole cache still has to serve, alone.
-        self._held: LRUCache[int, Active] = LRUCache(max_bytes, lambda active: min(active.model.nbytes, max_bytes))
+        self._held: LRUCache[int, Active] = LRUCache(max_bytes, lambda active: min(active.nbytes, max_bytes))
         self._access = threading.Lock()
         self._loading = threading.Lock()
 
@@ -37,7 +39,9 @@ class ModelCache:
                 weights = models.weights(connection, site_pk, version)
             if weights is None:
                 return None
-            active = Active(version, Model.from_bytes(weights))
+            model = load_model(weights)
+            # ONNX Runtime keeps up to two more copies of the weights, and Python objects describe each cell.
+            active = Active(version, model, 3 * len(weights) + 250 * len(model.cells))
             with self._access:
                 self._held[site_pk] = active
             return active

@@ -16,8 +16,8 @@ MIN_KNOWN_TRANSMITTERS = 2
 
 async def hears_enough(service: Service, site: Site, asked: Question) -> bool:
     """Only transmitters in the map count, since others can be made up."""
-    known = (await service.active_model(site)).model.transmitters
-    return any(len(known.intersection(scan.levels)) >= MIN_KNOWN_TRANSMITTERS for scan in asked.burst)
+    model = (await service.active_model(site)).model
+    return any(known >= MIN_KNOWN_TRANSMITTERS for _, known in map(model.hearing, asked.burst))
 
 
 async def only_floor(service: Service, site: Site) -> int | None:

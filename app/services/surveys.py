@@ -14,7 +14,7 @@ from app.storage import reports
 from app.storage.database import AnyRow
 from app.storage.scan_blobs import unpack_scan
 
-_NOTHING_HEARD = Observation({})
+_NOTHING_HEARD = Observation()
 
 
 def survey_of(site: Site, rows: Iterable[AnyRow]) -> Survey:

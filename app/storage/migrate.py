@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect, text
 from app.storage.database import Database
 from hereabouts.errors import ConflictError
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 _POSTGRES_LOCK = 0x48657265
 
 

@@ -63,6 +63,7 @@ sites = Table(
     _counter("periods_in_cells"),
     _counter("last_version"),
     Column("active_version", Integer),
+    Column("unreadable_version", Integer),  # the last active one that failed to load
     Column("rolled_back", Boolean, nullable=False, default=False),
     # An erasure, or a change to what places mean, voids all that was learned before it.
     _counter("resets"),
@@ -196,6 +197,7 @@ jobs = Table(
     Column("attempts", Integer, nullable=False, default=0),
     Column("lease", Text),
     Column("lease_end", Moment),
+    Column("not_before", Moment),  # after a failed attempt
     Column("announced", Moment),
     Column("created", Moment, nullable=False),
     Column("finished", Moment),

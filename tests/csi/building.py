@@ -7,6 +7,7 @@ import numpy as np
 
 from app.positioning.freshness import observe
 from app.positioning.model import Model
+from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
 from app.simulation.multipath import Multipath
@@ -51,7 +52,7 @@ class Hall:
 
 def trained(entries: Iterable[Entry], method: str = "auto", active: Model | None = None) -> Model:
     """The model as it comes back from storage."""
-    return Model.from_bytes(calibrate(Survey.of(entries), 1.0, method, active, lambda *_: None).model.to_bytes())
+    return load_model(dump_model(calibrate(Survey.of(entries), 1.0, method, active, lambda *_: None).model))
 
 
 def located(model: Model, scans: Sequence[Observation]) -> np.ndarray:

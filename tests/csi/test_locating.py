@@ -20,7 +20,7 @@ def model(request, hall):
 
 
 def changed(scan: Observation, change) -> Observation:
-    return Observation(scan.levels, [replace(channel, values=change(channel.values)) for channel in scan.channels])
+    return Observation(scan.wifi, [replace(channel, values=change(channel.values)) for channel in scan.channels])
 
 
 def guessing_the_centre(places: np.ndarray) -> float:
@@ -67,7 +67,7 @@ def test_an_unknown_shape_falls_back_on_its_rssi(model, hall):
     found = located(model, [changed(scan, lambda values: values[..., :30]) for scan in scans])
 
     assert np.isfinite(found).all()
-    np.testing.assert_array_equal(found, located(model, [Observation(scan.levels) for scan in scans]))
+    np.testing.assert_array_equal(found, located(model, [Observation(scan.wifi) for scan in scans]))
 
 
 @pytest.mark.parametrize("values", [np.ones((2, 3, 30), np.float32), np.zeros((2, 1, 64), np.float32)])

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.positioning.model_file import dump_model
 from app.positioning.observation import Observation
 from app.positioning.survey import NONE, Entry, Survey
 from hereabouts.errors import ConflictError
@@ -75,7 +76,7 @@ def test_the_radius_holds_between_the_points_of_a_sparse_survey():
 
 
 def test_the_same_reports_give_the_same_model():
-    assert calibrated(SURVEY[:60], "auto").model.to_bytes() == calibrated(SURVEY[:60], "auto").model.to_bytes()
+    assert dump_model(calibrated(SURVEY[:60], "auto").model) == dump_model(calibrated(SURVEY[:60], "auto").model)
 
 
 @pytest.mark.parametrize("method", ["auto", "knn", "mkmmd"])

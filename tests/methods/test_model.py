@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from app.positioning import packing
+from app.positioning import model_file
 from app.positioning.blending import Opinion, blend
 from app.positioning.methods.parts import Expert
-from app.positioning.model import Model
+from app.positioning.model_file import UnreadableModelError, dump_model, load_model
 from app.positioning.observation import Observation
-from hereabouts.errors import ConflictError
 from tests.methods.venue import VENUE, answers, calibrated, errors
 
 ASKED = VENUE.reports(120, seed=1)
@@ -41,26 +40,34 @@ def test_the_position_is_the_weighted_mean_of_one_floors_cells(model):
 
 
 def test_a_short_list_is_the_head_of_the_full_one(model):
-    levels = ASKED[0].observation.levels
+    levels = ASKED[0].observation.wifi
     full = locate(model, levels, top=10_000)
     assert locate(model, levels, top=3) == structs.replace(full, cells=full.cells[:3])
     assert locate(model, levels, top=0) == structs.replace(full, cells=[])
 
 
 def test_a_stored_model_gives_the_same_answers(model):
-    assert answers(Model.from_bytes(model.to_bytes()), ASKED) == answers(model, ASKED)
+    assert answers(load_model(dump_model(model)), ASKED) == answers(model, ASKED)
 
 
-def test_a_model_of_another_format_is_refused_with_a_cure(model, monkeypatch):
-    data = model.to_bytes()
-    monkeypatch.setattr(packing, "FORMAT", packing.FORMAT + 1)
-    with pytest.raises(ConflictError, match="calibrate again"):
-        Model.from_bytes(data)
+def test_a_model_of_another_format_is_refused(model, monkeypatch):
+    data = dump_model(model)
+    monkeypatch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
+    with pytest.raises(UnreadableModelError, match="format"):
+        load_model(data)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.floats(0, 0.999))
+def test_a_model_that_was_cut_short_is_refused(model, share):
+    data = dump_model(model)
+    with pytest.raises(UnreadableModelError):
+        load_model(data[: int(share * len(data))])
 
 
 def test_answers_do_not_depend_on_order_company_or_threads(model):
     with ThreadPoolExecutor(8) as pool:
-        alone = list(pool.map(lambda entry: locate(model, dict(reversed(entry.observation.levels.items()))), ASKED))
+        alone = list(pool.map(lambda entry: locate(model, dict(reversed(entry.observation.wifi.items()))), ASKED))
     together = answers(model, ASKED)
     assert np.allclose(
         [(a.x, a.y, a.accuracy_m) for a in alone], [(a.x, a.y, a.accuracy_m) for a in together], atol=0.011
@@ -78,13 +85,13 @@ def test_a_scan_with_two_known_addresses_in_thirty_claims_no_small_radius(model)
     usual_m = np.median([answer.accuracy_m for answer in answers(model, ASKED)])
     strangers = {f"stranger{number}": -60 for number in range(28)}
     for entry in ASKED[:30]:
-        loudest = dict(sorted(entry.observation.levels.items(), key=lambda reading: -reading[1])[:2])
+        loudest = dict(sorted(entry.observation.wifi.items(), key=lambda reading: -reading[1])[:2])
         assert locate(model, strangers | loudest).accuracy_m > 2.5 * usual_m
 
 
 def test_a_burst_beats_a_single_scan_and_skips_scans_that_say_nothing(model):
     rng = np.random.default_rng(0)
-    bursts = [[VENUE.scan(entry.x, entry.y, entry.floor, rng).levels for _ in range(6)] for entry in ASKED]
+    bursts = [[VENUE.scan(entry.x, entry.y, entry.floor, rng).wifi for _ in range(6)] for entry in ASKED]
     places = [(answer.x, answer.y) for answer in (locate(model, *burst) for burst in bursts)]
     burst_errors = np.linalg.norm(np.subtract(places, [(entry.x, entry.y) for entry in ASKED]), axis=1)
     assert burst_errors.mean() < errors(model, ASKED).mean()

@@ -57,7 +57,7 @@ def test_made_up_scans_lie_between_their_parents_and_never_between_floors_or_bui
     values, targets = next(batches(training, 1000, rng))
 
     assert all(len(set(cells.floor[row[shares > 0]])) == 1 for row, shares in zip(*targets, strict=True))
-    in_annex = np.array([name.startswith("new-") for name in space.transmitters])
+    in_annex = np.array([name.startswith("new-") for _, name in space.transmitters])
     assert not (values[:, in_annex].any(axis=1) & values[:, ~in_annex].any(axis=1)).any()
     assert np.mean(cells.places[targets.cells[:, 0], 0] % 8 > 1) > 0.3
 

@@ -89,7 +89,7 @@ def test_a_phone_that_lies_still_for_hours_kills_nobody_around_it():
 def test_an_access_point_in_a_newly_surveyed_wing_is_used():
     later = [entry for entry in VENUE.reports(400, day=100) if entry.x > 16]
     model = calibrated(VENUE.reports(300, east_m=16) + later).model
-    assert model.transmitters == set(VENUE.hung)
+    assert model.transmitters == {("wifi", name) for name in VENUE.hung}
 
 
 def test_a_moved_access_point_is_noticed_and_its_old_readings_are_dropped():
@@ -97,7 +97,7 @@ def test_a_moved_access_point_is_noticed_and_its_old_readings_are_dropped():
     entries = SURVEY + moved.reports(300, day=100) + moved.reports(100, day=200)
     assert {name: state for name, (state, _) in changes(entries).items()} == {"ap0": "moved"}
     survey = prepare(Survey.of(entries), CELL_M, None).lesson.survey
-    loud = survey.levels[:, [survey.transmitters.index("ap0")]].toarray()[:, 0]
+    loud = survey.levels[:, [survey.transmitters.index(("wifi", "ap0"))]].toarray()[:, 0]
     assert survey.places[(loud < 0) & (loud > -65), 0].min() > 24
 
 
@@ -106,7 +106,7 @@ def test_a_surveyors_own_hotspot_is_ignored():
     carried = [hearing_also(entry, hotspot=rng.normal(-45, 4)) for entry in SURVEY]
     result = calibrated(carried)
     assert changes(carried) == {"hotspot": ("travelling", None)}
-    assert "hotspot" not in result.model.transmitters
+    assert result.model.transmitters == {("wifi", name) for name in VENUE.hung}
 
 
 def test_a_hotspot_that_rests_in_a_new_place_each_day_is_ignored():

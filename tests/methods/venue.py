@@ -75,24 +75,22 @@ def errors(model, entries):
 
 def as_beacons(entries):
     """What a phone that may not scan for Wi-Fi would send from the same places."""
-    return [
-        e._replace(observation=Observation({f"~{n}": dbm for n, dbm in e.observation.levels.items()})) for e in entries
-    ]
+    return [e._replace(observation=Observation(ble=e.observation.wifi)) for e in entries]
 
 
 def as_one_link(entries):
     """What a CSI receiver that listens to one access point would send."""
-    levels = [{"ap4": entry.observation.levels.get("ap4", FAINTEST_DBM)} for entry in entries]
+    levels = [{"ap4": entry.observation.wifi.get("ap4", FAINTEST_DBM)} for entry in entries]
     link = [Channel("ap4", np.ones((1, 1, 64), np.float32))]
     return [e._replace(observation=Observation(heard, link)) for e, heard in zip(entries, levels, strict=True)]
 
 
 def as_loudest_only(entries):
     return [
-        e._replace(observation=Observation(dict([max(e.observation.levels.items(), key=lambda r: r[1])])))
+        e._replace(observation=Observation(dict([max(e.observation.wifi.items(), key=lambda r: r[1])])))
         for e in entries
     ]
 
 
 def hearing_also(entry, **levels):
-    return entry._replace(observation=replace(entry.observation, levels=entry.observation.levels | levels))
+    return entry._replace(observation=replace(entry.observation, wifi=entry.observation.wifi | levels))

@@ -1,6 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.positioning.survey import Entry, Survey
 from app.services.scans import tidy
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
 
@@ -8,9 +9,9 @@ SPELLINGS = ["00:00:5e:00:00:0a", "00-00-5E-00-00-0A", "0000.5e00.000a", "00005E
 READINGS = st.tuples(st.sampled_from(SPELLINGS), st.integers(-90, -30), st.sampled_from([None, 10, 4_000, 9_000]))
 
 
-def levels(readings, ble=()):
+def levels(readings):
     wifi = [WifiReading(name, rssi, age_ms=age_ms) for name, rssi, age_ms in readings]
-    return tidy(Scan(wifi=wifi, ble=list(ble))).observation().levels
+    return tidy(Scan(wifi=wifi)).observation().wifi
 
 
 @settings(derandomize=True, deadline=None)
@@ -27,5 +28,14 @@ def test_a_scan_that_is_handed_over_late_keeps_its_newest_readings():
     assert levels([("a", -50, 30_000), ("b", -60, 32_000), ("c", -70, 90_000)]) == {"a": -50, "b": -60}
 
 
-def test_one_address_on_both_radios_is_two_transmitters():
-    assert sorted(levels([("a", -50, None)], [BleReading("a", -80)]).values()) == [-80, -50]
+def test_a_survey_keeps_each_readings_technology_and_band():
+    wifi = [
+        WifiReading("a", -50, 2412),
+        WifiReading("b", -60, 5180),
+        WifiReading("c", -70, 5955),
+        WifiReading("d", -75),
+    ]
+    survey = Survey.of([Entry(tidy(Scan(wifi=wifi, ble=[BleReading("a", -80)])).observation(), 0)])
+    scan = survey.observation(0)
+    assert (scan.wifi["a"], scan.ble) == (-50, {"a": -80})
+    assert [survey.bands.get(each) for each in survey.transmitters] == ["2.4 GHz", "5 GHz", "6 GHz", None, None]

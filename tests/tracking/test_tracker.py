@@ -44,7 +44,7 @@ class Phone:
 
     def hear(self, place, floor=0):
         # 4 dB in all, with the venue's own 3.
-        levels = VENUE.scan(place.real, place.imag, floor, self.rng).levels
+        levels = VENUE.scan(place.real, place.imag, floor, self.rng).wifi
         return Observation({name: round(dbm + self.rng.normal(0, 7**0.5)) for name, dbm in levels.items()})
 
     def ask(self, scan, time_s, imu=None, top=5):
@@ -158,7 +158,7 @@ def test_scans_of_one_or_two_readings_up_to_95_s_apart_do_not_throw_the_device(m
     phone, place, time_s = Phone(model, seed), 12 + 8j, 4.0
     phone.stay(place, range(5))
     for gap_s, readings in zip((2, 30, 95, 60, 95, 10, 95, 95), (1, 2) * 4, strict=True):
-        heard = list(phone.hear(place).levels.items())
+        heard = list(phone.hear(place).wifi.items())
         time_s += gap_s
         answer = phone.ask(Observation(dict(heard[n] for n in phone.rng.choice(len(heard), readings, False))), time_s)
         assert miss(answer, place) < 6
@@ -222,7 +222,7 @@ def test_any_requests_give_finite_answers_and_a_small_track(model, requests):
     phone, time_s = Phone(model), 1.7e9
     for gap_s, x, floor, readings, stepping in requests:
         time_s += gap_s
-        scan = Observation(dict(list(phone.hear(x + 8j, floor).levels.items())[:readings]))
+        scan = Observation(dict(list(phone.hear(x + 8j, floor).wifi.items())[:readings]))
         answer = phone.ask(scan, time_s, STEPS if stepping else None)
         assert answer is None or (-5 < answer.x < 53 and 0 < answer.accuracy_m < 500)
         assert len(phone.stored) < 200

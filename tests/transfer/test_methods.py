@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.positioning.model import Model
+from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
 from workers.training.evaluation.marks import mark
@@ -30,7 +30,7 @@ def visit(heard, day, points=POINTS, rounds=3, located=True, by_name=False):
 
 def transferred(method, old, new):
     first = recalibrated(Survey.of(old), 1.2, "knn", None)
-    return Model.from_bytes(recalibrated(Survey.of(old + new), 1.2, method, first).to_bytes())
+    return load_model(dump_model(recalibrated(Survey.of(old + new), 1.2, method, first)))
 
 
 def error_m(model, asked):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from app.positioning.origin import Origin
 from app.positioning.walks import gnss
-from app.positioning.walks.evidence import Evidence
+from app.positioning.walks.evidence_file import dump_evidence, load_evidence
 from app.positioning.walks.placing import Recording, place_walk
-from hereabouts.errors import ConflictError, InvalidInputError
+from hereabouts.errors import InvalidInputError
 from hereabouts.wire.walks import Anchor, Imu, Walk
 from tests.methods.venue import VENUE, calibrated
 from tests.walks.walker import ORIGIN, SENSORS, Walker, fix
@@ -151,9 +151,8 @@ def test_evidence_is_small_and_a_later_format_is_refused():
     recording = WALKER.recording(anchors=[WALKER.anchor()])
     evidence = place_walk(recording, None, None).evidence
     assert len(evidence) < len(msgspec.msgpack.encode(recording.walk.imu)) / 20
-    assert Evidence.from_bytes(evidence).to_bytes() == evidence
-    with pytest.raises(ConflictError, match="format 99"):
-        Evidence.from_bytes(msgspec.msgpack.encode([99, {}]))
+    assert dump_evidence(load_evidence(evidence)) == evidence
+    assert [load_evidence(bad) for bad in (msgspec.msgpack.encode([99, {}]), evidence[:-9], b"")] == [None] * 3
 
 
 MOMENTS = st.sampled_from([-86_400, -1, 0, 1e-9, 0.5, 7, 7.001, 60, 86_400])

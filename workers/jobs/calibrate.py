@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from app.positioning.fingerprints import cells_of
+from app.positioning.model_file import dump_model
 from app.services import calibrations, cells
 from app.services.site import Site
 from app.services.surveys import survey_of
@@ -54,7 +55,7 @@ def run(bench: Workbench, claim: Claim, progress: Progress) -> None:
 
     progress(_TRAINING_TO, "storing the result")
     fingerprints = cells_of(survey.take(result.trusted) if result else survey, site.settings.cell_size_m)
-    weights = result.model.to_bytes() if result else b""
+    weights = dump_model(result.model) if result else b""
     with bench.database.write() as connection:
         current = sites.lock(connection, site.pk)
         if current.resets != before.resets or not jobs.renew(connection, claim):

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
 from app.positioning.survey import NONE, Survey
-from hereabouts.wire.records import Transmitter, TransmitterState
+from hereabouts.wire.records import BEACON_MARK, Transmitter, TransmitterState
 from workers.training.layout import numbered
 from workers.training.lifespans import Lifespans, find_lifespans
 from workers.training.scout import Scout, directions
@@ -33,7 +33,8 @@ class Census:
     levels: csr_array
 
     def describe(self, survey: Survey) -> list[Transmitter]:
-        life, ids = self.lifespans, survey.transmitters
+        life = self.lifespans
+        ids = [BEACON_MARK * (technology == "ble") + address for technology, address in survey.transmitters]
         names: tuple[TransmitterState, ...] = ("travelling", "gone", "moved", "new", "alive")
         states = np.argmax([life.travelling, life.gone, life.moved, life.new, np.ones_like(life.new)], axis=0)
         twins = [None if twin == NONE else ids[twin] for twin in self.twin.tolist()]

@@ -13,6 +13,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.levels import LevelSpace
 from app.positioning.methods.network import INPUT_NAME, Network
+from app.positioning.survey import NONE
 from workers.training.layout import stacked
 from workers.training.lesson import Start, TrainingSet
 
@@ -46,9 +47,9 @@ def continue_from(start: Start, network: nn.Module, training: TrainingSet) -> No
         return
 
     if isinstance(training.space, LevelSpace) and len(earlier[first]) == len(now[first]):
-        _, mine, theirs = np.intersect1d(training.space.transmitters, start.space.transmitters, return_indices=True)
-        inputs = now[first].copy()
-        inputs[:, mine] = earlier[first][:, theirs]
+        columns = {transmitter: column for column, transmitter in enumerate(start.space.transmitters)}
+        theirs = np.array([columns.get(transmitter, NONE) for transmitter in training.space.transmitters])
+        inputs = np.where(theirs == NONE, now[first], earlier[first][:, theirs])
         earlier[first] = inputs
     nearest = _nearest_cells(training.lesson.cells, start.cells)
     earlier |= {name: earlier[name][nearest] for name in (head_weight, head_bias)}

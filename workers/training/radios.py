@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.positioning.arrays import Bools, Ints
-from app.positioning.observation import BLUETOOTH_PREFIX
 from app.positioning.survey import Survey
 
 # A scan with under this share of a well-filled scan's readings is an excerpt, such as only the network in use.
@@ -15,7 +14,7 @@ WELL_FILLED_QUANTILE = 0.75
 
 def kinds(survey: Survey) -> Iterator[tuple[Ints, Bools]]:
     """For Wi-Fi and for Bluetooth: the transmitters, and the reports that list all of those in range."""
-    is_beacon = np.array([name.startswith(BLUETOOTH_PREFIX) for name in survey.transmitters], bool)
+    is_beacon = np.array([each.technology == "ble" for each in survey.transmitters], bool)
     links = np.array([len(channels) for channels in survey.channels])
     for columns in (np.flatnonzero(~is_beacon), np.flatnonzero(is_beacon)):
         counts = np.diff(survey.levels[:, columns].indptr)

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.model import Radius
+from app.positioning.observation import TransmitterId
 from app.positioning.survey import NONE
 from workers.training.judging import Outcome, quantiles
 from workers.training.layout import nearest_among, numbered, square_numbers, stacked
@@ -109,7 +110,7 @@ def _reach_m(lesson: Lesson) -> float:
     return float(quantiles(np.sqrt(np.abs(means[:, 3] - (means[:, 1:3] ** 2).sum(axis=1))), sums[:, 0], 0.5))
 
 
-def usual_hearing(lesson: Lesson, known: Collection[str]) -> tuple[Floats, float]:
+def usual_hearing(lesson: Lesson, known: Collection[TransmitterId]) -> tuple[Floats, float]:
     """How many `known` transmitters a scan has in each cell, and their share of a recent scan's transmitters."""
     is_known = np.array([name in known for name in lesson.survey.transmitters], np.float32)
     rows = np.flatnonzero(lesson.labelled)

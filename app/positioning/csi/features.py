@@ -54,7 +54,7 @@ def extract(scans: Sequence[Observation]) -> Iterator[tuple[Kind, Block]]:
             for part, values in _parts(packets):
                 yield Kind(links, subcarriers, band, part), Block(rows, transmitters, values.reshape(len(rows), -1))
             # Gain control erased the level, and the RSSI brings it back.
-            dbm = np.array([scans[scan].levels.get(name, np.nan) for scan, name in present], np.float32)
+            dbm = np.array([scans[scan].wifi.get(name, np.nan) for scan, name in present], np.float32)
             if len(known := np.flatnonzero(~np.isnan(dbm))):
                 levels = Block(rows[known], [transmitters[row] for row in known], dbm[known, None].repeat(BINS, 1))
                 yield Kind(links, subcarriers, band, "level"), levels

@@ -10,7 +10,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.features import BINS, Block, Kind, Part, extract
 from app.positioning.methods.levels import SILENCE_DBM
 from app.positioning.methods.parts import Features
-from app.positioning.observation import Channel, Observation
+from app.positioning.observation import Channel, Observation, TransmitterColumns, TransmitterId
 
 # Trends are positive, so that 0 can stand for "not measured". A level rises by 1 for so many dB above silence.
 DB_PER_UNIT = 400.0
@@ -71,7 +71,7 @@ class CsiSpace:
     The trends change over metres: whether each transmitter was heard, each one's level, then the coders' factors.
     """
 
-    transmitters: tuple[str, ...]
+    transmitters: tuple[TransmitterId, ...]
     coders: tuple[Coder, ...]
     rows: int
 
@@ -97,8 +97,8 @@ class CsiSpace:
         return {Kind(coder.links, coder.subcarriers, coder.band, coder.part): coder for coder in self.coders}
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.transmitters)}
+    def _columns(self) -> TransmitterColumns:
+        return TransmitterColumns(self.transmitters)
 
     @cached_property
     def _shapes(self) -> frozenset[tuple[str, int, int]]:
@@ -110,7 +110,7 @@ class CsiSpace:
     def encode(self, scans: Sequence[Observation]) -> Features:
         """A scan is present if it has CSI from a known transmitter in a known shape."""
         # Extraction is the costly part, and a capture also holds passers-by.
-        readable = [Observation(scan.levels, list(filter(self._reads, scan.channels))) for scan in scans]
+        readable = [Observation(scan.wifi, list(filter(self._reads, scan.channels)), scan.ble) for scan in scans]
         values, present = self.assemble(scans, extract(readable))
         values[~present] = 0
         return Features(values, present)
@@ -125,10 +125,11 @@ class CsiSpace:
                 present[coder.write(block, detail, trends)] = True
         to_unit_length(flat)
 
-        numbers, count = self._numbers, len(self.transmitters)
+        senders, count = self._columns.wifi, len(self.transmitters)
         for row, scan in enumerate(scans):
-            levels = {numbers[name]: dbm for name, dbm in scan.levels.items() if name in numbers}
-            heard = [numbers[channel.transmitter] for channel in scan.channels if channel.transmitter in numbers]
+            levels = dict(zip(self._columns.of(scan), scan.dbm(), strict=True))
+            levels.pop(self._columns.unknown, None)
+            heard = [senders[channel.transmitter] for channel in scan.channels if channel.transmitter in senders]
             trends[row, [*heard, *levels]] = HEARD
             above_silence = (np.fromiter(levels.values(), float) - SILENCE_DBM) / DB_PER_UNIT
             trends[row, count:][list(levels)] = np.maximum(above_silence, LEAST_TREND)

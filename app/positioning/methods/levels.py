@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
 
 from app.positioning.arrays import Floats
 from app.positioning.methods.parts import Features
-from app.positioning.observation import Observation
+from app.positioning.observation import Observation, TransmitterColumns, TransmitterId
 
 # About the faintest signal that phones report, so that "barely heard" lies next to "not heard".
 SILENCE_DBM = -98.0
@@ -25,19 +25,18 @@ def loudness(dbm: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class LevelSpace:
-    transmitters: tuple[str, ...]
+    transmitters: tuple[TransmitterId, ...]
 
     @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {name: column for column, name in enumerate(self.transmitters)}
+    def _columns(self) -> TransmitterColumns:
+        return TransmitterColumns(self.transmitters)
 
     def encode(self, scans: Sequence[Observation]) -> Features:
-        heard = [scan.levels for scan in scans]
-        counts = list(map(len, heard))
-        total, unknown = sum(counts), len(self.transmitters)
-        columns = np.fromiter(map(self._columns.get, chain.from_iterable(heard), repeat(unknown)), np.intp, total)
-        dbm = np.fromiter(chain.from_iterable(map(dict.values, heard)), np.float32, total)
-        padded = np.zeros((len(heard), unknown + 1), np.float32)
-        padded[np.arange(len(heard)).repeat(counts), columns] = loudness(dbm)
+        counts = [len(scan.wifi) + len(scan.ble) for scan in scans]
+        total, unknown = sum(counts), self._columns.unknown
+        columns = np.fromiter(chain.from_iterable(map(self._columns.of, scans)), np.intp, total)
+        dbm = np.fromiter(chain.from_iterable(map(Observation.dbm, scans)), np.float32, total)
+        padded = np.zeros((len(scans), unknown + 1), np.float32)
+        padded[np.arange(len(scans)).repeat(counts), columns] = loudness(dbm)
         values = np.ascontiguousarray(padded[:, :unknown])
         return Features(values, np.vecdot(values, values) > 0)

@@ -1,7 +1,7 @@
 """The two interfaces that every method is served through.
 
-Both are met by frozen dataclasses that `registry.PARTS` lists. Their fields are what a model file stores, so they
-hold only arrays, bytes, JSON values, tuples and other parts. Whatever derives from those is a `cached_property`.
+Both are met by frozen dataclasses, each with a stored form in `model_file`. So their fields hold only arrays, bytes,
+JSON values, transmitters, tuples and other parts. Whatever derives from those is a `cached_property`.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from app.positioning.arrays import Bools, Floats
-from app.positioning.observation import Observation
+from app.positioning.observation import Observation, TransmitterId
 
 
 class Features(NamedTuple):
@@ -21,7 +21,7 @@ class Space(Protocol):
     """A way to turn scans into numbers."""
 
     @property
-    def transmitters(self) -> tuple[str, ...]:
+    def transmitters(self) -> tuple[TransmitterId, ...]:
         """The transmitters that it reads."""
 
     def encode(self, scans: Sequence[Observation]) -> Features: ...

@@ -116,7 +116,7 @@ def _blended(model: Model, beliefs: Beliefs, blend: Blend) -> Floats | None:
 def _checksum(observations: Sequence[Observation]) -> int:
     checksum = 0
     for observation in observations:
-        checksum = zlib.crc32(msgspec.msgpack.encode(observation.levels), checksum)
+        checksum = zlib.crc32(msgspec.msgpack.encode((observation.wifi, observation.ble)), checksum)
         for channel in observation.channels:
             checksum = zlib.crc32(channel.values[:1].tobytes(), checksum)
     return checksum

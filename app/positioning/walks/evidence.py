@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-import msgspec
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
@@ -13,9 +12,7 @@ from app.positioning.walks.clues import Clues, independence
 from app.positioning.walks.gnss import Fix
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS, as_points
 from app.positioning.walks.reckoning import Reckoning
-from hereabouts.errors import ConflictError
 
-FORMAT = 1
 TRACK_INTERVAL_S = 1.0
 # A walk of more than a few hours gets its points further apart.
 MAX_TRACK_POINTS = 10_000
@@ -74,21 +71,6 @@ class Evidence:
         shares = independence(self.fixes[:, 0], self.reckoning, FIX_MEMORY_M)
         return Clues.joined([_clues(self.fixes, shares, False), _clues(self.anchors, np.ones(len(self.anchors)), True)])
 
-    def to_bytes(self) -> bytes:
-        return msgspec.msgpack.encode([FORMAT, self], enc_hook=_packed)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        version, stored = msgspec.msgpack.decode(data, ext_hook=_unpacked)
-        if version != FORMAT:
-            raise ConflictError(f"this walk was stored in format {version}, and this release reads {FORMAT}: upgrade")
-        sightings = stored.pop("first_sightings")
-        return cls(
-            reckoning=Reckoning(**stored.pop("reckoning")),
-            first_sightings=Sightings(clues=Clues(**sightings.pop("clues")), **sightings),
-            **stored,
-        )
-
 
 def as_rows(fixes: Sequence[Fix]) -> Floats:
     return np.array(fixes, float).reshape(-1, len(Fix._fields))
@@ -97,12 +79,3 @@ def as_rows(fixes: Sequence[Fix]) -> Floats:
 def _clues(rows: Floats, shares: Floats, certain: bool) -> Clues:
     variances = VARIANCE_PER_SQUARED_RADIUS * np.maximum(rows[:, 3], MIN_ANCHOR_RADIUS_M) ** 2
     return Clues.single(rows[:, 0], as_points(rows[:, 1:3]), variances, shares, certain)
-
-
-def _packed(array: Any) -> msgspec.msgpack.Ext:
-    return msgspec.msgpack.Ext(0, msgspec.msgpack.encode([array.dtype.str, array.shape, array.tobytes()]))
-
-
-def _unpacked(_code: int, data: memoryview) -> Any:
-    kind, shape, values = msgspec.msgpack.decode(data)
-    return np.frombuffer(values, kind).reshape(shape)

@@ -10,6 +10,7 @@ from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.origin import Origin
 from app.positioning.walks.evidence import Evidence, Sightings, as_rows
+from app.positioning.walks.evidence_file import dump_evidence
 from app.positioning.walks.fusing import Placement, fuse, report
 from app.positioning.walks.gnss import STALE_AFTER_M, Fix, trusted_fixes
 from app.positioning.walks.reckoning import Reckoning, reckon
@@ -55,17 +56,18 @@ def place_walk(recording: Recording, origin: Origin | None, model: Model | None)
         first_sightings=sightings if has_csi or not walk.anchors else Sightings.none(),
         has_csi=has_csi,
     )
-    return report(evidence, fuse(evidence, sightings), evidence.to_bytes())
+    return report(evidence, fuse(evidence, sightings), dump_evidence(evidence))
 
 
 def _fresh(recording: Recording, reckoning: Reckoning) -> Bools:
     """False for a scan that a throttled phone repeated after the walker had gone on."""
     times = np.array(recording.scan_times, float)
     gone_m, fresh = reckoning.totals(times).walked_m, np.ones(len(times), bool)
-    original, original_m = Observation({}), 0.0
+    original, original_m = Observation(), 0.0
     for number in np.argsort(times, kind="stable"):
         scan = recording.observations[number]
-        if not scan.channels and len(scan.levels.items() & original.levels.items()) > REPEATED_SHARE * len(scan.levels):
+        repeated = len(scan.wifi.items() & original.wifi.items()) + len(scan.ble.items() & original.ble.items())
+        if not scan.channels and repeated > REPEATED_SHARE * (len(scan.wifi) + len(scan.ble)):
             fresh[number] = gone_m[number] - original_m <= STALE_AFTER_M
         else:
             original, original_m = scan, gone_m[number]

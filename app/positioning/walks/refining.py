@@ -8,6 +8,7 @@ from app.positioning.survey import Survey
 from app.positioning.walks.adjusting import adjust
 from app.positioning.walks.atlas import Atlas, Matches
 from app.positioning.walks.evidence import Evidence, Sightings
+from app.positioning.walks.evidence_file import load_evidence
 from app.positioning.walks.floors import floors_at
 from app.positioning.walks.fusing import Fused, Placement, fuse, report
 
@@ -22,12 +23,12 @@ ASTRAY = 1.5
 
 
 def refine_walks(evidence: dict[int, bytes], survey: Survey) -> dict[int, Placement]:
-    """`evidence` is each walk's `Placement.evidence`, by its number in `survey.walk`.
+    """`evidence` is each walk's `Placement.evidence`, by its number in `survey.walk`. Damaged ones are left out.
 
     `survey` holds each walk's scans in the order of its scan times, and the located reports, which stay fixed. The
     places that it gives the walks' scans are ignored, so refining twice gives the same result as refining once.
     """
-    walks = {walk: Evidence.from_bytes(evidence[walk]) for walk in sorted(evidence)}
+    walks = {walk: loaded for walk in sorted(evidence) if (loaded := load_evidence(evidence[walk]))}
     atlas = Atlas(survey, walks)
     alone = _place_alone(walks, atlas)
     checks = atlas.match(list(alone), OVERLAP_M)

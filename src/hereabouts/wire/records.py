@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# No address starts with it.
+BEACON_MARK = "~"
+
 TransmitterState = Literal["alive", "new", "gone", "moved", "travelling"]
 
 
@@ -30,7 +33,7 @@ class Candidate(Struct, kw_only=True):
 
 
 class Transmitter(Struct, kw_only=True, omit_defaults=True):
-    """A new transmitter's `twin` is the older one whose place it seems to have taken."""
+    """A beacon's `id` is its address after a `~`. A new one's `twin` is the older one whose place it took."""
 
     id: str
     state: TransmitterState

@@ -44,7 +44,7 @@ def without_newcomers(lesson: Lesson, has_csi: Bools) -> Lesson:
     early = ~mapped & (deprived @ hearings <= hearings.sum(axis=0) / 2)
     if not early.any():
         return lesson
-    unwanted = {senders.transmitters[column] for column in np.flatnonzero(early)}
+    unwanted = {senders.transmitters[column].address for column in np.flatnonzero(early)}
     channels: list[Sequence[Channel]] = [
         [channel for channel in each if channel.transmitter not in unwanted] for each in survey.channels
     ]

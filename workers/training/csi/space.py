@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.features import BINS, Block, Kind, Part
 from app.positioning.csi.space import Coder, CsiSpace
+from app.positioning.observation import TransmitterId
 from workers.training.csi.groups import group_means
 from workers.training.layout import stacked
 from workers.training.lesson import SEED, Lesson
@@ -52,8 +53,9 @@ def fit_space(lesson: Lesson, blocks: Sequence[tuple[Kind, Block]]) -> CsiSpace 
         return None
     reports_heard = np.bincount(lesson.survey.levels[np.flatnonzero(lesson.labelled)].indices)
     most_heard = np.argsort(-reports_heard, kind="stable")[: np.count_nonzero(reports_heard)]
-    others = [name for column in most_heard if (name := lesson.survey.transmitters[column]) not in senders]
-    transmitters = (*sorted(senders), *sorted(others[:MAX_OTHER_TRANSMITTERS]))
+    with_csi = {TransmitterId("wifi", address) for address in senders}
+    others = [each for column in most_heard if (each := lesson.survey.transmitters[column]) not in with_csi]
+    transmitters = (*sorted(with_csi), *sorted(others[:MAX_OTHER_TRANSMITTERS]))
 
     coders, rows, columns = [], 0, 2 * len(transmitters)
     for kind, block in sorted(_by_kind(lesson, blocks, senders).items()):
