@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -15,6 +16,8 @@ from pydantic import (
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from hereabouts.errors import InvalidInputError
 
 _URL_SCHEMES = {"broker_url": ["redis", "rediss"], "mqtt_url": ["mqtt", "mqtts"]}
 
@@ -32,6 +35,7 @@ class Settings(BaseSettings):
     cors_origins: Annotated[list[str], NoDecode] = []
     requests_per_minute: int = Field(default=6_000, ge=1)
     model_cache_mb: int = Field(default=512, ge=1)
+    job_time_limit_s: float = Field(default=3_600, gt=0)
     log_format: Literal["text", "json"] = "text"
 
     @field_validator(*_URL_SCHEMES)
@@ -48,9 +52,29 @@ class Settings(BaseSettings):
             raise ValueError(f"write {schemes[0]}://user:password@host:port, with a / in the password as %2F") from None
         return url
 
+    @field_validator("broker_url")
+    @classmethod
+    def _verifies_tls(cls, url: SecretStr | None) -> SecretStr | None:
+        """Left to itself Celery trusts any certificate, and redis-py refuses Celery's spelling of the option."""
+        if url is None or (parts := urlsplit(url.get_secret_value())).scheme != "rediss":
+            return url
+        options = dict(parse_qsl(parts.query))
+        options["ssl_cert_reqs"] = wanted = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+        if wanted not in ("required", "optional", "none"):
+            raise ValueError("ssl_cert_reqs takes required, optional or none")
+        return SecretStr(parts._replace(query=urlencode(options)).geturl())
+
     @field_validator("cors_origins", mode="before")
     @classmethod
     def _split_at_commas(cls, value: object) -> object:
         if isinstance(value, str):
             return [origin.strip().rstrip("/") for origin in value.split(",") if origin.strip()]
         return value
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"HEREABOUTS_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise InvalidInputError("; ".join(faults)) from None

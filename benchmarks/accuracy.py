@@ -16,17 +16,18 @@ from typing import get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry, Survey
 from benchmarks.public_sets import PublicSets
 from hereabouts.errors import HereaboutsError
 from hereabouts.wire.methods import MethodName
-from workers.training import mkmmd
 from workers.training.calibration import calibrate
-from workers.training.evaluation.marks import Marks, mark, table
-from workers.training.evaluation.plan import Plan, Step
+from workers.training.evaluation.plan import ReplayPlan, Step
 from workers.training.evaluation.replay import BASELINE, quietly, recalibrated, replay
+from workers.training.evaluation.results import Results, results_of, table
+from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.registry import RECIPES
 
 METHODS = get_args(MethodName)
@@ -38,7 +39,7 @@ OFFICE_SURVEY_DAYS, OFFICE_POINTS_A_DAY, OFFICE_DAYS_A_STEP = 3, 4, 4
 MALL_FOLDS = 5
 PARTS = ("survey", "drift", "unlabelled", "replaced", "other-phone", "renewal", "office", "mall")
 
-Results = dict[str, Marks]
+Results = dict[str, Results]
 
 
 class Benchmark:
@@ -51,7 +52,7 @@ class Benchmark:
     def survey(self) -> Results:
         """Library, in the month of its survey"""
         asked = Survey.of(self._sets.library(1, "tst"))
-        return {method: mark(self._first_model(method), asked) for method in self._methods}
+        return {method: results_of(self._first_model(method), asked) for method in self._methods}
 
     def drift(self) -> Results:
         """Library, one to two years later, with 100 located reports"""
@@ -89,7 +90,7 @@ class Benchmark:
         for learned, asked in ends:
             steps.append(Step(rows < learned, rows[first : first + len(asked)]))
             first += len(asked)
-        return replay(survey, OFFICE_CELL_M, Plan(steps, forward=True), self._methods)
+        return replay(survey, Geometry(OFFICE_CELL_M), ReplayPlan(steps, forward=True), self._methods)
 
     def mall(self) -> Results:
         """Mall, a fifth of the walks held out"""
@@ -100,8 +101,8 @@ class Benchmark:
 
     def _once(self, learned: list[Entry], asked: list[Entry], cell_size_m: float) -> Results:
         rows = np.arange(len(learned) + len(asked))
-        plan = Plan([Step(rows < len(learned), rows[len(learned) :])], forward=False)
-        return replay(Survey.of(learned + asked), cell_size_m, plan, self._methods)
+        plan = ReplayPlan([Step(rows < len(learned), rows[len(learned) :])], forward=False)
+        return replay(Survey.of(learned + asked), Geometry(cell_size_m), plan, self._methods)
 
     def _first_model(self, method: str) -> Model:
         if method not in self._surveyed:
@@ -111,17 +112,20 @@ class Benchmark:
     def _after_survey(self, reports: list[Entry]) -> Survey:
         return Survey.of(chain(self._sets.library(1, "trn"), (report._replace(period=1) for report in reports)))
 
-    def _later(self, located: int, prefix: str = "") -> Iterator[tuple[str, Marks]]:
+    def _later(self, located: int, prefix: str = "") -> Iterator[tuple[str, Results]]:
         for month in LATER_MONTHS:
             scans = _renamed(self._sets.library(month, "trn", [1]), prefix)
             random.Random(self._seed + month).shuffle(scans)
             learned = self._after_survey(scans[:located] + [_unlocated(scan) for scan in scans[located:]])
             asked = Survey.of(_renamed(self._sets.library(month, "tst"), prefix))
             for method in self._methods:
-                yield method, mark(recalibrated(learned, LIBRARY_CELL_M, method, self._first_model(method)), asked)
-            yield BASELINE, mark(self._first_model("knn"), asked)
+                yield (
+                    method,
+                    results_of(recalibrated(learned, LIBRARY_CELL_M, method, self._first_model(method)), asked),
+                )
+            yield BASELINE, results_of(self._first_model("knn"), asked)
 
-    def _renewals(self) -> Iterator[tuple[str, Marks]]:
+    def _renewals(self) -> Iterator[tuple[str, Results]]:
         [adapting] = [recipe for recipe in RECIPES if recipe.name == "mkmmd"]
         recipes = {"mkmmd": adapting, "without MMD": replace(adapting, fit=partial(mkmmd.fit, mmd_weight=0))}
         first = self._first_model("mkmmd")  # a first survey has one domain, so no MMD went into it
@@ -134,14 +138,14 @@ class Benchmark:
                 learned = self._after_survey([scan if _point(scan) in renewed else _unlocated(scan) for scan in scans])
                 for name, recipe in recipes.items():
                     model = calibrate(learned, LIBRARY_CELL_M, "mkmmd", first, quietly, recipes=[recipe]).model
-                    yield f"{share:.0%} renewed, {name}", mark(model, asked)
+                    yield f"{share:.0%} renewed, {name}", results_of(model, asked)
 
 
-def _joined(parts: Iterable[tuple[str, Marks]]) -> Results:
+def _joined(parts: Iterable[tuple[str, Results]]) -> Results:
     by_name = defaultdict(list)
-    for name, marks in parts:
-        by_name[name].append(marks)
-    return {name: Marks.joined(marks) for name, marks in by_name.items()}
+    for name, result in parts:
+        by_name[name].append(result)
+    return {name: Results.joined(result) for name, result in by_name.items()}
 
 
 def _point(scan: Entry) -> tuple:

@@ -14,7 +14,7 @@ from app.positioning.observation import Channel
 from app.positioning.survey import Entry
 from benchmarks.accuracy import Benchmark
 from benchmarks.public_sets import OFFICE_POINTS, PublicSets, Session
-from workers.training.evaluation.marks import table
+from workers.training.evaluation.results import table
 
 Cut = Callable[[Channel], Channel]
 CUTS: dict[str, Cut] = {

@@ -16,13 +16,14 @@ from threadpoolctl import threadpool_limits
 
 from app.formats.importing import ImportOptions, read_path
 from app.positioning.freshness import observe
+from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry, Survey
 from app.positioning.tracking.tracker import follow
-from app.positioning.walks.placing import Placement, Recording, place_walk
+from app.positioning.walks.fusing import Placement
+from app.positioning.walks.placing import ScannedWalk, place_walk
 from app.positioning.walks.refining import refine_walks
-from app.positioning.zones import Zones
 from benchmarks.accuracy import MALL_CELL_M, MALL_FOLDS
 from benchmarks.public_sets import PublicSets
 from benchmarks.service import LIBRARY
@@ -36,7 +37,7 @@ GOOD_FIX_M = 5
 
 @dataclass
 class Log:
-    recording: Recording
+    recording: ScannedWalk
     origin: Origin | None
     truth: dict[int, complex]  # by the number of the scan
 
@@ -72,12 +73,14 @@ class Log:
         ]
 
     def tracked(self, model: Model, with_past: bool, with_motion: bool) -> list[Position | None]:
-        answers, track, before_s, zones = [], None, 0.0, Zones()
+        answers, track, before_s = [], None, 0.0
         tables = structs.asdict(self.recording.walk.imu).items()
         for now_s, scan in zip(self.recording.scan_times, self.recording.observations, strict=True):
             rows = {name: [(t - now_s, *xyz) for t, *xyz in table if before_s < t <= now_s] for name, table in tables}
             imu, past = Imu(**rows) if with_motion else None, track if with_past else None
-            track, answer = follow(past, model, model.beliefs([[scan]]), [scan], now_s, imu, 0, 1, 1, zones)
+            track, answer, _ = follow(
+                past, model, model.beliefs([[scan]]), [scan], now_s, imu, Geometry(MALL_CELL_M), 1, 1
+            )
             answers.append(answer)
             before_s = now_s
         return answers
@@ -98,7 +101,7 @@ def mall(logs: list[Log], seed: int) -> None:
         for log in learned
         for number, place in log.truth.items()
     )
-    model = recalibrated(Survey.of(entries), MALL_CELL_M, "auto", None)
+    model = recalibrated(Survey.of(entries), Geometry(MALL_CELL_M), "auto", None)
     _show("single scans on the surveyed map", asked, [log.tracked(model, False, False) for log in asked])
     _show("  tracked", asked, [log.tracked(model, True, False) for log in asked])
     _show("  tracked with motion rows", asked, [log.tracked(model, True, True) for log in asked])
@@ -124,8 +127,8 @@ def museum(logs: list[Log]) -> None:
     _show("museum: fixes and raw sensors", logs, [log.without_anchors().placed().scan_places for log in logs])
 
 
-def _recording(walk: Walk) -> Recording:
-    return Recording(walk, [scan.t for scan in walk.scans], [observe(scan.wifi, []) for scan in walk.scans])
+def _recording(walk: Walk) -> ScannedWalk:
+    return ScannedWalk(walk, [scan.t for scan in walk.scans], [observe(scan.wifi, []) for scan in walk.scans])
 
 
 def _time_s(log: Log, scan: int) -> float:

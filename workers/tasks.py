@@ -1,14 +1,14 @@
-"""Celery's tasks. What they do is in `workers.jobs`."""
+"""Celery's task. What it does is in `workers.jobs`."""
 
-from workers.celery_app import bench, celery
-from workers.jobs import dispatch, running
+from workers.celery_app import celery, context
+from workers.jobs import running
 
 
-@celery.task
+class JobFailedError(Exception):
+    """Marks the task as failed. The job's own row decides whether it runs again."""
+
+
+@celery.task(throws=(JobFailedError,))
 def run_job(job_id: int) -> None:
-    running.run_job(bench(), job_id)
-
-
-@celery.task
-def tick() -> None:
-    dispatch.tick(bench(), lambda job_id, kind: run_job.apply_async((job_id,), queue=kind))
+    if cause := running.run_job(context(), job_id):
+        raise JobFailedError(cause)

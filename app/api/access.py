@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 from starlette.requests import HTTPConnection
 
-from app.services.service import Service
+from app.services.runtime.service import Service
 from app.services.site import Site
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
 from hereabouts.wire.keys import KeyInfo, Role
@@ -27,7 +27,7 @@ async def enter(request: Request, role: Role) -> tuple[Service, KeyInfo, Site]:
     """For a route with a `{site}`. A key learns nothing of other sites, not even that they exist."""
     service, site_id = service_of(request), request.path_params["site"]
     key = await service.admit(bearer(request), role, site_id)
-    return service, key, await service.directory.site(site_id)
+    return service, key, await service.sites_and_keys.site(site_id)
 
 
 async def _admin_key(request: Request) -> KeyInfo:
@@ -36,6 +36,7 @@ async def _admin_key(request: Request) -> KeyInfo:
 
 AdminKey = Annotated[KeyInfo, Depends(_admin_key)]
 SiteName = Annotated[str, Path(openapi_examples={EXAMPLE_SITE: {"value": EXAMPLE_SITE}})]
+PathNumber = Annotated[int, Path(ge=0, lt=2**31)]
 PathName = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN)]
 
 
@@ -47,8 +48,8 @@ AdminService = Annotated[Service, Depends(_admin_service)]
 
 
 async def _admin_site(service: AdminService, site: SiteName) -> Site:
-    await service.directory.refresh()
-    return await service.directory.site(site)
+    await service.sites_and_keys.refresh()
+    return await service.sites_and_keys.site(site)
 
 
 AdminSite = Annotated[Site, Depends(_admin_site)]

@@ -9,12 +9,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api import keys, locating, monitoring, openapi, reporting, walks
-from app.api.admin import calibrations, data, devices, imports, layout, qr, sites
+from app.api.admin import data, devices, imports, jobs, layout, models, qr, sites
 from app.api.compat import find3, geolocation
-from app.api.express import ExpressLane
+from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
-from app.services import mqtt
-from app.services.service import Service
+from app.services.runtime import mqtt
+from app.services.runtime.service import Service
 from app.settings import Settings
 from app.web import pages
 from hereabouts import __version__
@@ -26,7 +26,7 @@ Press **Authorize** and paste a key. For a first position, run the examples of
 *Create Site*, *Send Reports* and, a few seconds later, *Locate Scan*.
 """
 _BUSIEST = locating, reporting, find3, geolocation
-_OTHERS = walks, sites, keys, calibrations, layout, data, imports, devices, qr, monitoring, pages
+_OTHERS = walks, sites, keys, jobs, models, layout, data, imports, devices, qr, monitoring, pages
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -50,12 +50,12 @@ def create_app(settings: Settings) -> FastAPI:
         # Its spans would carry URLs, and with them keys and scans.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    for module in (*_BUSIEST, *_OTHERS):
+    route_directly(app, [module.router for module in _BUSIEST])
+    for module in _OTHERS:
         app.include_router(module.router)
     app.openapi = partial(openapi.document, app)  # type: ignore[method-assign]
 
     answer_errors_with_problems(app)
-    app.add_middleware(ExpressLane, routers=[module.router for module in _BUSIEST])
     app.add_middleware(monitoring.TimingMiddleware)
     if settings.cors_origins:
         app.add_middleware(

@@ -15,14 +15,14 @@ router = APIRouter(tags=["Keys"])
 @router.post("/v1/admin/keys", **described(IssuedKey, 201, json_body(NewKey, examples.KEY)))
 async def create_key(request: Request, service: AdminService) -> Response:
     wanted = await read_json(request, NewKey)
-    site = await service.directory.site(wanted.site) if wanted.site else None
+    site = await service.sites_and_keys.site(wanted.site) if wanted.site else None
     return answer(await service.change(keys.issue, service.database, wanted, site), 201)
 
 
 @router.get("/v1/admin/keys", **described(list[KeyInfo]))
 async def list_keys(service: AdminService, site: str | None = None) -> Response:
-    await service.directory.refresh()
-    return answer([key for key in service.directory.stored_keys.values() if site in (None, key.site)])
+    await service.sites_and_keys.refresh()
+    return answer([key for key in service.sites_and_keys.stored_keys.values() if site in (None, key.site)])
 
 
 @router.delete("/v1/admin/keys/{key_id}", **described(status=204))
@@ -34,4 +34,4 @@ async def revoke_key(service: AdminService, key_id: PathName) -> Response:
 @router.get("/v1/key", **described(KeyInfo))
 async def own_key(request: Request) -> Response:
     """The role and site of the key that asks."""
-    return answer(await service_of(request).directory.key(bearer(request)))
+    return answer(await service_of(request).sites_and_keys.key(bearer(request)))

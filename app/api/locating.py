@@ -10,6 +10,7 @@ from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.openapi import described, json_body, parameter
 from app.services.locate import DEFAULT_TOP, Question, locate, locate_many, question
+from app.services.surveying import store_pinned
 from hereabouts.errors import ForbiddenError, InvalidInputError, NotFoundError
 from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
 from hereabouts.wire.positions import DevicePosition, Position, Query
@@ -31,7 +32,9 @@ _IN_URL = (
 async def locate_scan(request: Request) -> Response:
     """Where a scan was taken. 404 when it shares nothing with the map, and 409 while the site has no model."""
     service, key, site = await enter(request, "requester")
-    return answer(await locate(service, key, site, await digest_body(request, _question), _top(request)))
+    asked, top = await digest_body(request, _question), _top(request)
+    await store_pinned(service, key, site, [asked.query])
+    return answer(await locate(service, key, site, asked, top))
 
 
 @router.get("/locate", **described(Position, parameters=[SITE, *_IN_URL, _TOP]))
@@ -39,8 +42,9 @@ async def locate_by_url(request: Request) -> Response:
     """Locates a scan that is spelled out in the URL, for devices that cannot POST."""
     service, key, site = await enter(request, "requester")
     given = request.query_params
-    query = typed_query(given.getlist("wifi"), given.getlist("ble"), given.get("device"))
-    response = answer(await locate(service, key, site, question(query), _top(request)))
+    asked, top = question(typed_query(given.getlist("wifi"), given.getlist("ble"), given.get("device"))), _top(request)
+    await store_pinned(service, key, site, [asked.query])
+    response = answer(await locate(service, key, site, asked, top))
     response.headers["Cache-Control"] = "no-store"
     return response
 
@@ -56,7 +60,9 @@ async def locate_by_url(request: Request) -> Response:
 async def locate_batch(request: Request) -> Response:
     """Up to 1,000 questions at once. Each that has no answer gets `null`."""
     service, key, site = await enter(request, "requester")
-    return answer(await locate_many(service, key, site, await digest_body(request, _questions), _top(request)))
+    questions, top = await digest_body(request, _questions), _top(request)
+    await store_pinned(service, key, site, (asked.query for asked in questions))
+    return answer(await locate_many(service, key, site, questions, top))
 
 
 @router.get(

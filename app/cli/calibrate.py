@@ -6,7 +6,7 @@ import typer
 
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from hereabouts.cli.output import progress_bar, say, show_table
+from hereabouts.cli.output import counted, progress_bar, say, show_table
 from hereabouts.errors import ConflictError
 from hereabouts.wire.methods import MethodName
 
@@ -14,13 +14,19 @@ from hereabouts.wire.methods import MethodName
 def calibrate(
     site: SiteOption = None,
     method: Annotated[MethodName, typer.Option(help="auto publishes only what is no worse.")] = "auto",
+    cancel: Annotated[bool, typer.Option("--cancel", help="Stop the calibrations that are under way.")] = False,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,
 ) -> None:
     """Train a new model on all of a site's reports."""
     with connect(url, key, data_dir) as client:
-        calibrate_and_wait(client, chosen_site(client, site), method)
+        site = chosen_site(client, site)
+        if cancel:
+            stopped = [client.cancel(job.id) for job in client.jobs(site, "calibration") if job.pending]
+            say(f"Cancelled {counted(len(stopped), 'calibration')}")
+        else:
+            calibrate_and_wait(client, site, method)
 
 
 def calibrate_and_wait(client: Client, site: str, method: MethodName = "auto") -> None:
@@ -30,7 +36,7 @@ def calibrate_and_wait(client: Client, site: str, method: MethodName = "auto") -
             client.calibrate(site, method),
             lambda job: bar.update(task, completed=job.progress, description=job.detail or "waiting for a worker"),
         )
-    if job.status == "failed":
+    if job.status != "succeeded":
         raise ConflictError(f"the calibration failed: {job.detail}")
     verdict = f"Model {job.model} now serves" if job.published else "No new model serves"
     say(f"{verdict} site {site}: {job.detail}")

@@ -96,10 +96,11 @@ def _gathered(entries: Iterable["Entry"]) -> "Survey":
 
 
 def _replay(history: "Survey", cell_size_m: float, steps: int, methods: list[str], plots: Path) -> None:
-    from workers.training.evaluation.marks import table
+    from app.positioning.geometry import Geometry
     from workers.training.evaluation.plan import make_plan
     from workers.training.evaluation.plots import draw
     from workers.training.evaluation.replay import replay
+    from workers.training.evaluation.results import table
 
     plan = make_plan(history, cell_size_m, steps)
     asked = counted(sum(len(step.asked) for step in plan.steps), "scan")
@@ -112,7 +113,11 @@ def _replay(history: "Survey", cell_size_m: float, steps: int, methods: list[str
     with progress_bar() as bar:
         task = bar.add_task("calibrating", total=1)
         results = replay(
-            history, cell_size_m, plan, methods, lambda done, text: bar.update(task, completed=done, description=text)
+            history,
+            Geometry(cell_size_m),
+            plan,
+            methods,
+            lambda done, text: bar.update(task, completed=done, description=text),
         )
     show_table(*table(results))
     calibrated_s = [history.time_s[step.asked].min() for step in plan.steps if plan.forward]

@@ -12,12 +12,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pydantic
 import uvicorn
 
 from app.logs import configure_logs
 from app.services import keys
-from app.settings import Settings
+from app.settings import Settings, read_settings
 from app.storage.database import Database
 from app.storage.migrate import migrate
 from hereabouts.cli import local_access
@@ -36,11 +35,7 @@ _SILENT_PROCESS_S = 60
 def load_settings(data_dir: Path | None) -> Settings:
     if data_dir:
         os.environ["HEREABOUTS_DATA_DIR"] = str(data_dir.resolve())  # child processes read it too
-    try:
-        settings = Settings()
-    except pydantic.ValidationError as error:
-        faults = (f"HEREABOUTS_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
-        raise InvalidInputError("; ".join(faults)) from None
+    settings = read_settings()
     configure_logs(settings)
     return settings
 

@@ -13,8 +13,9 @@ from hereabouts.errors import InvalidInputError
 
 
 def worker(
-    calibrations: Annotated[int, typer.Option(min=1, help="How many sites may calibrate at once here.")] = 2,
-    walks: Annotated[int, typer.Option(min=1, help="How many walks may be placed at once here.")] = 1,
+    calibrations: Annotated[int, typer.Option(min=0, help="How many sites may calibrate at once here.")] = 2,
+    walks: Annotated[int, typer.Option(min=0, help="How many walks may be placed at once here.")] = 1,
+    events: Annotated[bool, typer.Option("--events", help="Send task events, for Flower and its kin.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Only see whether database and broker answer.")] = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -26,17 +27,18 @@ def worker(
     from workers.supervisor import supervised
 
     settings = load_settings(data_dir)
-    if settings.broker_url is None:
-        raise InvalidInputError("a worker needs HEREABOUTS_BROKER_URL. Without one, `hereabouts serve` runs the jobs")
+    celery_app.broker_url(settings)
+    if not (calibrations or walks):
+        raise InvalidInputError("with --calibrations 0 and --walks 0, this worker would have nothing to do")
     with closing(Database.of(settings)) as database:
         migrate(database)
     if check:
-        celery_app.check_broker(settings)
+        celery_app.check_broker()
         return
     stop_on_sigterm()
-    # Each queue has processes of its own, so that long calibrations starve neither walks nor the schedule.
-    concurrency = {"calibration": calibrations, "walk": walks, celery_app.SCHEDULE_QUEUE: 1}
-    mains = {f"{queue} worker": partial(celery_app.work, queue, count) for queue, count in concurrency.items()}
-    with supervised({**mains, "beat": celery_app.beat}, settings):
+    # Each queue has processes of its own, so that long calibrations starve no walk.
+    counts = {"calibration": calibrations, "walk": walks}
+    mains = {f"{kind} worker": partial(celery_app.work, kind, count, events) for kind, count in counts.items() if count}
+    with supervised({**mains, "schedule": celery_app.schedule}, settings):
         say("The worker is running")
         threading.Event().wait()

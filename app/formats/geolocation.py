@@ -31,7 +31,7 @@ _ID_BYTES = 12
 _Age = Annotated[float, Meta(ge=-1e14, le=1e14)]
 
 
-class Network(Struct, rename="camel", gc=False):
+class HeardNetwork(Struct, rename="camel", gc=False):
     """An access point or a beacon. `age` is in ms before the request's moment, and may be negative."""
 
     mac_address: str | None = None
@@ -41,7 +41,7 @@ class Network(Struct, rename="camel", gc=False):
     ssid: str | None = None
 
 
-_Networks = Annotated[list[Network], Meta(max_length=MAX_READINGS)] | None
+_Networks = Annotated[list[HeardNetwork], Meta(max_length=MAX_READINGS)] | None
 
 
 class Heard(Struct, rename="camel", kw_only=True):
@@ -103,7 +103,7 @@ class Item(Heard, kw_only=True):
         return round(min(math.hypot(accuracy_m, moved_m), _WORST_ACCURACY_M), 1)
 
 
-def _usable(networks: _Networks, unstated_dbm: float | None) -> Iterator[tuple[str, float, float | None, Network]]:
+def _usable(networks: _Networks, unstated_dbm: float | None) -> Iterator[tuple[str, float, float | None, HeardNetwork]]:
     for network in networks or ():
         dbm = network.signal_strength or unstated_dbm
         if network.mac_address and dbm and MIN_DBM <= dbm < 0:
@@ -114,5 +114,5 @@ def _usable(networks: _Networks, unstated_dbm: float | None) -> Iterator[tuple[s
             yield address, values.whole_if_possible(dbm), network.age and max(network.age, 0), network
 
 
-def _megahertz(network: Network) -> int | None:
+def _megahertz(network: HeardNetwork) -> int | None:
     return round(network.frequency) if network.frequency and 0 < network.frequency <= _MAX_MHZ else None

@@ -6,54 +6,54 @@ from typing import NamedTuple
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats
-from app.positioning.methods.parts import Classifier, Expert, Features, Space
+from app.positioning.methods.parts import Classifier, Expert, FeatureEncoder, Features
 from app.positioning.observation import Observation
 
 
-class Opinion(NamedTuple):
-    scores: Floats  # scans × cells: log-probabilities up to a constant, and 0 where it abstains
-    speaks: Bools
+class Scores(NamedTuple):
+    logits: Floats  # scans × cells: log-probabilities up to a constant, and 0 where it abstains
+    valid: Bools  # the scan has something that it can read
 
 
-def opinions(experts: Sequence[Expert], scans: Sequence[Observation], cells: int) -> list[Opinion]:
-    """What each expert says, before its sharpness and weight. Experts that share a space share its features."""
-    encoded: dict[Space, Features] = {}
+def expert_scores(experts: Sequence[Expert], scans: Sequence[Observation], cells: int) -> list[Scores]:
+    """Each expert's scores, before its sharpness and weight. Experts that share an encoder share its features."""
+    encoded: dict[FeatureEncoder, Features] = {}
     found = []
     for expert in experts:
-        said = None
-        for reader in expert.readers:
-            if reader.space not in encoded:
-                encoded[reader.space] = reader.space.encode(scans)
-            read = _read(reader.classifier, encoded[reader.space], cells)
-            said = read if said is None else Opinion(said.scores + read.scores, said.speaks | read.speaks)
-        found.append(said or _silence(len(scans), cells))
+        summed = None
+        for pipeline in expert.pipelines:
+            if pipeline.encoder not in encoded:
+                encoded[pipeline.encoder] = pipeline.encoder.encode(scans)
+            own = _classified(pipeline.classifier, encoded[pipeline.encoder], cells)
+            summed = own if summed is None else Scores(summed.logits + own.logits, summed.valid | own.valid)
+        found.append(summed or _abstention(len(scans), cells))
     return found
 
 
-def _read(classifier: Classifier, features: Features, cells: int) -> Opinion:
+def _classified(classifier: Classifier, features: Features, cells: int) -> Scores:
     values, present = features
     count = np.count_nonzero(present)
     if count == len(present):
-        return Opinion(classifier.scores(values), present)
-    scores = _silence(len(present), cells).scores
+        return Scores(classifier.scores(values), present)
+    logits = _abstention(len(present), cells).logits
     if count:
-        scores[present] = classifier.scores(values[present])
-    return Opinion(scores, present)
+        logits[present] = classifier.scores(values[present])
+    return Scores(logits, present)
 
 
-def _silence(scans: int, cells: int) -> Opinion:
-    return Opinion(np.zeros((scans, cells), np.float32), np.zeros(scans, bool))
+def _abstention(scans: int, cells: int) -> Scores:
+    return Scores(np.zeros((scans, cells), np.float32), np.zeros(scans, bool))
 
 
-def blend(experts: Sequence[Expert], said: Sequence[Opinion]) -> Opinion:
-    """A weighted geometric mean of those who speak: Σ weight·sharpness·scores / Σ weight."""
+def blend(experts: Sequence[Expert], scores: Sequence[Scores]) -> Scores:
+    """A weighted geometric mean of the experts that do not abstain: Σ weight·sharpness·logits / Σ weight."""
     if len(experts) == 1:
-        return Opinion(said[0].scores * np.float32(experts[0].sharpness), said[0].speaks)
-    pairs = list(zip(experts, said, strict=True))
-    total = np.add.reduce([opinion.speaks * np.float32(expert.weight) for expert, opinion in pairs])
-    scores = np.add.reduce([opinion.scores * np.float32(expert.weight * expert.sharpness) for expert, opinion in pairs])
-    speaks = total > 0
-    return Opinion(scores / np.where(speaks, total, 1)[:, None], speaks)
+        return Scores(scores[0].logits * np.float32(experts[0].sharpness), scores[0].valid)
+    pairs = list(zip(experts, scores, strict=True))
+    total = np.add.reduce([own.valid * np.float32(expert.weight) for expert, own in pairs])
+    logits = np.add.reduce([own.logits * np.float32(expert.weight * expert.sharpness) for expert, own in pairs])
+    valid = total > 0
+    return Scores(logits / np.where(valid, total, 1)[:, None], valid)
 
 
 def softmax(scores: Floats) -> Floats:

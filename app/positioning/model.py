@@ -10,7 +10,7 @@ from math import hypot
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
-from app.positioning.blending import Opinion, blend, opinions, softmax
+from app.positioning.blending import Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Expert
 from app.positioning.observation import Observation, TransmitterId
@@ -71,18 +71,18 @@ class Model:
     def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         """There is at least one burst, and each holds one or more scans from one spot."""
         scans = list(chain.from_iterable(bursts))
-        scores, speaks = self._opinion(scans)
+        scores, valid = self._scores(scans)
         if len(scans) > len(bursts):
             sizes = np.array([len(burst) for burst in bursts])
             starts = sizes.cumsum() - sizes
-            speaking = np.add.reduceat(speaks, starts, dtype=np.float32)
-            speaks, counts = speaking > 0, np.maximum(speaking, 1)[:, None]
+            speaking = np.add.reduceat(valid, starts, dtype=np.float32)
+            valid, counts = speaking > 0, np.maximum(speaking, 1)[:, None]
             scores = np.add.reduceat(scores, starts) / counts
             # The mean of the scores is robust, and the score of the mean scan has less noise, so each gets half.
-            merged = self._opinion(list(map(_merged, bursts)))
-            scores = np.where(merged.speaks[:, None], (scores + merged.scores) / 2, scores) * counts**BURST_EXPONENT
+            merged = self._scores(list(map(_merged, bursts)))
+            scores = np.where(merged.valid[:, None], (scores + merged.logits) / 2, scores) * counts**BURST_EXPONENT
         # In plain Python, because one scan is the common case and NumPy takes a microsecond a call.
-        matches = list(map(self._match, bursts, self.expected[scores.argmax(axis=1)].tolist(), speaks.tolist()))
+        matches = list(map(self._match, bursts, self.expected[scores.argmax(axis=1)].tolist(), valid.tolist()))
         heard, known, expected, trust = np.array(matches, np.float32).T
         if min(match[-1] for match in matches) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
@@ -131,14 +131,14 @@ class Model:
             "check that this is the right site, or report scans from here with their location, then calibrate"
         )
 
-    def _opinion(self, scans: Sequence[Observation]) -> Opinion:
-        said = blend(self.experts, opinions(self.experts, scans, len(self.expected)))
-        if not self.fallbacks or said.speaks.all():
-            return said
-        spare = blend(self.fallbacks, opinions(self.fallbacks, scans, len(self.expected)))
-        return Opinion(np.where(said.speaks[:, None], said.scores, spare.scores), said.speaks | spare.speaks)
+    def _scores(self, scans: Sequence[Observation]) -> Scores:
+        first = blend(self.experts, expert_scores(self.experts, scans, len(self.expected)))
+        if not self.fallbacks or first.valid.all():
+            return first
+        spare = blend(self.fallbacks, expert_scores(self.fallbacks, scans, len(self.expected)))
+        return Scores(np.where(first.valid[:, None], first.logits, spare.logits), first.valid | spare.valid)
 
-    def _match(self, burst: Sequence[Observation], expected: float, speaks: bool) -> tuple[float, float, float, float]:
+    def _match(self, burst: Sequence[Observation], expected: float, valid: bool) -> tuple[float, float, float, float]:
         """The burst's heard, known, expected and trust."""
         heard = known = 0
         usual = 0.0
@@ -147,7 +147,7 @@ class Model:
             heard, known = heard + in_scan, known + in_map
             # A CSI receiver listens to only a few of the transmitters in range.
             usual += max(0 if scan.channels else expected, in_scan * self.known_share)
-        trust = min(1.0, known / (FULL_TRUST_SHARE * usual)) if speaks and usual else float(speaks)
+        trust = min(1.0, known / (FULL_TRUST_SHARE * usual)) if valid and usual else float(valid)
         return heard / len(burst), known / len(burst), expected, trust
 
     @cached_property
@@ -164,7 +164,9 @@ class Model:
 
 
 def known_to(experts: Sequence[Expert]) -> frozenset[TransmitterId]:
-    return frozenset(name for expert in experts for reader in expert.readers for name in reader.space.transmitters)
+    return frozenset(
+        name for expert in experts for pipeline in expert.pipelines for name in pipeline.encoder.transmitters
+    )
 
 
 def _merged(burst: Sequence[Observation]) -> Observation:

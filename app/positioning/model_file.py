@@ -16,14 +16,14 @@ import numpy as np
 import safetensors.numpy
 
 from app.positioning.cells import Cells
+from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.matching import Exemplars, Matcher
-from app.positioning.csi.space import Coder, CsiSpace
 from app.positioning.csi.trend_map import Guided, TrendMap
-from app.positioning.methods.levels import LevelSpace
+from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.linear import Linear
 from app.positioning.methods.neighbours import Neighbours
 from app.positioning.methods.network import Network
-from app.positioning.methods.parts import Expert, Reader
+from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.methods.projection import Projection
 from app.positioning.model import Model, Radius
 from app.positioning.observation import Observation, TransmitterId
@@ -63,16 +63,16 @@ _FORMS = {
     ),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
     "radius": _form(Radius, base_m="base_m", gain="gain", reach_m="reach_m"),
-    "expert": _form(Expert, name="name", pipelines="readers", sharpness="sharpness", weight="weight"),
-    "pipeline": _form(Reader, encoder="space", classifier="classifier"),
-    "levels": _form(LevelSpace, transmitters="transmitters"),
+    "expert": _form(Expert, name="name", pipelines="pipelines", sharpness="sharpness", weight="weight"),
+    "pipeline": _form(Pipeline, encoder="encoder", classifier="classifier"),
+    "levels": _form(LevelEncoder, transmitters="transmitters"),
     "neighbours": _form(
         Neighbours, references="references", cells="cells", shares="shares", cell_count="cell_count", count="count"
     ),
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),
     "network": _form(Network, onnx="onnx"),
     "projection": _form(Projection, centre="centre", matrix="matrix", classifier="classifier"),
-    "csi": _form(CsiSpace, transmitters="transmitters", coders="coders", rows="rows"),
+    "csi": _form(CsiEncoder, transmitters="transmitters", coders="coders", rows="rows"),
     "csi coder": _form(
         Coder,
         links="links",

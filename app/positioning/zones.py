@@ -11,7 +11,7 @@ from hereabouts.errors import InvalidInputError
 from hereabouts.wire.sites import Zone
 
 
-class Spot(NamedTuple):
+class Disc(NamedTuple):
     x: float
     y: float
     floor: int
@@ -47,14 +47,14 @@ class Zones:
         distance = polygon.exterior.distance(shapely.Point(x, y))
         return distance if shapely.intersects_xy(polygon, x, y) else -distance
 
-    def middle(self, name: str) -> Spot | None:
+    def middle(self, name: str) -> Disc | None:
         """The best guess for someone who said only that they were in this zone."""
         if name not in self._shapes:
             return None
         floor, polygon = self._shapes[name]
         point = polygon.centroid if polygon.contains(polygon.centroid) else polygon.representative_point()
         # The disc that covers 68% of the area.
-        return Spot(point.x, point.y, floor, math.sqrt(0.68 * polygon.area / math.pi))
+        return Disc(point.x, point.y, floor, math.sqrt(0.68 * polygon.area / math.pi))
 
 
 def check_shape(zone: Zone) -> None:

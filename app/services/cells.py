@@ -24,7 +24,7 @@ def every(database: Database, site: Site, floor: int | None = None, fingerprints
             waiting = survey_of(site, reports.stream(database, site.pk, reports.LABELLED, unmapped))
         else:
             waiting, _ = labels_of(connection, site, unmapped)
-    for key, cell in cells_of(waiting, site.settings.cell_size_m).items():
+    for key, cell in cells_of(waiting, site.geometry.cell_size_m).items():
         if key in found:
             found[key].reports += cell.reports
         elif floor in (None, cell.floor):
@@ -60,9 +60,9 @@ def rebuild(connection: Connection, site: Site, keys: Collection[str]) -> None:
     """Makes these cells anew from the reports that remain."""
     ended = report_table.c.period < sites.get(connection, site.pk).periods_in_cells
     labels, pks = labels_of(connection, site, ended)
-    members = membership(labels, site.settings.cell_size_m)
+    members = membership(labels, site.geometry.cell_size_m)
     wanted = np.array([key in keys for key in members.keys], bool)
     remaining = survey_of(site, reports.with_pks(connection, pks[wanted[members.cell]].tolist()))
     # Cells of an earlier grid, or from before a walk moved, may hold the same reports under other keys.
     cells.remove(connection, site.pk, {*keys, *(cells.keys(connection, site.pk) - set(members.keys))})
-    cells.put(connection, site.pk, cells_of(remaining, site.settings.cell_size_m))
+    cells.put(connection, site.pk, cells_of(remaining, site.geometry.cell_size_m))

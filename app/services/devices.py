@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from app.services.live.devices import DeviceState
+from app.services.runtime.live.devices import DeviceState
 from app.services.site import Site
 from app.storage import layout, models, reports, sites, walks
 from app.storage.columns import now
@@ -35,7 +35,7 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
 
 
 def pin(database: Database, site: Site, device: str, wanted: NewPin) -> Pin:
-    site.check(wanted.location)
+    site.geometry.check(wanted.location)
     pinned = Pin(wanted.location, start := now(), start + timedelta(seconds=wanted.duration_s))
     with database.write() as connection:
         sites.lock(connection, site.pk)

@@ -1,7 +1,7 @@
 """Erasing all that one device sent."""
 
 from app.positioning.fingerprints import membership
-from app.services import calibrations, cells
+from app.services import cells, job_queue
 from app.services.site import Site
 from app.services.surveys import labels_of
 from app.storage import layout, reports, sites, walks
@@ -15,7 +15,7 @@ def erase(database: Database, site: Site, device: str) -> Erasure:
     own = report_table.c.device == device
     with database.write() as connection:
         row = sites.lock(connection, site.pk)
-        touched = membership(labels_of(connection, site, own)[0], site.settings.cell_size_m).keys
+        touched = membership(labels_of(connection, site, own)[0], site.geometry.cell_size_m).keys
         erasure = Erasure(
             reports=reports.remove(connection, site.pk, own),
             walks=walks.remove(connection, site.pk, walk_table.c.device == device),
@@ -28,7 +28,7 @@ def erase(database: Database, site: Site, device: str) -> Erasure:
             cells.rebuild(connection, site, set(touched))
         # A model starts from the one before it, so it can outlast the pruned reports that it learned from.
         if erasure.reports or erasure.walks or row.pruned:
-            erasure.job = calibrations.start_over(connection, site.pk, "a device was erased")
+            erasure.job = job_queue.start_over(connection, site.pk, "a device was erased")
         sites.announce(connection, site.pk)
     database.scrub()
     return erasure

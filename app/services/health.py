@@ -6,7 +6,7 @@ from contextlib import suppress
 from app.positioning import drift
 from app.positioning.survey_advice import wanted_reports
 from app.services import cells
-from app.services.model_cache import ModelCache
+from app.services.runtime.model_cache import ModelCache
 from app.services.site import Site
 from app.services.surveys import survey_of
 from app.storage import models, reports, sites
@@ -43,12 +43,12 @@ def assess(database: Database, cache: ModelCache, row: SiteRow) -> None:
     if model_row is None:
         return
     in_reports = row.drift.reports if row.drift else None
-    if row.arrivals != row.arrivals_assessed and (active := cache.load(row.pk)):
+    if row.arrivals != row.arrivals_assessed and (active := cache.load_if_readable(row.pk)):
         with database.read() as connection:
             recent = survey_of(site, reports.newest(connection, row.pk, active.model.period, _ASSESSED_REPORTS))
         in_reports = drift.signs_in_reports(active.model, recent)
     in_locates = drift.signs_in_totals(row.locate_totals)
-    found = drift.judge(models.record_of(model_row), site.settings.cell_size_m, in_reports, in_locates)
+    found = drift.judge(models.record_of(model_row), site.geometry.cell_size_m, in_reports, in_locates)
     with database.write() as connection:
         if sites.lock(connection, row.pk).active_version == row.active_version:
             sites.change(connection, row.pk, drift=found, arrivals_assessed=row.arrivals)
@@ -70,7 +70,7 @@ def describe(database: Database, site: Site) -> SiteHealth:
         advice=_advice(row, bool(found.reasons), new_reports, len(mapped)),
         drift=found,
         transmitters=record.transmitters if record else [],
-        survey_next=wanted_reports(mapped, errors, site.settings.cell_size_m, _WANTED_REPORTS),
+        survey_next=wanted_reports(mapped, errors, site.geometry.cell_size_m, _WANTED_REPORTS),
     )
 
 
@@ -79,6 +79,9 @@ def _advice(site: SiteRow, drifting: bool, new_reports: int, cell_count: int) ->
         return "There is no model yet. The site has the reports for a first calibration."
     if site.active_version is None:
         return "There is no model yet. Send reports with a location from two or more places, and calibrate."
+    if site.unreadable_version == site.active_version:
+        cure = "A calibration follows by itself." if site.settings.auto_calibrate else "Start a calibration."
+        return f"The active model cannot be read, so the site gives no positions. {cure}"
     if site.resets != site.resets_honoured:
         return "The models still hold what was erased or changed, until a calibration has succeeded."
     if not drifting:

@@ -92,7 +92,7 @@ def _draft(site: Site, report: Report, received: datetime) -> tuple[Draft, list[
         raise InvalidInputError(EMPTY_SCAN)
     check_time(measured, received)
     if report.location:
-        site.check(report.location)
+        site.geometry.check(report.location)
     at = report.location or pinned_location(site, report.device, measured) or _NOWHERE
     stored = StoredReport(
         report.device or "",

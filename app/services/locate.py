@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from msgspec.structs import asdict
@@ -10,20 +11,18 @@ from msgspec.structs import asdict
 from app.positioning.drift import add_to_totals
 from app.positioning.model import Beliefs
 from app.positioning.observation import Observation
-from app.positioning.tracking.tracker import FORGET_AFTER_S, follow
+from app.positioning.tracking.tracker import follow
 from app.positioning.tracking.zones import zone_of
 from app.services import ingest
-from app.services.directory import may
-from app.services.live.devices import DeviceState
-from app.services.model_cache import Active
+from app.services.runtime.live.devices import DeviceState
+from app.services.runtime.model_cache import Active
+from app.services.runtime.service import Service
 from app.services.scans import EMPTY_SCAN, tidy
-from app.services.service import Service
 from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import DevicePosition, Position, Query
-from hereabouts.wire.reports import Report
 from hereabouts.wire.scans import Scan
 
 DEFAULT_TOP = 5
@@ -69,8 +68,6 @@ async def locate(service: Service, key: KeyInfo, site: Site, asked: Question, to
 async def locate_many(
     service: Service, key: KeyInfo, site: Site, questions: Sequence[Question], top: int
 ) -> list[Position | None]:
-    if site.pins and may(key, "reporter"):
-        await _report_pinned(service, site, questions)
     try:
         active = await service.active_model(site)
     except ConflictError:
@@ -91,7 +88,7 @@ async def locate_many(
         beliefs = await _beliefs(service, site, active, [questions[index].burst for index in chunk])
         for index, position in zip(chunk, active.model.positions(beliefs, top, active.version), strict=True):
             if position:
-                position.zone = zone_of(position, site.zones)
+                position.zone = zone_of(position, site.geometry.zones)
                 answers[index] = _on_earth(site, position)
     if len(untracked) < len(questions):
         for index, asked in enumerate(questions):
@@ -133,27 +130,15 @@ async def _track(
     state = await service.devices.own(site, device, key) or DeviceState(device, key.id, seen)
     before = state.position
 
-    def advance() -> Position | None:
-        state.track, position = follow(
-            state.track,
-            active.model,
-            beliefs,
-            asked.burst,
-            measured.timestamp(),
-            imu,
-            site.origin.rotation_deg if site.origin else 0.0,
-            top,
-            active.version,
-            site.zones,
-        )
-        return position
-
+    advance = partial(follow, state.track, active.model, beliefs, asked.burst, measured.timestamp(), imu, site.geometry)
     # Raw gyroscope rows need a filter that takes a while to import.
     heavy = imu and (imu.gyroscope or len(imu.accelerometer) > _HEAVY_SENSOR_ROWS)
-    if position := await asyncio.to_thread(advance) if heavy else advance():
-        answer: dict[str, Any] = asdict(_on_earth(site, position)) | {"cells": position.cells[:_REMEMBERED_CELLS]}
-        # A scan that arrives late says where the device was, and not where it is.
-        if not (before and 0 < (before.time - measured).total_seconds() <= FORGET_AFTER_S):
+    followed = await asyncio.to_thread(advance, top, active.version) if heavy else advance(top, active.version)
+    state.track, position, late = followed
+    if position:
+        _on_earth(site, position)
+        if not late:
+            answer: dict[str, Any] = asdict(position) | {"cells": position.cells[:_REMEMBERED_CELLS]}
             state.position = DevicePosition(**answer, device=device, time=measured, scan=asked.last_scan or Scan())
     state.seen = seen
     await service.devices.remember(site, state, before)
@@ -161,19 +146,7 @@ async def _track(
 
 
 def _on_earth(site: Site, position: Position) -> Position:
-    if site.origin and position.x is not None and position.y is not None:
-        lat, lon = site.origin.to_earth(position.x, position.y)
+    if site.geometry.origin and position.x is not None and position.y is not None:
+        lat, lon = site.geometry.origin.to_earth(position.x, position.y)
         position.lat, position.lon = round(lat, 8), round(lon, 8)
     return position
-
-
-async def _report_pinned(service: Service, site: Site, questions: Sequence[Question]) -> None:
-    """While an admin surveys with a device, its scans are reports as well."""
-    reports = [
-        Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, time=query.time, device=query.device)
-        for query in (asked.query for asked in questions)
-        if ingest.pinned_location(site, query.device, query.time or now())
-        for scan in (*query.scans, query)
-    ]
-    if reports:
-        await service.writer.store(site.pk, await asyncio.to_thread(ingest.check, site, reports))

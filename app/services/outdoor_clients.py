@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from app.services import plans
 from app.services.locate import Question
-from app.services.service import Service
+from app.services.runtime.service import Service
 from app.services.site import Site
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
@@ -35,7 +35,7 @@ def on_floor(site: Site, floor: int | None, reports: Iterable[Report]) -> Iterat
     for report in reports:
         if report.location:
             try:
-                site.check(report.location)
+                site.geometry.check(report.location)
             except InvalidInputError:
                 continue
             if floor is None:

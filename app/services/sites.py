@@ -3,7 +3,7 @@
 import msgspec
 from sqlalchemy import Connection
 
-from app.services import calibrations
+from app.services import job_queue
 from app.services.site import Site
 from app.storage import jobs, layout, reports, sites, walks
 from app.storage.database import Database
@@ -37,7 +37,7 @@ def change(database: Database, site: Site, changes: SiteChanges) -> SiteInfo:
         if new.origin != old.origin:
             _follow_origin(connection, site, has_origin=new.origin is not None)
         if new.cell_size_m != old.cell_size_m and row.reports:
-            calibrations.start_over(connection, site.pk, "the cell size changed")
+            job_queue.start_over(connection, site.pk, "the cell size changed")
         sites.announce(connection, site.pk)
         return _info(connection, sites.get(connection, site.pk))
 
@@ -56,7 +56,7 @@ def _follow_origin(connection: Connection, site: Site, has_origin: bool) -> None
     for walk_pk in walk_pks:
         jobs.add(connection, site.pk, "walk", "the origin changed", walk_pk=walk_pk)
     if geographic or walk_pks:
-        calibrations.start_over(connection, site.pk, "the origin changed")
+        job_queue.start_over(connection, site.pk, "the origin changed")
 
 
 def _info(connection: Connection, row: SiteRow) -> SiteInfo:

@@ -21,7 +21,9 @@ def survey_of(site: Site, rows: Iterable[AnyRow]) -> Survey:
     def entry(row: AnyRow) -> Entry:
         scan = unpack_scan(row.scan)
         observation = observe(scan.wifi, scan.ble, [packed.channel() for packed in scan.csi] or ())
-        return Entry(observation, row.time.timestamp(), *site.place(row), row.device or None, row.walk_pk, row.period)
+        return Entry(
+            observation, row.time.timestamp(), *site.geometry.place(row), row.device or None, row.walk_pk, row.period
+        )
 
     return Survey.of(map(entry, rows))
 
@@ -32,7 +34,7 @@ def labels_of(connection: Connection, site: Site, *conditions: ColumnElement[boo
 
     def entry(row: AnyRow) -> Entry:
         pks.append(row.pk)
-        return Entry(_NOTHING_HEARD, row.time.timestamp(), *site.place(row), period=row.period)
+        return Entry(_NOTHING_HEARD, row.time.timestamp(), *site.geometry.place(row), period=row.period)
 
     survey = Survey.of(map(entry, reports.whereabouts(connection, site.pk, reports.LABELLED, *conditions)))
     return survey.take(survey.labelled), np.array(pks, np.int64)[survey.labelled]

@@ -59,7 +59,7 @@ def _checked(site: Site, walk: Walk) -> Walk:
     if walk.start:
         check_time(walk.start, now())
     for anchor in walk.anchors:
-        site.check(anchor)
+        site.geometry.check(anchor)
     heard = []
     for scan in sorted(walk.scans, key=lambda scan: scan.t):
         if tidied := tidy(scan):
@@ -87,7 +87,7 @@ def _described(connection: Connection, row: AnyRow) -> PlacedWalk:
         device=row.device or None,
         start=row.start,
         status="waiting" if job.pending else "unplaced",
-        detail="it is waiting to be placed" if job.pending else f"placing it failed: {job.detail}",
+        detail="it is waiting to be placed" if job.pending else f"it was not placed: {job.detail}",
         track=[],
         gnss_accepted=0,
         gnss_rejected=0,

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from app.positioning.zones import check_shape
-from app.services import calibrations
+from app.services import job_queue
 from app.services.site import Site
 from app.storage import layout, reports, sites
 from app.storage.database import Database
@@ -49,5 +49,5 @@ def _follow(connection: Connection, site: Site, old: Zone, new: Zone) -> None:
     """Reports that gave only the zone's name move with its shape."""
     by_name = report_table.c.zone == new.name, report_table.c.x.is_(None), report_table.c.lat.is_(None)
     if old != new and (old.polygon or new.polygon) and reports.exist(connection, site.pk, *by_name):
-        calibrations.start_over(connection, site.pk, "the shape of a reported zone changed")
+        job_queue.start_over(connection, site.pk, "the shape of a reported zone changed")
     sites.announce(connection, site.pk)

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, or_, select, update
 
-from app.storage.columns import now
+from app.storage.columns import Moment, now
 from app.storage.tables import jobs, sites
 from hereabouts.wire.jobs import Job, JobKind
 
 # A worker that has been silent for this long is taken for dead.
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
+# The pause after a first failed attempt. Each later one is this many times as long.
+FIRST_BACKOFF, BACKOFF_FACTOR = timedelta(seconds=5), 6
 _REPEATED_JOBS = 10
 
 _UNFINISHED = "queued", "running"
@@ -45,6 +47,10 @@ def find(connection: Connection, *conditions: ColumnElement[bool], limit: int = 
     return [Job(*row) for row in connection.execute(query)]
 
 
+def last_calibration(connection: Connection, site_pk: int) -> Job | None:
+    return next(iter(find(connection, jobs.c.site_pk == site_pk, jobs.c.kind == "calibration")), None)
+
+
 def sites_being_calibrated(connection: Connection) -> set[int]:
     query = select(jobs.c.site_pk).where(jobs.c.status.in_(_UNFINISHED), jobs.c.kind == "calibration")
     return set(connection.scalars(query))
@@ -58,14 +64,15 @@ def counts(connection: Connection) -> Sequence[Any]:
 
 
 def _ready() -> ColumnElement[bool]:
-    """Queued and, if it is a calibration, with none running for its site and no earlier job unfinished."""
+    """Queued, not backing off and, if it is a calibration, with none running for its site and no job ahead of it."""
     other = jobs.alias()
     ahead = exists().where(
         other.c.site_pk == jobs.c.site_pk,
         other.c.status.in_(_UNFINISHED),
         or_(other.c.id < jobs.c.id, (other.c.kind == "calibration") & (other.c.status == "running")),
     )
-    return (jobs.c.status == "queued") & or_(jobs.c.kind != "calibration", ~ahead)
+    rested = or_(jobs.c.not_before.is_(None), jobs.c.not_before <= bindparam("moment", callable_=now, type_=Moment))
+    return (jobs.c.status == "queued") & rested & or_(jobs.c.kind != "calibration", ~ahead)
 
 
 _READY = _ready()
@@ -112,8 +119,14 @@ def fail(connection: Connection, held: Claim, detail: str) -> None:
 
 
 def retry(connection: Connection, held: Claim, detail: str, counted: bool = True) -> None:
-    """Queues the job again. An attempt that was cut short from outside is not `counted`."""
-    renew(connection, held, attempts=held.attempts - (not counted), **_queued(detail))
+    """Queues the job again. An attempt that was cut short from outside is not `counted`, and costs no pause."""
+    not_before = now() + FIRST_BACKOFF * BACKOFF_FACTOR ** (held.attempts - 1) if counted else None
+    renew(connection, held, attempts=held.attempts - (not counted), not_before=not_before, **_queued(detail))
+
+
+def cancel(connection: Connection, job_id: int) -> None:
+    statement = update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(_UNFINISHED))
+    connection.execute(statement.values(_failed("an admin cancelled it") | {"status": "cancelled"}))
 
 
 def recover_abandoned(connection: Connection) -> None:

@@ -17,7 +17,7 @@ def migrate(database: Database) -> None:
             # Processes that start together take turns.
             connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": _POSTGRES_LOCK})
         if schema_revision(connection) != SCHEMA_REVISION:
-            _upgrade(connection)
+            upgrade(connection, SCHEMA_REVISION)
 
 
 def schema_revision(connection: Connection) -> str | None:
@@ -33,7 +33,7 @@ def _migrations() -> Path:
     return packed if (packed := package / "migrations").is_dir() else package.with_name("migrations")
 
 
-def _upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str) -> None:
     # Most starts have nothing to migrate, and are spared Alembic's import time and memory.
     from alembic import command, util
     from alembic.config import Config
@@ -41,6 +41,6 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
     except util.CommandError as error:
         raise ConflictError(f"a newer Hereabouts wrote this database ({error}): upgrade Hereabouts") from error

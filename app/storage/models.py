@@ -29,7 +29,10 @@ def get(connection: Connection, site_pk: int, version: int | None) -> AnyRow | N
 
 
 def record_of(row: AnyRow) -> Record:
-    return msgspec.json.decode(row.record, type=Record)
+    try:
+        return msgspec.json.decode(row.record, type=Record)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return Record(method="unknown", notes=["The record of this calibration is damaged."])
 
 
 def weights(connection: Connection, site_pk: int, version: int | None) -> bytes | None:

@@ -56,6 +56,7 @@ sites = Table(
     _counter("reports"),
     _counter("arrivals"),  # every report ever stored, whatever became of it
     _counter("pruned"),
+    Column("retention_ran", Moment),
     Column("last_arrival", Moment),
     _counter("period"),
     Column("period_start", Moment),

@@ -1,4 +1,4 @@
-"""Models go from format 1 to 2. Sites note a model that cannot be read, and jobs when they may run again."""
+"""Models go from format 1 to 2. New columns for unreadable models, retention, and jobs that back off."""
 
 import json
 from contextlib import suppress
@@ -18,6 +18,7 @@ RENAMED = {"reader": "pipeline", "readers": "pipelines", "space": "encoder"}
 
 def upgrade() -> None:
     op.add_column("sites", sa.Column("unreadable_version", sa.Integer()))
+    op.add_column("sites", sa.Column("retention_ran", sa.BigInteger()))
     op.add_column("jobs", sa.Column("not_before", sa.BigInteger()))
     connection = op.get_bind()
     for site_pk, version in connection.execute(sa.select(MODELS.c.site_pk, MODELS.c.version)).all():

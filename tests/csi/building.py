@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.positioning.freshness import observe
+from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Channel, Observation
@@ -52,7 +53,7 @@ class Hall:
 
 def trained(entries: Iterable[Entry], method: str = "auto", active: Model | None = None) -> Model:
     """The model as it comes back from storage."""
-    return load_model(dump_model(calibrate(Survey.of(entries), 1.0, method, active, lambda *_: None).model))
+    return load_model(dump_model(calibrate(Survey.of(entries), Geometry(1.0), method, active, lambda *_: None).model))
 
 
 def located(model: Model, scans: Sequence[Observation]) -> np.ndarray:

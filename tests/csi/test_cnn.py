@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
+from app.positioning.geometry import Geometry
 from app.positioning.methods.network import Network
 from app.positioning.survey import Survey
 from tests.csi.building import Hall
-from workers.training.csi import cnn
-from workers.training.csi.sets import csi_sets
-from workers.training.lesson import Start
-from workers.training.preparation import prepare
+from workers.training.dataset import WarmStart
+from workers.training.methods.csi import cnn
+from workers.training.methods.csi.sets import csi_sets
+from workers.training.prepare.preparation import prepare
 
 
 def kernels(classifier) -> list[np.ndarray]:
@@ -19,8 +20,8 @@ def kernels(classifier) -> list[np.ndarray]:
 
 
 def test_the_five_convolutions_go_on_from_the_earlier_network():
-    lesson = prepare(Survey.of(Hall(4, 3).survey()), 1.0, None).lesson
-    (training,) = csi_sets(lesson)
+    dataset = prepare(Survey.of(Hall(4, 3).survey()), Geometry(1.0), None).dataset
+    (training,) = csi_sets(dataset)
     first = cnn.fit(training, None)
     # Every cold start has the same seed, so the earlier network gets a mark that a cold start could not have.
     marked = onnx.load_from_string(first.by_detail.onnx)
@@ -29,7 +30,7 @@ def test_the_five_convolutions_go_on_from_the_earlier_network():
             tensor.CopyFrom(onnx.numpy_helper.from_array(-onnx.numpy_helper.to_array(tensor), tensor.name))
     earlier = replace(first, by_detail=Network(marked.SerializeToString()))
 
-    second = cnn.fit(training, Start(training.space, earlier, lesson.cells))
+    second = cnn.fit(training, WarmStart(training.encoder, earlier, dataset.cells))
 
     assert len(kernels(second)) == 5
     for before, after in zip(kernels(earlier), kernels(second), strict=True):

@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 
 from app.positioning.csi.matching import NEIGHBOURS, RIDGE, Exemplars
 from app.positioning.csi.trend_map import TrendMap
-from workers.training.csi.space import smooth_factors
-from workers.training.weights import fair_share
+from workers.training.methods.csi.encoder import smooth_factors
+from workers.training.prepare.weights import fair_share
 
 
 def unit_rows(count: int, seed: int) -> np.ndarray:
@@ -21,7 +21,7 @@ def test_likeness_is_what_numerical_ridge_regression_predicts():
     def predicted(target: np.ndarray) -> float:
         return to_scan @ minimize(lambda a: ((gram @ a - target) ** 2).sum() + RIDGE * a @ gram @ a, np.zeros(9)).x
 
-    found = Exemplars(details, cells, 3, decay=2.0).likeness((details @ scan)[None])
+    found = Exemplars(details, cells, 3, decay=2.0).similarity((details @ scan)[None])
 
     np.testing.assert_allclose(found[0], [predicted(cells == cell) for cell in range(3)], atol=1e-3)
 
@@ -30,8 +30,8 @@ def test_leaving_exemplars_out_is_the_same_as_never_having_them():
     details, scans, cells = unit_rows(NEIGHBOURS, 0), unit_rows(100, 1), np.arange(NEIGHBOURS) % 5
     kept = cells != 2
 
-    masked = Exemplars(details, cells, 5, 2.0).likeness(np.where(kept, scans @ details.T, -np.inf))
-    without = Exemplars(details[kept], cells[kept], 5, 2.0).likeness(scans @ details[kept].T)
+    masked = Exemplars(details, cells, 5, 2.0).similarity(np.where(kept, scans @ details.T, -np.inf))
+    without = Exemplars(details[kept], cells[kept], 5, 2.0).similarity(scans @ details[kept].T)
 
     np.testing.assert_allclose(masked, without, atol=1e-4)
 

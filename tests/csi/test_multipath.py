@@ -24,10 +24,10 @@ def test_a_lone_echo_ripples_at_the_rate_of_its_delay():
 def test_csi_repeats_at_one_place_and_fades_with_drift():
     places = np.random.default_rng(0).uniform(5, 10, (30, 2))
 
-    def likeness(drift: float) -> float:
+    def similarity(drift: float) -> float:
         return np.mean([np.corrcoef(amplitudes(place), amplitudes(place, drift, seed=1))[0, 1] for place in places])
 
-    assert likeness(0) > 0.99 > likeness(0.1) > 0.3 > likeness(1)
+    assert similarity(0) > 0.99 > similarity(0.1) > 0.3 > similarity(1)
 
 
 def test_the_signal_weakens_with_distance():

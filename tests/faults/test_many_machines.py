@@ -32,7 +32,7 @@ def campus(own_postgres, own_redis, tmp_path_factory):
         yield commands
 
 
-def test_beat_calibrates_a_new_site_and_every_process_serves_it(campus):
+def test_the_schedule_calibrates_a_new_site_and_every_process_serves_it(campus):
     site = campus.first.site(auto_calibrate=True)
     site.report(building.survey())
     eventually(lambda: Site(campus.second, site.id).post("locate", scan(1, 1)).status_code == 200)

@@ -9,8 +9,8 @@ from tests.support import building
 from workers.jobs.running import run_job
 
 _CLOCKS = {
-    sites: ("created", "last_arrival", "period_start"),
-    job_table: ("created", "lease_end", "announced"),
+    sites: ("created", "last_arrival", "period_start", "retention_ran"),
+    job_table: ("created", "lease_end", "announced", "not_before", "finished"),
     reports: ("received",),
 }
 
@@ -18,16 +18,16 @@ _CLOCKS = {
 def run_jobs(api):
     for kind in ("walk", "calibration"):
         while job_id := next_ready(api, kind):
-            run_job(api.bench, job_id)
+            run_job(api.context, job_id)
 
 
 def next_ready(api, kind):
-    with api.bench.database.read() as connection:
+    with api.context.database.read() as connection:
         return jobs.next_ready(connection, kind)
 
 
 def claim(api, job):
-    with api.bench.database.write() as connection:
+    with api.context.database.write() as connection:
         return jobs.claim(connection, job["id"])
 
 

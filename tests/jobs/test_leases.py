@@ -10,9 +10,9 @@ from tests.jobs.steps import calibrated_site, claim, next_ready, pass_time, run_
 from tests.service.test_walks import walk
 from tests.support import building
 from tests.support.building import scan
-from workers.jobs import calibrate, dispatch, schedule
+from workers.jobs import dispatch, retrain, schedule
+from workers.jobs.context import SupersededError
 from workers.jobs.running import run_job
-from workers.jobs.workbench import SupersededError
 
 
 def during_training(action):
@@ -34,7 +34,7 @@ def test_only_one_of_many_workers_gets_a_job(idle_api):
 
 def test_a_job_that_is_delivered_twice_publishes_once(idle_api):
     site = calibrated_site(idle_api)
-    run_job(idle_api.bench, site.admin("GET", "jobs")[0]["id"])
+    run_job(idle_api.context, site.admin("GET", "jobs")[0]["id"])
     assert len(site.admin("GET", "models")) == 1
 
 
@@ -52,7 +52,7 @@ def test_a_calibration_waits_for_the_walks_that_came_before_it(idle_api):
     site = idle_api.site()
     placing, job = site.post("walks", walk()).json()["job"], site.start_calibration()
     assert next_ready(idle_api, "calibration") is None
-    run_job(idle_api.bench, placing["id"])
+    run_job(idle_api.context, placing["id"])
     assert next_ready(idle_api, "calibration") == job["id"]
 
 
@@ -60,11 +60,11 @@ def test_a_worker_that_was_taken_for_dead_cannot_publish(idle_api):
     site = idle_api.site()
     site.report(building.survey())
     slow = claim(idle_api, job := site.start_calibration())
-    pass_time(idle_api.bench.database, minutes=1)
-    schedule.tick(idle_api.bench)
+    pass_time(idle_api.context.database, minutes=1)
+    schedule.tick(idle_api.context)
     assert claim(idle_api, job)
     with pytest.raises(SupersededError):
-        calibrate.run(idle_api.bench, slow, lambda *_: None)
+        retrain.run(idle_api.context, slow, lambda *_: None)
     assert site.admin("GET", "models") == []
 
 
@@ -73,22 +73,25 @@ def test_a_job_that_keeps_killing_its_worker_stops_and_says_why(idle_api):
     job = site.start_calibration()
     for _ in range(MAX_ATTEMPTS):
         assert claim(idle_api, job)
-        pass_time(idle_api.bench.database, minutes=1)
-        schedule.tick(idle_api.bench)
+        pass_time(idle_api.context.database, minutes=1)
+        schedule.tick(idle_api.context)
     assert (idle_api.job(job)["status"], "memory" in idle_api.job(job)["detail"]) == ("failed", True)
     assert site.locate(scan(1, 1))["model"] == 1
 
 
-def test_a_job_that_always_fails_stops_says_why_and_leaves_the_old_model_serving(idle_api):
+def test_a_job_that_always_fails_backs_off_stops_says_why_and_leaves_the_old_model_serving(idle_api):
     site = calibrated_site(idle_api, auto_calibrate=True)
-    with idle_api.bench.database.write() as connection:
+    with idle_api.context.database.write() as connection:
         connection.execute(update(reports).values(scan=b"\xc1 damaged"))
     job = site.start_calibration()
-    run_jobs(idle_api)
+    for attempts, waited_s in ((1, 0), (1, 0), (2, 6), (2, 6), (3, 30)):
+        pass_time(idle_api.context.database, seconds=waited_s)
+        run_jobs(idle_api)
+        assert idle_api.job(job)["attempts"] == attempts
     job = idle_api.job(job)
     assert (job["status"], job["attempts"], "DecodeError" in job["detail"]) == ("failed", MAX_ATTEMPTS, True)
-    pass_time(idle_api.bench.database, days=1)
-    schedule.tick(idle_api.bench)
+    pass_time(idle_api.context.database, days=1)
+    schedule.tick(idle_api.context)
     assert next_ready(idle_api, "calibration") is None
     assert site.locate(scan(1, 1))["model"] == 1
 
@@ -100,8 +103,8 @@ def test_a_site_deleted_during_its_calibration_leaves_nothing_behind(idle_api):
     run_jobs(idle_api)
     held = claim(idle_api, site.start_calibration())
     with pytest.raises(HereaboutsError, match="deleted"):
-        calibrate.run(idle_api.bench, held, during_training(lambda: site.admin("DELETE")))
-    with idle_api.bench.database.read() as connection:
+        retrain.run(idle_api.context, held, during_training(lambda: site.admin("DELETE")))
+    with idle_api.context.database.read() as connection:
         counts = {name: connection.scalar(select(func.count()).select_from(t)) for name, t in metadata.tables.items()}
     assert {name for name, count in counts.items() if count} == {"revision"}
 
@@ -111,7 +114,7 @@ def test_a_device_erased_during_a_calibration_is_in_nothing_that_it_stores(idle_
     site.report(building.report(30, 30, device="leaver"))
     held = claim(idle_api, site.start_calibration())
     with pytest.raises(SupersededError):
-        calibrate.run(idle_api.bench, held, during_training(lambda: site.admin("DELETE", "devices/leaver")))
+        retrain.run(idle_api.context, held, during_training(lambda: site.admin("DELETE", "devices/leaver")))
     assert len(site.admin("GET", "models")) == 1
     assert len(site.admin("GET", "cells")) == len(building.PLACES)
 
@@ -121,7 +124,7 @@ def test_a_rollback_during_a_calibration_is_not_overwritten(idle_api):
     site.start_calibration()
     run_jobs(idle_api)
     held = claim(idle_api, site.start_calibration())
-    calibrate.run(idle_api.bench, held, during_training(lambda: site.admin("POST", "models/1/activate")))
+    retrain.run(idle_api.context, held, during_training(lambda: site.admin("POST", "models/1/activate")))
     job = site.admin("GET", "jobs")[0]
     assert (site.admin("GET")["model"], job["status"], job["published"]) == (1, "succeeded", False)
 
@@ -129,10 +132,10 @@ def test_a_rollback_during_a_calibration_is_not_overwritten(idle_api):
 def test_a_broker_is_told_again_of_a_job_that_nobody_has_claimed(idle_api):
     job, sent = idle_api.site().start_calibration(), []
     for _ in range(3):
-        dispatch.tick(idle_api.bench, lambda *message: sent.append(message))
+        dispatch.tick(idle_api.context, lambda *message: sent.append(message))
     assert sent == [(job["id"], "calibration")]
-    pass_time(idle_api.bench.database, minutes=1)
-    dispatch.tick(idle_api.bench, lambda *message: sent.append(message))
+    pass_time(idle_api.context.database, minutes=1)
+    dispatch.tick(idle_api.context, lambda *message: sent.append(message))
     assert len(sent) == 2
 
 
@@ -140,6 +143,6 @@ def test_a_backlog_is_not_repeated_whole(idle_api):
     site, sent = idle_api.site(), []
     ids = [site.post("walks", walk(str(number))).json()["job"]["id"] for number in range(25)]
     for _ in range(2):
-        dispatch.tick(idle_api.bench, lambda job_id, _kind: sent.append(job_id))
-        pass_time(idle_api.bench.database, minutes=1)
+        dispatch.tick(idle_api.context, lambda job_id, _kind: sent.append(job_id))
+        pass_time(idle_api.context.database, minutes=1)
     assert sent == ids + ids[:10]

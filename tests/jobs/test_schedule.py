@@ -7,9 +7,9 @@ from workers.jobs import schedule
 
 def queued_after(site, **duration):
     """The reasons of the calibrations that the schedule queues by then."""
-    pass_time(site.api.bench.database, **duration)
+    pass_time(site.api.context.database, **duration)
     for _ in range(3):
-        schedule.tick(site.api.bench)
+        schedule.tick(site.api.context)
     return [job["reason"] for job in site.admin("GET", "jobs") if job["status"] == "queued"]
 
 
@@ -55,7 +55,7 @@ def test_an_erasure_whose_calibration_failed_is_shown_and_tried_again(idle_api):
     site = calibrated_site(idle_api)
     site.report(report(1, 1, device="leaver"))
     held = claim(idle_api, site.admin("DELETE", "devices/leaver")["job"])
-    with idle_api.bench.database.write() as connection:
+    with idle_api.context.database.write() as connection:
         jobs.fail(connection, held, "it ran out of memory")
     assert "erased" in site.admin("GET", "health")["advice"]
     assert queued_after(site, minutes=5) == []

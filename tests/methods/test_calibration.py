@@ -3,16 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.positioning.geometry import Geometry
 from app.positioning.model_file import dump_model
 from app.positioning.observation import Observation
 from app.positioning.survey import NONE, Entry, Survey
 from hereabouts.errors import ConflictError
 from tests.methods.venue import CELL_M, VENUE, answers, calibrated, errors, unlabelled
-from workers.training import contest, preparation, weights
-from workers.training.holdout import hold_out
-from workers.training.judging import advantage
+from workers.training.prepare import preparation, weights
+from workers.training.prepare.visits import find_visits
 from workers.training.registry import RECIPES
-from workers.training.visits import find_visits
+from workers.training.selection import model_selection
+from workers.training.selection.folds import hold_out
+from workers.training.selection.metrics import advantage
+from workers.training.selection.promotion import objection
 
 SURVEY = VENUE.reports(600)
 ASKED = VENUE.reports(400, seed=1)
@@ -33,6 +36,10 @@ def stops(places, scans=4, days=(0,), seed=0):
 def in_rooms(**options):
     names = {place: name for name, place in ROOMS.items()}
     return [Entry(e.observation, e.time_s, zone=names[e.x, e.y, e.floor]) for e in stops(ROOMS.values(), **options)]
+
+
+def refusal(result, method="auto", rolled_back=False):
+    return objection(method, result.comparison, rolled_back, chosen_meanwhile=False)
 
 
 def inside_radius(model, entries):
@@ -144,7 +151,7 @@ def test_candidates_that_tie_share_the_blend():
 
 
 def test_candidates_beyond_the_time_budget_are_skipped_and_say_so(monkeypatch):
-    monkeypatch.setattr(contest, "BUDGET_S", -1000)
+    monkeypatch.setattr(model_selection, "BUDGET_S", -1000)
     first, *others = calibrated(SURVEY, "auto").record.candidates
     assert first.weight == 1
     assert {other.note for other in others} == {"skipped: the time budget was spent"}
@@ -159,10 +166,10 @@ def test_near_copies_are_one_visit():
 
 def test_no_visit_is_split_by_holding_out():
     grid = [(x, y, 0) for x in range(3, 48, 6) for y in (2, 8, 14)]
-    lesson = preparation.prepare(Survey.of(stops(grid, days=range(4))), CELL_M, None).lesson
-    fold = hold_out(lesson).fold
+    dataset = preparation.prepare(Survey.of(stops(grid, days=range(4))), Geometry(CELL_M), None).dataset
+    fold = hold_out(dataset).fold
     assert 0 < np.count_nonzero(fold != NONE) < len(fold)
-    assert len(set(zip(lesson.visit, fold, strict=True))) == len(set(lesson.visit))
+    assert len(set(zip(dataset.visit, fold, strict=True))) == len(set(dataset.visit))
 
 
 def test_copies_within_a_visit_do_not_shrink_the_standard_error():
@@ -175,8 +182,8 @@ def test_copies_within_a_visit_do_not_shrink_the_standard_error():
 def test_a_model_that_follows_new_hardware_is_published_even_after_a_rollback(active, label):
     renewed = VENUE.renamed(set(list(VENUE.hung)[::2]))
     entries = SURVEY + label(renewed.reports(300, day=100, period=1))
-    result = calibrated(entries, "auto", active, must_beat_active=True, recipes=QUICK)
-    assert result.publish
+    result = calibrated(entries, "auto", active, recipes=QUICK)
+    assert refusal(result, rolled_back=True) is None
     assert result.model.period == 1
     asked = renewed.reports(300, seed=1)
     assert errors(result.model, asked).mean() < 0.8 * errors(active, asked).mean()
@@ -184,10 +191,9 @@ def test_a_model_that_follows_new_hardware_is_published_even_after_a_rollback(ac
 
 @pytest.mark.parametrize("more", [[], VENUE.reports(60, day=1, period=1)], ids=["nothing new", "more of the same"])
 def test_a_rollback_stands_while_nothing_is_really_better(active, more):
-    assert calibrated(SURVEY + more, "auto", active, recipes=QUICK).publish
-    result = calibrated(SURVEY + more, "auto", active, must_beat_active=True, recipes=QUICK)
-    assert not result.publish
-    assert "chosen by hand" in result.detail
+    result = calibrated(SURVEY + more, "auto", active, recipes=QUICK)
+    assert refusal(result) is None
+    assert "chosen by hand" in refusal(result, rolled_back=True)
 
 
 def test_auto_keeps_a_better_active_model_and_a_named_method_replaces_it(active):
@@ -195,5 +201,5 @@ def test_auto_keeps_a_better_active_model_and_a_named_method_replaces_it(active)
     result = calibrated(thin, "auto", active, recipes=QUICK)
     scores = {candidate.name: candidate.score.mean_m for candidate in result.record.candidates}
     assert scores["active model"] < scores["knn"]
-    assert not result.publish
-    assert calibrated(thin, "knn", active).publish
+    assert "better" in refusal(result)
+    assert refusal(result, "knn") is None

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workers.training.mmd import KERNEL_WIDTHS, mk_mmd
+from workers.training.methods.mkmmd.mmd import KERNEL_WIDTHS, mk_mmd
 
 
 def by_loops(first, second, scale):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from app.positioning import model_file
-from app.positioning.blending import Opinion, blend
+from app.positioning.blending import Scores, blend
 from app.positioning.methods.parts import Expert
 from app.positioning.model_file import UnreadableModelError, dump_model, load_model
 from app.positioning.observation import Observation
@@ -116,11 +116,11 @@ def test_any_scan_gets_proper_probabilities_and_an_answer_inside_the_map(model, 
 
 def test_an_expert_that_abstains_leaves_the_others_their_own_sharpness():
     experts = [Expert("a", (), sharpness=2, weight=0.75), Expert("b", (), sharpness=3, weight=0.25)]
-    first = Opinion(np.array([[1.0, 0], [0, 0], [0, 0]]), np.array([True, False, False]))
-    second = Opinion(np.array([[0, 1.0], [0, 1], [0, 0]]), np.array([True, True, False]))
-    scores, speaks = blend(experts, [first, second])
+    first = Scores(np.array([[1.0, 0], [0, 0], [0, 0]]), np.array([True, False, False]))
+    second = Scores(np.array([[0, 1.0], [0, 1], [0, 0]]), np.array([True, True, False]))
+    scores, valid = blend(experts, [first, second])
     assert scores.tolist() == [[1.5, 0.75], [0, 3], [0, 0]]
-    assert speaks.tolist() == [True, True, False]
+    assert valid.tolist() == [True, True, False]
 
 
 def test_serving_imports_neither_torch_nor_scipy():

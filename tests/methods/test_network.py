@@ -4,34 +4,36 @@ import numpy as np
 import pytest
 
 from app.positioning.blending import softmax
+from app.positioning.geometry import Geometry
 from app.positioning.survey import Survey
 from tests.methods.venue import CELL_M, VENUE, unlabelled
-from workers.training import mkmmd, radio_map
-from workers.training.batches import batches
-from workers.training.lesson import Start
-from workers.training.levels import level_sets
-from workers.training.preparation import prepare
+from workers.training.dataset import WarmStart
+from workers.training.methods import radio_map
+from workers.training.methods.levels import level_sets
+from workers.training.methods.mkmmd import network as mkmmd
+from workers.training.methods.mkmmd.batches import batches
+from workers.training.prepare.preparation import prepare
 
 SURVEY = VENUE.reports(500)
 
 
 def training_set(entries, effort=1.0):
-    return level_sets(replace(prepare(Survey.of(entries), CELL_M, None).lesson, effort=effort))[0]
+    return level_sets(replace(prepare(Survey.of(entries), Geometry(CELL_M), None).dataset, effort=effort))[0]
 
 
 def mean_error(training, classifier, asked):
-    scores = classifier.scores(training.space.encode([entry.observation for entry in asked]).values)
-    places = training.lesson.cells.estimate(softmax(2 * scores)).places
+    scores = classifier.scores(training.encoder.encode([entry.observation for entry in asked]).values)
+    places = training.dataset.cells.estimate(softmax(2 * scores)).places
     return np.linalg.norm(places - [(entry.x, entry.y) for entry in asked], axis=1).mean()
 
 
 def test_a_warm_start_carries_over_to_other_transmitters_and_cells(monkeypatch):
     first = training_set(SURVEY, effort=0.5)
-    start = Start(first.space, mkmmd.fit(first, None), first.lesson.cells)
+    start = WarmStart(first.encoder, mkmmd.fit(first, None), first.dataset.cells)
     extended = VENUE.changed(annex=(70, 8, 0))
     later = training_set(extended.reports(100, seed=3, east_m=70)[::-1] + SURVEY, effort=0)
-    assert later.space.transmitters != first.space.transmitters
-    assert len(later.lesson.cells) > len(first.lesson.cells)
+    assert later.encoder.transmitters != first.encoder.transmitters
+    assert len(later.dataset.cells) > len(first.dataset.cells)
 
     monkeypatch.setattr(mkmmd, "MIN_STEPS", 3)
     asked = VENUE.reports(200, seed=1)
@@ -53,11 +55,11 @@ def test_made_up_scans_lie_between_their_parents_and_never_between_floors_or_bui
     entries = [SURVEY[0]._replace(observation=VENUE.scan(*p, rng), x=p[0], y=p[1], floor=p[2]) for p in points * 5]
     annex = [entry._replace(y=300.0) for entry in VENUE.renamed(VENUE.hung).reports(5, east_m=1)]
     training = training_set(entries + annex)
-    cells, space = training.lesson.cells, training.space
+    cells, encoder = training.dataset.cells, training.encoder
     values, targets = next(batches(training, 1000, rng))
 
     assert all(len(set(cells.floor[row[shares > 0]])) == 1 for row, shares in zip(*targets, strict=True))
-    in_annex = np.array([name.startswith("new-") for _, name in space.transmitters])
+    in_annex = np.array([name.startswith("new-") for _, name in encoder.transmitters])
     assert not (values[:, in_annex].any(axis=1) & values[:, ~in_annex].any(axis=1)).any()
     assert np.mean(cells.places[targets.cells[:, 0], 0] % 8 > 1) > 0.3
 

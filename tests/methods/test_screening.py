@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from app.positioning.geometry import Geometry
 from app.positioning.survey import Entry, Survey
 from tests.methods.venue import (
     CELL_M,
@@ -13,15 +14,15 @@ from tests.methods.venue import (
     calibrated,
     errors,
 )
-from workers.training.preparation import prepare
-from workers.training.weights import report_weights
+from workers.training.prepare.preparation import prepare
+from workers.training.prepare.weights import report_weights
 
 SURVEY = VENUE.reports(600)
 ASKED = VENUE.reports(300, seed=1)
 
 
 def prepared(entries):
-    return prepare(Survey.of(entries), CELL_M, None)
+    return prepare(Survey.of(entries), Geometry(CELL_M), None)
 
 
 def distrusted(entries):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from app.positioning.geometry import Geometry
 from app.positioning.survey import Survey
 from tests.methods.venue import (
     CELL_M,
@@ -14,14 +15,14 @@ from tests.methods.venue import (
     hearing_also,
     unlabelled,
 )
-from workers.training.preparation import prepare
+from workers.training.prepare.preparation import prepare
 
 SURVEY = VENUE.reports(800)
 HALF = set(list(VENUE.hung)[::2])
 
 
 def changes(entries):
-    listed = prepare(Survey.of(entries), CELL_M, None).transmitters
+    listed = prepare(Survey.of(entries), Geometry(CELL_M), None).transmitters
     return {each.id: (each.state, each.twin) for each in listed if each.state != "alive"}
 
 
@@ -96,7 +97,7 @@ def test_a_moved_access_point_is_noticed_and_its_old_readings_are_dropped():
     moved = VENUE.changed(ap0=(42, 8, 0))
     entries = SURVEY + moved.reports(300, day=100) + moved.reports(100, day=200)
     assert {name: state for name, (state, _) in changes(entries).items()} == {"ap0": "moved"}
-    survey = prepare(Survey.of(entries), CELL_M, None).lesson.survey
+    survey = prepare(Survey.of(entries), Geometry(CELL_M), None).dataset.survey
     loud = survey.levels[:, [survey.transmitters.index(("wifi", "ap0"))]].toarray()[:, 0]
     assert survey.places[(loud < 0) & (loud > -65), 0].min() > 24
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.positioning.geometry import Geometry
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
 from workers.training.calibration import calibrate
@@ -61,7 +62,7 @@ def unlabelled(entries):
 
 
 def calibrated(entries, method="knn", active=None, cell_size_m=CELL_M, **options):
-    return calibrate(Survey.of(entries), cell_size_m, method, active, lambda *_: None, **options)
+    return calibrate(Survey.of(entries), Geometry(cell_size_m), method, active, lambda *_: None, **options)
 
 
 def answers(model, entries, top=5):

@@ -6,10 +6,12 @@ from contextlib import closing
 from statistics import median
 
 import pytest
+from sqlalchemy import MetaData, insert, select, update
 
 from app.services.backup import restore
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.migrate import schema_revision, upgrade
 from tests.jobs.steps import run_jobs
 from tests.releases.freeze import FOLDER, PLAN, views
 from tests.support.api import ADMIN_KEY, Site
@@ -105,3 +107,21 @@ def test_a_released_export_imports_whole(release, idle_api):
         *_, before = frozen["answers"].values()
         pairs = zip(site.post("locate/batch", frozen["asked"]).json(), before, strict=True)
         assert median(miss_m(now, then["x"], then["y"]) for now, then in pairs) < 1.5
+
+
+def test_a_released_postgres_database_is_migrated_in_place_even_with_a_damaged_model(release, postgres, tmp_path):
+    settings = Settings(data_dir=tmp_path, admin_key=ADMIN_KEY, database_url=postgres.new_database())
+    source, target = Database.in_file(release / "backup.db"), Database.of(settings)
+    with closing(source), closing(target), source.read() as reading, target.write() as writing:
+        upgrade(writing, schema_revision(reading))
+        tables = MetaData()
+        tables.reflect(writing, only=lambda name, _: name not in ("alembic_version", "revision"))
+        for table in tables.sorted_tables:
+            writing.execute(insert(table), [dict(row) for row in reading.execute(select(table)).mappings()])
+        models = tables.tables["models"]
+        writing.execute(update(models).where(models.c.version == 2).values(weights=b"damaged"))
+    with hosted(settings, jobs=False) as api:
+        for name, frozen in expected_of(release).items():
+            site = Site(api, name)
+            assert_holds(views(site), frozen["views"], name)
+            assert_same_answers(site, frozen["asked"], frozen["answers"][str(frozen["views"][""]["model"])])

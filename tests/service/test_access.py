@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from app.services.live.state import COUNTING_WINDOW_S
+from app.services.runtime.live.state import COUNTING_WINDOW_S
 from tests.support.api import Site, bearer, problem
 from tests.support.building import report, scan
 from tests.support.servers import eventually

@@ -59,7 +59,7 @@ def test_a_floor_goes_with_the_only_device_that_reported_it(api):
 
 
 def test_an_erasure_during_a_long_read_holds_up_nothing_and_is_scrubbed_afterwards(sqlite_api):
-    site, database = sqlite_api.site(), sqlite_api.bench.database
+    site, database = sqlite_api.site(), sqlite_api.context.database
     site.report(report(1, 1, device="during-a-backup"))
     with database.snapshot() as reading:
         sites.every(reading)

@@ -27,7 +27,7 @@ def test_a_backup_of_either_database_restores_whole_into_either(api, settings, t
     site.admin("PUT", "zones/desk", {"polygon": [[0, 0], [3, 0], [3, 3]]})
     send(site, walk())
     key = site.key("reporter")
-    back_up(api.bench.database, tmp_path / "backup", unwatched)
+    back_up(api.context.database, tmp_path / "backup", unwatched)
     with closing(Database.of(settings)) as target:
         restore(tmp_path / "backup", target, unwatched)
         with pytest.raises(ConflictError, match="already has sites"):
@@ -51,7 +51,7 @@ def test_a_backup_taken_during_uploads_is_of_one_moment(api, tmp_path):
     with ThreadPoolExecutor() as pool:
         reporting = pool.submit(keep_reporting)
         try:
-            back_up(api.bench.database, tmp_path / "hereabouts.db", lambda _rows: site.report(report(2, 2)))
+            back_up(api.context.database, tmp_path / "hereabouts.db", lambda _rows: site.report(report(2, 2)))
         finally:
             done.set()
         reporting.result()
@@ -64,7 +64,7 @@ def test_a_backup_taken_during_uploads_is_of_one_moment(api, tmp_path):
 def test_a_backup_overwrites_nothing_and_a_restore_takes_only_a_backup(sqlite_api, tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(ConflictError, match="exists"):
-        back_up(sqlite_api.bench.database, tmp_path / "notes", unwatched)
+        back_up(sqlite_api.context.database, tmp_path / "notes", unwatched)
     with pytest.raises(InvalidInputError, match="no backup"):
-        restore(tmp_path / "notes", sqlite_api.bench.database, unwatched)
+        restore(tmp_path / "notes", sqlite_api.context.database, unwatched)
     assert (tmp_path / "notes").read_text() == "mine"

@@ -69,8 +69,8 @@ class Redis:
         self.port, self._databases = free_port(), 0
         self.client = redis.Redis(port=self.port)
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--databases", "1000"]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--databases", "1000", *more]
         self._process = subprocess.Popen([program("redis-server"), *options], stdout=subprocess.DEVNULL)
         eventually(self._listens)
 

@@ -18,21 +18,21 @@ from app.storage.migrate import migrate
 from tests.support.api import ADMIN_KEY, Api
 from tests.support.servers import eventually, free_port
 from workers import embedded
-from workers.jobs.workbench import Workbench
+from workers.jobs.context import WorkerContext
 
 COMMAND = str(Path(sys.executable).with_name("hereabouts"))
 
 
 @contextmanager
 def hosted(settings, jobs=True):
-    """An `Api`. Without `jobs`, a test runs them itself on the api's `bench`."""
+    """An `Api`. Without `jobs`, a test runs them itself on the api's `context`."""
     with closing(Database.of(settings)) as database:
         migrate(database)
     port, stopping = free_port(), threading.Event()
     server = uvicorn.Server(uvicorn.Config(create_app(settings), port=port, log_config=None, access_log=False))
     api = Api(f"http://127.0.0.1:{port}")
-    api.settings, api.bench = settings, Workbench(settings)
-    threads = [threading.Thread(target=server.run), *(embedded.start(api.bench, stopping) if jobs else ())]
+    api.settings, api.context = settings, WorkerContext(settings)
+    threads = [threading.Thread(target=server.run), *(embedded.start(api.context, stopping) if jobs else ())]
     threads[0].start()
     try:
         eventually(lambda: server.started)
@@ -43,7 +43,7 @@ def hosted(settings, jobs=True):
         stopping.set()
         for thread in threads:
             thread.join()
-        api.bench.database.close()
+        api.context.database.close()
 
 
 def settings_for(request, folder, **more):
@@ -88,6 +88,10 @@ def idle_api(settings):
         yield running
 
 
+def environment(settings):
+    return os.environ | {f"HEREABOUTS_{name.upper()}": str(value) for name, value in settings.items()}
+
+
 class Commands:
     """Runs `hereabouts` in a scratch folder, and kills what is left at the end."""
 
@@ -96,17 +100,17 @@ class Commands:
         self.settings = {"data_dir": folder / "data", "admin_key": ADMIN_KEY}
         self.cleanup = ExitStack()
 
-    def run(self, *arguments, **options):
-        return subprocess.run(**self._how(arguments), capture_output=True, text=True, timeout=200, **options)
+    def run(self, *arguments, program=COMMAND, **options):
+        return subprocess.run(**self._how(arguments, program), capture_output=True, text=True, timeout=200, **options)
 
     def output(self, *arguments, **options):
         result = self.run(*arguments, **options)
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def start(self, *arguments):
+    def start(self, *arguments, program=COMMAND):
         with self.log.open("ab") as log:
-            process = subprocess.Popen(**self._how(arguments), stdout=log, stderr=log, start_new_session=True)
+            process = subprocess.Popen(**self._how(arguments, program), stdout=log, stderr=log, start_new_session=True)
         self.cleanup.callback(self.kill, process)
         return process
 
@@ -124,9 +128,8 @@ class Commands:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
-    def _how(self, arguments):
-        given = {f"HEREABOUTS_{name.upper()}": str(value) for name, value in self.settings.items()}
-        return {"args": [COMMAND, *map(str, arguments)], "cwd": self.folder, "env": os.environ | given}
+    def _how(self, arguments, program):
+        return {"args": [program, *map(str, arguments)], "cwd": self.folder, "env": environment(self.settings)}
 
 
 @pytest.fixture

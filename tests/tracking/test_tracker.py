@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.positioning.geometry import Geometry
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry
 from app.positioning.tracking.prediction import steps_since
@@ -49,8 +50,8 @@ class Phone:
 
     def ask(self, scan, time_s, imu=None, top=5):
         track = msgspec.msgpack.decode(self.stored, type=Track | None)
-        track, answer = follow(
-            track, self.model, self.model.beliefs([[scan]]), [scan], time_s, imu, 0, top, 1, self.zones
+        track, answer, _ = follow(
+            track, self.model, self.model.beliefs([[scan]]), [scan], time_s, imu, Geometry(1, zones=self.zones), top, 1
         )
         self.stored = msgspec.msgpack.encode(track)
         return answer

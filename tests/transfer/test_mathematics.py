@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from app.positioning.survey import NONE
-from workers.training.transfer import htlcd, jda, links
-from workers.training.transfer.domains import MAX_AXES, discrepancy, principal_axes
+from workers.training.methods.transfer import htlcd, jda, links
+from workers.training.methods.transfer.domains import MAX_AXES, discrepancy, principal_axes
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 seeds = st.integers(0, 2**32 - 1)

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from app.positioning.geometry import Geometry
 from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
-from workers.training.evaluation.marks import mark
 from workers.training.evaluation.replay import recalibrated
+from workers.training.evaluation.results import results_of
 
 POINTS = [(x, y) for x in range(1, 24, 3) for y in range(1, 12, 3)]
 DAY_S = 86_400
@@ -29,12 +30,12 @@ def visit(heard, day, points=POINTS, rounds=3, located=True, by_name=False):
 
 
 def transferred(method, old, new):
-    first = recalibrated(Survey.of(old), 1.2, "knn", None)
-    return load_model(dump_model(recalibrated(Survey.of(old + new), 1.2, method, first)))
+    first = recalibrated(Survey.of(old), Geometry(1.2), "knn", None)
+    return load_model(dump_model(recalibrated(Survey.of(old + new), Geometry(1.2), method, first)))
 
 
 def error_m(model, asked):
-    return mark(model, Survey.of(asked)).error_m.mean()
+    return results_of(model, Survey.of(asked)).error_m.mean()
 
 
 def test_htlcd_maps_unreported_places_when_every_access_point_hangs_somewhere_else():
@@ -45,7 +46,7 @@ def test_htlcd_maps_unreported_places_when_every_access_point_hangs_somewhere_el
 
     model = transferred("htlcd", visit(old, 0), reports + visit(new, 299, located=False))
 
-    assert error_m(model, others) < 0.6 * error_m(recalibrated(Survey.of(reports), 1.2, "knn", None), others)
+    assert error_m(model, others) < 0.6 * error_m(recalibrated(Survey.of(reports), Geometry(1.2), "knn", None), others)
 
 
 @both
@@ -74,7 +75,7 @@ def test_named_zones_are_found_after_a_replacement(method):
 
     model = transferred(method, visit(old, 0, rooms, 6, by_name=True), visit(new, 300, rooms, 2, by_name=True))
 
-    assert mark(model, Survey.of(visit(new, 301, rooms, by_name=True))).right.mean() > 0.9
+    assert results_of(model, Survey.of(visit(new, 301, rooms, by_name=True))).right.mean() > 0.9
 
 
 @both
@@ -93,7 +94,7 @@ def test_with_nothing_to_transfer_to_the_classifier_is_trained_alone(method):
     heard = access_points(1)
     survey, asked = Survey.of(visit(heard, 0)), visit(heard, 1)
 
-    errors = [error_m(recalibrated(survey, 1.2, name, None), asked) for name in (method, "knn")]
+    errors = [error_m(recalibrated(survey, Geometry(1.2), name, None), asked) for name in (method, "knn")]
 
     assert errors[0] == pytest.approx(errors[1])
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from app.positioning.origin import Origin
 from app.positioning.walks import gnss
 from app.positioning.walks.evidence_file import dump_evidence, load_evidence
-from app.positioning.walks.placing import Recording, place_walk
+from app.positioning.walks.placing import ScannedWalk, place_walk
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.walks import Anchor, Imu, Walk
 from tests.methods.venue import VENUE, calibrated
@@ -173,7 +173,7 @@ BRIEF = Walker([0, 10]).imu()
 def test_any_anchors_and_fixes_give_a_finite_track_in_order(anchors, fixes, scan_times, moving):
     scans = [VENUE.scan(1, 1, 0, np.random.default_rng(0))] * len(scan_times)
     walk = Walk(imu=BRIEF if moving else Imu(), anchors=anchors, gnss=fixes)
-    placement = place_walk(Recording(walk, scan_times, scans), ORIGIN, None)
+    placement = place_walk(ScannedWalk(walk, scan_times, scans), ORIGIN, None)
     assert placement.track or not anchors
     assert np.isfinite([(point.x, point.y, point.accuracy_m) for point in placement.track]).all()
     assert (np.diff([point.t for point in placement.track]) > 0).all()

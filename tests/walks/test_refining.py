@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from app.positioning.methods.levels import SILENCE_DBM
 from app.positioning.observation import Channel
+from app.positioning.sparse import directions
 from app.positioning.survey import NONE
-from app.positioning.walks.likeness import LEAF_SIZE, NEIGHBOURS, fingerprints, most_alike
 from app.positioning.walks.placing import place_walk
 from app.positioning.walks.refining import refine_walks
+from app.positioning.walks.similarity import LEAF_SIZE, NEIGHBOURS, most_alike
 from tests.methods.venue import VENUE, Venue, calibrated
 from tests.walks.walker import Walker, survey_of
 
@@ -131,9 +133,9 @@ def test_no_walks_give_no_placements():
 def test_the_search_finds_the_likest_scans_of_other_walks(count, recall):
     levels = survey_of([], VENUE.reports(count)).levels
     walks, asked = np.arange(count) % 7, np.arange(200)
-    found, _ = most_alike(fingerprints(csr_array(levels)), walks, asked, np.arange(count))
+    found, _ = most_alike(directions(csr_array(levels)), walks, asked, np.arange(count))
 
-    dense = np.where(levels.toarray() < 0, levels.toarray() + 100.0, 0) ** 2
+    dense = np.where(levels.toarray() < 0, levels.toarray() - SILENCE_DBM, 0) ** 2
     dense /= np.linalg.norm(dense, axis=1, keepdims=True)
     likest = np.argsort(np.where(walks[asked, None] == walks, 1, -dense[asked] @ dense.T), axis=1)[:, :NEIGHBOURS]
     assert NONE not in found

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry, Survey
-from app.positioning.walks.placing import Recording
+from app.positioning.walks.placing import ScannedWalk
 from hereabouts.wire.walks import Anchor, GnssFix, Imu, Walk
 from tests.methods.venue import VENUE
 
@@ -70,7 +70,7 @@ class Walker:
     def recording(self, venue=VENUE, scan_s=2.0, **walk):
         rng, times = np.random.default_rng(self.seed), np.arange(0.5, self.end_s, scan_s)
         scans = [venue.scan(place.real, place.imag, self.floor, rng) for place in self.at(times)]
-        return Recording(Walk(**({} if "imu" in walk else {"imu": self.imu()}), **walk), times.tolist(), scans)
+        return ScannedWalk(Walk(**({} if "imu" in walk else {"imu": self.imu()}), **walk), times.tolist(), scans)
 
     def misses(self, points):
         return np.array([abs(complex(point.x, point.y) - self.at(point.t)) for point in points])

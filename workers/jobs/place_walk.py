@@ -4,7 +4,8 @@ import hashlib
 from datetime import datetime, timedelta
 from typing import Any
 
-from app.positioning.walks.placing import Placement, Recording, place_walk
+from app.positioning.walks.fusing import Placement
+from app.positioning.walks.placing import ScannedWalk, place_walk
 from app.services.scans import tidy
 from app.services.site import Site
 from app.storage import jobs, layout, reports, sites, walks
@@ -13,22 +14,22 @@ from app.storage.reports import StoredReport
 from app.storage.scan_blobs import pack_scan
 from app.storage.tables import reports as report_table
 from hereabouts.wire.walks import PlacedWalk, TrackPoint
-from workers.jobs.workbench import Progress, SupersededError, Workbench
+from workers.jobs.context import Progress, SupersededError, WorkerContext
 
 
-def run(bench: Workbench, claim: Claim, progress: Progress) -> None:
+def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
     progress(0, "placing the walk")
-    with bench.database.read() as connection:
+    with context.database.read() as connection:
         before = sites.get(connection, claim.site_pk)
         site = Site.of(connection, before)
         walk = walks.recording(connection, claim.walk_pk)
     if walk is None or walk.id is None or walk.start is None:
         raise SupersededError
     # A model that is about to be discarded may lie in the frame of an earlier origin.
-    active = bench.models.load(site.pk) if before.resets == before.resets_honoured else None
+    active = context.models.load_if_readable(site.pk) if before.resets == before.resets_honoured else None
     scans = [tidy(scan) for scan in walk.scans]
-    recording = Recording(walk, [scan.t for scan in walk.scans], [scan.observation() for scan in scans])
-    placement = place_walk(recording, site.origin, active.model if active else None)
+    recording = ScannedWalk(walk, [scan.t for scan in walk.scans], [scan.observation() for scan in scans])
+    placement = place_walk(recording, site.geometry.origin, active.model if active else None)
 
     device, prefix = walk.device or "", f"walk-{hashlib.sha256(walk.id.encode()).hexdigest()[:16]}"
     new = [
@@ -45,7 +46,7 @@ def run(bench: Workbench, claim: Claim, progress: Progress) -> None:
         )
         for number, (t, scan, point) in enumerate(zip(recording.scan_times, scans, placement.scan_places, strict=True))
     ]
-    with bench.database.write() as connection:
+    with context.database.write() as connection:
         current = sites.lock(connection, site.pk)
         if current.settings.origin != site.settings.origin or not jobs.succeed(connection, claim, placement.detail):
             raise SupersededError

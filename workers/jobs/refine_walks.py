@@ -6,13 +6,13 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.positioning.survey import NONE, Survey
-from app.positioning.walks.placing import Placement
+from app.positioning.walks.fusing import Placement
 from app.positioning.walks.refining import refine_walks
 from app.services.site import Site
 from app.storage import layout, reports, walks
 from app.storage.database import Database
+from workers.jobs.context import Progress
 from workers.jobs.place_walk import columns_of, described
-from workers.jobs.workbench import Progress
 
 
 def refine(database: Database, site: Site, survey: Survey, progress: Progress) -> tuple[Survey, dict[int, Placement]]:

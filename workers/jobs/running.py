@@ -1,41 +1,46 @@
 """Runs one job under its lease."""
 
 import logging
+import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from app.storage import jobs
 from app.storage.database import Database
 from app.storage.jobs import Claim
 from hereabouts.errors import HereaboutsError, UnavailableError
-from workers.jobs import calibrate, place_walk
-from workers.jobs.workbench import Progress, SupersededError, Workbench
+from workers.jobs import place_walk, retrain
+from workers.jobs.context import SupersededError, WorkerContext
 
-_WORK = {"calibration": calibrate.run, "walk": place_walk.run}
+_WORK = {"calibration": retrain.run, "walk": place_walk.run}
 _PROGRESS_INTERVAL_S = 0.25
 _RENEWAL_INTERVAL_S = jobs.LEASE.total_seconds() / 10
+# A job that has been told to stop does so when it next reports progress, or else with its process after this long.
+STOP_WAIT_S = 5
 
 logger = logging.getLogger(__name__)
 _held: set[Claim] = set()
 
 
-def run_job(bench: Workbench, job_id: int) -> None:
-    """Does nothing unless the job can be claimed. A job stores its result in the transaction that ends it."""
-    with bench.database.write() as connection:
+def run_job(context: WorkerContext, job_id: int) -> str | None:
+    """Why the attempt failed, if it did. It does nothing unless the job can be claimed.
+
+    A job stores its result in the transaction that ends it.
+    """
+    with context.database.write() as connection:
         claim = jobs.claim(connection, job_id)
     if claim is None:
-        return
-    started = time.monotonic()
+        return None
+    heartbeat = _Heartbeat(context, claim)
     try:
-        with _heartbeat(bench.database, claim) as progress:
-            _WORK[claim.kind](bench, claim, progress)
+        with heartbeat:
+            _WORK[claim.kind](context, claim, heartbeat.progress)
     except Exception as error:
-        _settle(bench.database, claim, error)
-    else:
-        facts = {"job": claim.id, "kind": claim.kind, "seconds": round(time.monotonic() - started, 2)}
-        logger.info("job %(job)d (%(kind)s) ended after %(seconds).1f s", facts, extra=facts)
+        return heartbeat.overrun or _settle(context.database, claim, error)
+    facts = {"job": claim.id, "kind": claim.kind, "seconds": round(time.monotonic() - heartbeat.started, 2)}
+    logger.info("job %(job)d (%(kind)s) ended after %(seconds).1f s", facts, extra=facts)
+    return None
 
 
 def hand_back_jobs(database: Database) -> None:
@@ -45,46 +50,68 @@ def hand_back_jobs(database: Database) -> None:
             jobs.retry(connection, claim, "its worker was stopped, so it runs again", counted=False)
 
 
-def _settle(database: Database, claim: Claim, error: Exception) -> None:
+def _settle(database: Database, claim: Claim, error: Exception) -> str | None:
+    """Ends the attempt, and gives the cause of its failure. None if it was only cut short."""
+    cause, final = None, False
+    if isinstance(error, HereaboutsError) and not isinstance(error, UnavailableError):
+        cause, final = str(error), True
+    elif not isinstance(error, SupersededError):
+        logger.error("job %d failed in attempt %d", claim.id, claim.attempts, exc_info=error)
+        cause = "it ran out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
+        if final := claim.attempts >= jobs.MAX_ATTEMPTS:
+            cause = f"it failed {claim.attempts} times, the last with: {cause}"
     # With the database away, the lease runs out and has the same effect.
     with suppress(UnavailableError), database.write() as connection:
-        if isinstance(error, SupersededError):
+        if cause is None:
             jobs.retry(connection, claim, "the site changed meanwhile, so it runs again", counted=False)
-        elif isinstance(error, HereaboutsError) and not isinstance(error, UnavailableError):
-            jobs.fail(connection, claim, str(error))
+        elif final:
+            jobs.fail(connection, claim, cause)
         else:
-            logger.error("job %d failed in attempt %d", claim.id, claim.attempts, exc_info=error)
-            cause = "it ran out of memory" if isinstance(error, MemoryError) else f"{type(error).__name__}: {error}"
-            if claim.attempts < jobs.MAX_ATTEMPTS:
-                jobs.retry(connection, claim, f"it runs again after: {cause}")
-            else:
-                jobs.fail(connection, claim, f"it failed {claim.attempts} times, the last with: {cause}")
+            jobs.retry(connection, claim, f"it runs again after: {cause}")
+    return cause
 
 
-@contextmanager
-def _heartbeat(database: Database, claim: Claim) -> Iterator[Progress]:
-    ended, lost = threading.Event(), threading.Event()
-    latest = 0.0, "starting"
+class _Heartbeat:
+    """Renews a job's lease and writes its progress, until the job ends, is taken away or runs out of time."""
 
-    def progress(fraction: float, detail: str) -> None:
-        nonlocal latest
-        if lost.is_set():
+    def __init__(self, context: WorkerContext, claim: Claim) -> None:
+        self.started = time.monotonic()
+        self.overrun: str | None = None
+        self._context, self._claim = context, claim
+        self._latest = 0.0, "starting"
+        self._ended, self._lost = threading.Event(), threading.Event()
+
+    def __enter__(self) -> None:
+        _held.add(self._claim)
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        _held.discard(self._claim)
+        self._ended.set()
+
+    def progress(self, fraction: float, detail: str) -> None:
+        if self._lost.is_set():
             raise SupersededError
-        latest = round(fraction, 3), detail
+        self._latest = round(fraction, 3), detail
 
-    def beat() -> None:
+    def _beat(self) -> None:
         written, written_at = None, 0.0
-        while not ended.wait(_PROGRESS_INTERVAL_S):
-            if latest != written or time.monotonic() - written_at > _RENEWAL_INTERVAL_S:
-                written, written_at = latest, time.monotonic()
-                with suppress(UnavailableError), database.write() as connection:
-                    if not jobs.renew(connection, claim, progress=written[0], detail=written[1]):
-                        lost.set()
+        while not self._lost.is_set() and not self._ended.wait(_PROGRESS_INTERVAL_S):
+            if self._latest != written or time.monotonic() - written_at > _RENEWAL_INTERVAL_S:
+                written, written_at = self._latest, time.monotonic()
+                with suppress(UnavailableError):
+                    if not self._renew(*written):
+                        self._lost.set()
+        if not self._ended.wait(STOP_WAIT_S) and self._context.expendable:
+            logger.warning("job %d does not stop, so its process is replaced", self._claim.id)
+            hand_back_jobs(self._context.database)
+            os._exit(1)
 
-    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
-    _held.add(claim)
-    try:
-        yield progress
-    finally:
-        _held.discard(claim)
-        ended.set()
+    def _renew(self, fraction: float, detail: str) -> bool:
+        limit_s = self._context.time_limit_s
+        with self._context.database.write() as connection:
+            if time.monotonic() - self.started <= limit_s:
+                return jobs.renew(connection, self._claim, progress=fraction, detail=detail)
+            self.overrun = f"it was still {detail} after {limit_s:g} s, the limit in HEREABOUTS_JOB_TIME_LIMIT_S"
+            jobs.fail(connection, self._claim, self.overrun)
+            return False

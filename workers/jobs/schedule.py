@@ -1,20 +1,17 @@
 """Decides when a site calibrates by itself. Any number of processes may tick: a job is only queued once."""
 
-import logging
-from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy import Connection
 
 from app.positioning.drift import MIN_SCANS
-from app.services import calibrations, health
+from app.services import health, job_queue
 from app.storage import jobs, reports, sites
 from app.storage.columns import now
 from app.storage.sites import SiteRow
 from app.storage.tables import jobs as job_table
 from app.storage.tables import reports as report_table
-from hereabouts.errors import NotFoundError
-from workers.jobs.workbench import Workbench
+from workers.jobs.context import WorkerContext, only_this_site
 
 TICK_S = 1.0
 # An upload that has paused for this long is taken to be over.
@@ -26,50 +23,59 @@ _GROWTH_SHARE = 0.25
 _DRIFT_PAUSE = timedelta(seconds=10)
 _MAX_DOUBLINGS = 16
 # An erasure is not done until the models are replaced, whatever the site's settings.
-_RESET_RETRY = timedelta(hours=1)
-_DRIFTED = "the building has changed"
-
-logger = logging.getLogger(__name__)
+_REPAIR_RETRY = timedelta(hours=1)
+_DRIFTED, _UNREADABLE = "the building has changed", "its model cannot be read"
 
 
-def tick(bench: Workbench) -> None:
-    with bench.database.read() as connection:
+def tick(context: WorkerContext) -> None:
+    with context.database.read() as connection:
         abandoned = jobs.any_abandoned(connection)
         busy, rows = jobs.sites_being_calibrated(connection), sites.every(connection)
     if abandoned:
-        with bench.database.write() as connection:
+        with context.database.write() as connection:
             jobs.recover_abandoned(connection)
     for row in rows:
         if row.pk not in busy:
-            with suppress(NotFoundError):
-                _queue_if_due(bench, row)
-                _assess(bench, row)
+            with only_this_site(row, "scheduling"):
+                _queue_if_due(context, row)
+            if health.needs_assessing(row):
+                with only_this_site(row, "assessing drift"):
+                    health.assess(context.database, context.models, row)
 
 
-def _assess(bench: Workbench, row: SiteRow) -> None:
-    try:
-        if health.needs_assessing(row):
-            health.assess(bench.database, bench.models, row)
-    except (ValueError, LookupError, ArithmeticError):  # one site's fault must not stop the others' schedule
-        logger.exception("the drift of site %s could not be assessed", row.id)
+def _queue_if_due(context: WorkerContext, row: SiteRow) -> None:
+    if row.arrivals == row.arrivals_before_period and row.resets == row.resets_honoured and not row.unreadable_version:
+        return  # most sites, most of the time
+    with context.database.read() as connection:
+        reason = _repair(connection, row) or _reason(connection, row)
+        if not reason or _was_cancelled(connection, row):
+            return
+    with context.database.write() as connection:
+        same_period = sites.lock(connection, row.pk).period == row.period
+        if same_period and row.pk not in jobs.sites_being_calibrated(connection):
+            job_queue.queue_calibration(connection, row.pk, reason)
 
 
-def _queue_if_due(bench: Workbench, row: SiteRow) -> None:
-    reason = None
-    if row.resets != row.resets_honoured and now() - (row.period_start or row.created) >= _RESET_RETRY:
-        reason = "its models are void, and the calibration that was to replace them failed"
-    elif row.settings.auto_calibrate and row.arrivals != row.arrivals_before_period:
-        with bench.database.read() as connection:
-            reason = _reason(connection, row)
-    if reason:
-        with bench.database.write() as connection:
-            same_period = sites.lock(connection, row.pk).period == row.period
-            if same_period and row.pk not in jobs.sites_being_calibrated(connection):
-                calibrations.queue(connection, row.pk, reason)
+def _was_cancelled(connection: Connection, row: SiteRow) -> bool:
+    last = jobs.last_calibration(connection, row.pk)
+    pause = min(timedelta(seconds=row.settings.calibration_interval_s), _REPAIR_RETRY)
+    return bool(last and last.status == "cancelled" and last.finished and now() - last.finished < pause)
+
+
+def _repair(connection: Connection, row: SiteRow) -> str | None:
+    rested = now() - (row.period_start or row.created) >= _REPAIR_RETRY
+    if row.resets != row.resets_honoured and rested:
+        return "its models are void, and the calibration that was to replace them failed"
+    if row.settings.auto_calibrate and row.active_version and row.unreadable_version == row.active_version:
+        last = jobs.last_calibration(connection, row.pk)
+        return _UNREADABLE if rested or last is None or last.status != "failed" else None
+    return None
 
 
 def _reason(connection: Connection, row: SiteRow) -> str | None:
     new_reports = row.arrivals - row.arrivals_before_period
+    if not (row.settings.auto_calibrate and new_reports):
+        return None
     waited, quiet = now() - (row.period_start or row.created), now() - row.last_arrival >= _QUIET
     interval = timedelta(seconds=row.settings.calibration_interval_s)
     if row.active_version is None:

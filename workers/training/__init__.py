@@ -1,1 +1,1 @@
-"""Fitting and judging models. The only package that imports torch."""
+"""Fitting and validating models. The only package that imports torch."""

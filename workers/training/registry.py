@@ -1,11 +1,12 @@
 """Every candidate. `auto` tries them in this order while its time lasts."""
 
-from workers.training import knn, mkmmd, radio_map
-from workers.training.csi import cnn, matching
-from workers.training.csi.sets import csi_sets
-from workers.training.lesson import Recipe
-from workers.training.levels import level_sets
-from workers.training.transfer import htlcd, jda
+from workers.training.dataset import Recipe
+from workers.training.methods import knn, radio_map
+from workers.training.methods.csi import cnn, matching
+from workers.training.methods.csi.sets import csi_sets
+from workers.training.methods.levels import level_sets
+from workers.training.methods.mkmmd import network as mkmmd
+from workers.training.methods.transfer import htlcd, jda
 
 RECIPES = (
     Recipe("csi match", "auto", csi_sets, matching.fit, calibrated=True, favoured=True),

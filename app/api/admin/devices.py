@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -19,8 +18,6 @@ from hereabouts.wire.positions import Event
 from hereabouts.wire.sites import NewPin, Pin
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Devices"])
-
-_KEY_CHECK_S = 1
 
 
 @router.get("/devices", **described(list[DeviceInfo]))
@@ -54,11 +51,9 @@ async def stream_events(service: AdminService, site: AdminSite, key: AdminKey) -
     """Server-sent events: each tracked device's positions, and the zones that it enters and leaves."""
 
     async def events() -> AsyncIterator[dict[str, str]]:
-        with service.events.listen(site.id, key) as queue:
+        with service.listen(site, key) as happening:
             yield {"comment": "listening"}
-            while service.directory.is_valid(key) and site.id in service.directory.sites:
-                with suppress(TimeoutError):
-                    event = await asyncio.wait_for(queue.get(), _KEY_CHECK_S)
-                    yield {"event": event.kind, "data": msgspec.json.encode(event).decode()}
+            async for event in happening:
+                yield {"event": event.kind, "data": msgspec.json.encode(event).decode()}
 
     return EventSourceResponse(events())

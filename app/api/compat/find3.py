@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,14 +16,15 @@ from app.api.compat.access import enter
 from app.formats import find3
 from app.formats.find3 import Find3Scan
 from app.formats.identity import identified
-from app.services import calibrations, ingest
+from app.services import ingest, job_queue
 from app.services.locate import locate_many, question
-from app.services.service import Service
+from app.services.runtime.service import Service
 from app.services.site import Site
+from app.services.surveying import store_pinned
 from app.storage.columns import now
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, NotFoundError
 from hereabouts.wire.keys import KeyInfo, Role
-from hereabouts.wire.positions import DevicePosition, Position, Query
+from hereabouts.wire.positions import DevicePosition, Event, Position, Query
 from hereabouts.wire.reports import Report
 
 router = APIRouter(include_in_schema=False)
@@ -32,7 +33,6 @@ router = APIRouter(include_in_schema=False)
 _PREFIXES = "/find3/{key}", "/find3/{key}/"
 # As many as are remembered of a tracked device, so that every route gives the same guesses.
 _CELLS = 20
-_KEY_CHECK_S = 1
 _EVERY_DEVICE = "all"
 
 _Reply = dict[str, Any]
@@ -68,11 +68,11 @@ async def data(request: Request) -> _Reply:
         receipt = await service.writer.store(site.pk, ingest.check(site, [report]))
         if receipt.rejected:
             raise InvalidInputError(receipt.rejected[0].detail)
-        if ingest.pinned_location(site, report.device, report.time or now()):  # locating would store it again
-            return {"message": "inserted data"}
+    else:
+        await store_pinned(service, key, site, [_query(report)])
     try:
         # A scan that teaches is located as well, because the app shows nothing until it gets a frame.
-        await _locate(service, key, site, report)
+        await _locate(service, key, site, _query(report))
     except ConflictError as no_model:
         return {"message": "inserted data" if report.location else str(no_model)}
     return {"message": "inserted data"}
@@ -82,21 +82,26 @@ async def data(request: Request) -> _Reply:
 async def classify(request: Request) -> _Reply:
     service, scan = await _posted(request)
     key, site = await enter(service, _secret(request), "requester", scan.family)
-    position = await _locate(service, key, site, scan.to_report())
-    return {"message": "classified data", "analysis": find3.analysis(position, site.zones)}
+    query = _query(scan.to_report())
+    await store_pinned(service, key, site, [query])
+    position = await _locate(service, key, site, query)
+    return {"message": "classified data", "analysis": find3.analysis(position, site.geometry.zones)}
 
 
 @_route("GET", "/api/v1/location/{family}/{device:path}")
 async def location(request: Request) -> _Reply:
     site, position = await _last_position(request)
     sensors = find3.sensors(_family(request), position)
-    return {"message": "got location", "sensors": sensors, "analysis": find3.analysis(position, site.zones)}
+    return {"message": "got location", "sensors": sensors, "analysis": find3.analysis(position, site.geometry.zones)}
 
 
 @_route("GET", "/api/v1/location_basic/{family}/{device:path}")
 async def location_basic(request: Request) -> _Reply:
     site, position = await _last_position(request)
-    best, seen_s = find3.analysis(position, site.zones).guesses[0], int((now() - position.time).total_seconds())
+    best, seen_s = (
+        find3.analysis(position, site.geometry.zones).guesses[0],
+        int((now() - position.time).total_seconds()),
+    )
     return {"message": "ok", "data": {"loc": best.location, "prob": best.probability, "seen": max(seen_s, 0)}}
 
 
@@ -107,7 +112,7 @@ async def locations(request: Request) -> _Reply:
         {
             "device": state.device,
             "sensors": find3.sensors(_family(request), state.position),
-            "prediction": find3.analysis(state.position, site.zones).guesses[0],
+            "prediction": find3.analysis(state.position, site.geometry.zones).guesses[0],
         }
         for state in await service.devices.all_visible(site, key)
         if state.position
@@ -126,19 +131,19 @@ async def calibrate(request: Request) -> _Reply:
     service, key, site = await _enter(request, "requester")
     if key.role != "admin":
         return {"message": "calibration is left to the site's schedule: only an admin key starts one"}
-    job = await asyncio.to_thread(calibrations.request, service.database, site, "auto")
+    job = await asyncio.to_thread(job_queue.request_calibration, service.database, site, "auto")
     return {"message": f"calibration {job.id} is queued"}
 
 
 @_route("GET", "/ping")
 async def ping(request: Request) -> str:
-    await service_of(request).directory.key(_secret(request))
+    await service_of(request).sites_and_keys.key(_secret(request))
     return "pong"
 
 
 @_route("GET", "/now")
 async def clock(request: Request) -> str:
-    await service_of(request).directory.key(_secret(request))
+    await service_of(request).sites_and_keys.key(_secret(request))
     return str(time.time_ns() // 10**6)
 
 
@@ -152,24 +157,21 @@ async def frames(socket: WebSocket) -> None:
     except HereaboutsError:
         await socket.close(status.WS_1008_POLICY_VIOLATION)
         return
-    with service.events.listen(site.id, key) as queue, suppress(WebSocketDisconnect):
+
+    async def push(events: AsyncIterator[Event]) -> None:
+        with suppress(WebSocketDisconnect):
+            async for event in events:
+                if event.kind == "position" and device in ("", _EVERY_DEVICE, event.position.device):
+                    zones = service.sites_and_keys.sites[site.id].geometry.zones
+                    await socket.send_text(msgspec.json.encode(find3.frame(family, event.position, zones)).decode())
+            await socket.close(status.WS_1008_POLICY_VIOLATION, "the key was revoked, or the site deleted")
+
+    with service.listen(site, key) as events:
         await socket.accept()
-        hang_up = asyncio.create_task(_until_hung_up(socket))
-        try:
-            while True:
-                event = None
-                with suppress(TimeoutError):
-                    event = await asyncio.wait_for(queue.get(), _KEY_CHECK_S)
-                if hang_up.done():
-                    return
-                if site.id not in service.directory.sites or not service.directory.is_valid(key):
-                    await socket.close(status.WS_1008_POLICY_VIOLATION, "the key was revoked, or the site deleted")
-                    return
-                if event and event.kind == "position" and device in ("", _EVERY_DEVICE, event.position.device):
-                    frame = find3.frame(family, event.position, service.directory.sites[site.id].zones)
-                    await socket.send_text(msgspec.json.encode(frame).decode())
-        finally:
-            hang_up.cancel()
+        async with asyncio.TaskGroup() as tasks:
+            pushing = tasks.create_task(push(events))
+            await _until_hung_up(socket)
+            pushing.cancel()
 
 
 async def _until_hung_up(socket: WebSocket) -> None:
@@ -194,13 +196,16 @@ async def _enter(request: Request, role: Role) -> tuple[Service, KeyInfo, Site]:
 async def _posted(request: Request) -> tuple[Service, Find3Scan]:
     """The body says which role it needs, but no body is read for an unknown key."""
     service = service_of(request)
-    await service.directory.key(_secret(request))
+    await service.sites_and_keys.key(_secret(request))
     return service, await read_json(request, Find3Scan)
 
 
-async def _locate(service: Service, key: KeyInfo, site: Site, report: Report) -> Position | None:
-    asked = question(Query(wifi=report.wifi, ble=report.ble, device=report.device, time=report.time))
-    return (await locate_many(service, key, site, [asked], _CELLS))[0]
+def _query(report: Report) -> Query:
+    return Query(wifi=report.wifi, ble=report.ble, device=report.device, time=report.time)
+
+
+async def _locate(service: Service, key: KeyInfo, site: Site, query: Query) -> Position | None:
+    return (await locate_many(service, key, site, [question(query)], _CELLS))[0]
 
 
 async def _last_position(request: Request) -> tuple[Site, DevicePosition]:

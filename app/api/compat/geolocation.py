@@ -14,7 +14,7 @@ from app.api.compat.access import enter
 from app.formats.geolocation import Heard, Item
 from app.services import ingest, outdoor_clients
 from app.services.locate import locate_many, question
-from app.services.service import Service
+from app.services.runtime.service import Service
 from app.services.site import Site
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
 from hereabouts.wire.keys import KeyInfo, Role
@@ -72,7 +72,7 @@ def _route(path: str, role: Role) -> Callable[[_Handler], _Handler]:
 async def geolocate(request: Request, service: Service, key: KeyInfo, site: Site) -> Response:
     scan = (await read_json(request, Heard)).to_scan()
     asked = question(Query(wifi=scan.wifi, ble=scan.ble))
-    if site.origin is None:
+    if site.geometry.origin is None:
         raise ConflictError(_no_origin(site))
     if await outdoor_clients.hears_enough(service, site, asked):
         [position] = await locate_many(service, key, site, [asked], top=0)
@@ -84,7 +84,7 @@ async def geolocate(request: Request, service: Service, key: KeyInfo, site: Site
 
 @_route("v2/geosubmit", "reporter")
 async def geosubmit(request: Request, service: Service, key: KeyInfo, site: Site) -> Response:
-    if site.origin is None:  # a success would have the phone discard what cannot be stored yet
+    if site.geometry.origin is None:  # a success would have the phone discard what cannot be stored yet
         raise UnavailableError(_no_origin(site))
     floor = await outdoor_clients.only_floor(service, site)
 

@@ -23,7 +23,7 @@ class Exemplars:
     cell_count: int
     decay: float  # γ in the kernel k(u, v) = exp(γ(u·v − 1))
 
-    def likeness(self, cosines: Floats) -> Floats:
+    def similarity(self, cosines: Floats) -> Floats:
         """Scans × cells, from each scan's inner products with `details`: near 1 for a match and near 0 for none.
 
         It is kernel ridge regression of the cell's indicator on the scan's nearest exemplars: the sum over the cell
@@ -47,7 +47,7 @@ class Exemplars:
 
 @dataclass(frozen=True, eq=False)
 class Matcher:
-    """P(cell) ∝ 1 + exp(steepness · (likeness − threshold)).
+    """P(cell) ∝ 1 + exp(steepness · (similarity − threshold)).
 
     The exponential is the odds that the scan was taken on a surveyed spot of the cell and not just somewhere in it.
     For a scan that matches no spot it vanishes everywhere, and all cells are equally likely.
@@ -58,5 +58,5 @@ class Matcher:
     threshold: float
 
     def scores(self, values: Floats) -> Floats:
-        likeness = self.exemplars.likeness(values @ self.exemplars.details.T)
-        return np.logaddexp(np.float32(0), self.steepness * (likeness - self.threshold))
+        similarity = self.exemplars.similarity(values @ self.exemplars.details.T)
+        return np.logaddexp(np.float32(0), self.steepness * (similarity - self.threshold))

@@ -13,7 +13,7 @@ _FREEDOM = 4.0
 
 @dataclass(frozen=True, eq=False)
 class TrendMap:
-    """What each of a `CsiSpace`'s trends should be in each cell."""
+    """What each of a `CsiEncoder`'s trends should be in each cell."""
 
     heard: Floats  # transmitters × cells: log P(a transmitter that is heard in the cell is this one)
     means: Floats  # (levels and factors) × cells

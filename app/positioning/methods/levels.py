@@ -24,7 +24,7 @@ def loudness(dbm: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class LevelSpace:
+class LevelEncoder:
     transmitters: tuple[TransmitterId, ...]
 
     @cached_property

@@ -13,11 +13,11 @@ from app.positioning.observation import Observation, TransmitterId
 
 
 class Features(NamedTuple):
-    values: Floats  # float32, scans × the space's own shape; zeros where `present` is false
-    present: Bools  # whether the scan has anything for this space
+    values: Floats  # float32, scans × the encoder's own shape; zeros where `present` is false
+    present: Bools  # whether the scan has anything for this encoder
 
 
-class Space(Protocol):
+class FeatureEncoder(Protocol):
     """A way to turn scans into numbers."""
 
     @property
@@ -33,18 +33,18 @@ class Classifier(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """A classifier and the space that it reads."""
+class Pipeline:
+    """An encoder, and the classifier that reads its features."""
 
-    space: Space
+    encoder: FeatureEncoder
     classifier: Classifier
 
 
 @dataclass(frozen=True, eq=False)
 class Expert:
-    """One method's voice in a model. Its readers' scores add up, and it abstains where none has anything to read."""
+    """One method's part in a model. Its pipelines' scores add up, and it abstains where none has anything to read."""
 
     name: str
-    readers: tuple[Reader, ...]
+    pipelines: tuple[Pipeline, ...]
     sharpness: float = 1.0  # the inverse of its temperature
-    weight: float = 1.0  # relative to the other experts that speak
+    weight: float = 1.0  # relative to the other experts that do not abstain

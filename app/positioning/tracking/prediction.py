@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from app.positioning.walks.clues import STANDING_SPEED_M_S
+from app.positioning.walks.measurements import STANDING_SPEED_M_S
 from app.positioning.walks.motion import Change, State, gain_change, slip_variance
 from app.positioning.walks.reckoning import WALKING_SPEED_M_S, Legs, reckon
 from app.positioning.walks.sensors import MAX_SILENCE_S

@@ -8,19 +8,20 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
 from app.positioning.arrays import Floats
+from app.positioning.geometry import Geometry
 from app.positioning.model import Beliefs, Model
 from app.positioning.observation import Observation
 from app.positioning.tracking.filtering import Blend, Course, Sample, advance, begin
 from app.positioning.tracking.prediction import Facing, steps_since
 from app.positioning.tracking.zones import ZoneState, margin_past, steady_zone, zone_of
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS
-from app.positioning.zones import Zones
 from hereabouts.wire.positions import Position
 from hereabouts.wire.walks import Imu
 
@@ -43,6 +44,12 @@ class Track(Struct, array_like=True, frozen=True, gc=False):
     facing: Facing | None = None
 
 
+class Followed(NamedTuple):
+    track: Track
+    position: Position | None  # with the steady zone
+    late: bool = False  # the scan says where the device was, so it is answered alone and the track stays as it is
+
+
 def follow(
     track: Track | None,
     model: Model,
@@ -50,21 +57,20 @@ def follow(
     observations: Sequence[Observation],
     time_s: float,
     imu: Imu | None,
-    rotation_deg: float,
+    geometry: Geometry,
     top: int,
     version: int,
-    zones: Zones,
-) -> tuple[Track, Position | None]:
-    """The device's new track, and its answer with the steady zone. `beliefs` is the model's one row for the scans."""
+) -> Followed:
+    """`beliefs` is the model's one row for the scans."""
+    zones, rotation_deg = geometry.zones, geometry.origin.rotation_deg if geometry.origin else 0.0
     if track is None or abs(time_s - track.time_s) > FORGET_AFTER_S:
         track = Track(time_s)
     (position,) = model.positions(beliefs, top, version)
     if position is None:
-        return track, None
+        return Followed(track, None)
     if time_s < track.time_s:
-        # A late scan says where the device was. It is answered alone, and the present stays as it is.
         position.zone = zone_of(position, zones)
-        return track, position
+        return Followed(track, position, late=True)
 
     checksum, trust, course, facing = _checksum(observations), _trust(beliefs), None, None
     repeated = checksum == track.checksum
@@ -88,7 +94,7 @@ def follow(
     zone = steady_zone(zone, position.zone, margin, 0.0 if repeated else trust)
     if course or zone.zone:
         position.zone = zone.zone
-    return Track(time_s, checksum, course, zone, facing), position
+    return Followed(Track(time_s, checksum, course, zone, facing), position)
 
 
 def _trust(beliefs: Beliefs) -> float:

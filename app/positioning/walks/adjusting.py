@@ -17,9 +17,9 @@ from scipy.sparse import block_array, csr_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from app.positioning.arrays import Floats
-from app.positioning.walks.atlas import Atlas, Matches
 from app.positioning.walks.fusing import Fused
 from app.positioning.walks.plane import Points
+from app.positioning.walks.references import Matches, ReferenceScans
 
 # Each round weighs the matches anew, as a Student's t with this many degrees of freedom, so that false ones fade.
 ROUNDS, TAIL = 5, 2.0
@@ -33,20 +33,20 @@ TURNING_ROUNDS = 2
 SIGNIFICANT_TURN = 3.0
 
 
-def adjust(walks: dict[int, Fused], matches: dict[int, Matches], atlas: Atlas) -> dict[int, Points]:
+def adjust(walks: dict[int, Fused], matches: dict[int, Matches], references: ReferenceScans) -> dict[int, Points]:
     """Each walk's places. Located reports stay where they are."""
     sizes = [2 * len(fused.places) for fused in walks.values()]
     starts = dict(zip(walks, np.cumsum(sizes) - sizes, strict=True))
     # The unknowns are places counted from each walk's centre. A located report has no unknown, and is its own centre.
-    column, centres = np.full(len(atlas.places), -1), atlas.places.copy()
+    column, centres = np.full(len(references.places), -1), references.places.copy()
     for walk, fused in walks.items():
-        rows = atlas.rows[walk]
-        column[rows], centres[rows] = starts[walk] + 2 * atlas.nodes(walk, rows), fused.equations.centre
+        rows = references.rows[walk]
+        column[rows], centres[rows] = starts[walk] + 2 * references.nodes(walk, rows), fused.equations.centre
 
     scans = np.concatenate([np.column_stack([match.rows, match.others]) for match in matches.values()])
     terms = np.concatenate([np.insert(-match.weights, 0, 1, axis=1) for match in matches.values()])
     variances = np.concatenate([match.variances for match in matches.values()])
-    shares = np.concatenate([match.sightings.clues.shares for match in matches.values()])
+    shares = np.concatenate([match.radio_fixes.measurements.shares for match in matches.values()])
     slack_m = np.concatenate([match.slack_m for match in matches.values()])
     free = column[scans] >= 0
     links = csr_array((terms[free], (np.nonzero(free)[0], column[scans][free])), shape=(len(scans), sum(sizes) + 1))

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.walks.clues import Clues, independence
-from app.positioning.walks.gnss import Fix
+from app.positioning.walks.gnss import SiteFix
+from app.positioning.walks.measurements import PositionMeasurements, independence
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS, as_points
 from app.positioning.walks.reckoning import Reckoning
 
@@ -23,19 +23,23 @@ MIN_ANCHOR_RADIUS_M = 0.1
 
 
 @dataclass(frozen=True)
-class Sightings:
+class RadioFixes:
     """Where the radio map puts some of a walk's scans."""
 
-    clues: Clues
+    measurements: PositionMeasurements
     floors: Ints
     shared_variance: float  # of the error that they all have in common, which no number of scans averages away
 
     @classmethod
     def none(cls) -> Self:
-        return cls(Clues.single(np.zeros(0), np.zeros(0, complex), np.zeros(0), np.zeros(0)), np.zeros(0, int), 0.0)
+        return cls(
+            PositionMeasurements.single(np.zeros(0), np.zeros(0, complex), np.zeros(0), np.zeros(0)),
+            np.zeros(0, int),
+            0.0,
+        )
 
     def take(self, rows: Bools) -> Self:
-        return type(self)(self.clues.take(rows), self.floors[rows], self.shared_variance)
+        return type(self)(self.measurements.take(rows), self.floors[rows], self.shared_variance)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Evidence:
     scan_times: Floats
     fresh: Bools  # for each scan: it was not repeated from an earlier place
     # What the model made of the scans before it had learned from them, where refinement may be unable to replace that.
-    first_sightings: Sightings
+    first_radio_fixes: RadioFixes
     has_csi: bool  # refinement compares signal strengths only
 
     @cached_property
@@ -66,16 +70,18 @@ class Evidence:
         return np.unique(np.concatenate([self.track_times, self.fixes[:, 0], self.scan_times]))
 
     @cached_property
-    def own_clues(self) -> Clues:
+    def own_measurements(self) -> PositionMeasurements:
         """The fixes, then the anchors."""
         shares = independence(self.fixes[:, 0], self.reckoning, FIX_MEMORY_M)
-        return Clues.joined([_clues(self.fixes, shares, False), _clues(self.anchors, np.ones(len(self.anchors)), True)])
+        return PositionMeasurements.joined(
+            [_measurements(self.fixes, shares, False), _measurements(self.anchors, np.ones(len(self.anchors)), True)]
+        )
 
 
-def as_rows(fixes: Sequence[Fix]) -> Floats:
-    return np.array(fixes, float).reshape(-1, len(Fix._fields))
+def as_rows(fixes: Sequence[SiteFix]) -> Floats:
+    return np.array(fixes, float).reshape(-1, len(SiteFix._fields))
 
 
-def _clues(rows: Floats, shares: Floats, certain: bool) -> Clues:
+def _measurements(rows: Floats, shares: Floats, certain: bool) -> PositionMeasurements:
     variances = VARIANCE_PER_SQUARED_RADIUS * np.maximum(rows[:, 3], MIN_ANCHOR_RADIUS_M) ** 2
-    return Clues.single(rows[:, 0], as_points(rows[:, 1:3]), variances, shares, certain)
+    return PositionMeasurements.single(rows[:, 0], as_points(rows[:, 1:3]), variances, shares, certain)

@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from app.positioning.walks.clues import Clues
-from app.positioning.walks.evidence import Evidence, Sightings
+from app.positioning.walks.evidence import Evidence, RadioFixes
+from app.positioning.walks.measurements import PositionMeasurements
 from app.positioning.walks.reckoning import Reckoning
 
 FORMAT = 1
 
 
 def dump_evidence(evidence: Evidence) -> bytes:
-    steps, heard = evidence.reckoning, evidence.first_sightings
+    steps, heard = evidence.reckoning, evidence.first_radio_fixes
     stored = {
         "reckoning": {
             "times": steps.times,
@@ -34,12 +34,12 @@ def dump_evidence(evidence: Evidence) -> bytes:
         "fresh": evidence.fresh,
         "first_sightings": {
             "clues": {
-                "times": heard.clues.times,
-                "places": heard.clues.places,
-                "variances": heard.clues.variances,
-                "odds": heard.clues.odds,
-                "certain": heard.clues.certain,
-                "shares": heard.clues.shares,
+                "times": heard.measurements.times,
+                "places": heard.measurements.places,
+                "variances": heard.measurements.variances,
+                "odds": heard.measurements.odds,
+                "certain": heard.measurements.certain,
+                "shares": heard.measurements.shares,
             },
             "floors": heard.floors,
             "shared_variance": heard.shared_variance,
@@ -76,8 +76,8 @@ def _evidence(stored: dict[str, Any]) -> Evidence:
         stated_floors=stored["stated_floors"],
         scan_times=stored["scan_times"],
         fresh=stored["fresh"],
-        first_sightings=Sightings(
-            clues=Clues(
+        first_radio_fixes=RadioFixes(
+            measurements=PositionMeasurements(
                 times=each["times"],
                 places=each["places"],
                 variances=each["variances"],

@@ -3,18 +3,18 @@
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.walks.evidence import Sightings
+from app.positioning.walks.evidence import RadioFixes
 
 # An atrium lets single scans match another floor. A change of floor has to hold for about this many.
 FLOOR_VOTES = 7
 
 
-def floors_at(times: Floats, stated: Floats, sightings: Sightings) -> tuple[Ints, Bools]:
+def floors_at(times: Floats, stated: Floats, radio_fixes: RadioFixes) -> tuple[Ints, Bools]:
     """The floor at each time, and whether it is known. `stated` holds rows of (t, floor) in order of time.
 
     What the walk states holds. The radio map decides where it states nothing, and between two different statements.
     """
-    heard = _heard_floors(times, sightings) if len(sightings.floors) else None
+    heard = _heard_floors(times, radio_fixes) if len(radio_fixes.floors) else None
     if not len(stated):
         return np.zeros(len(times), int) if heard is None else heard, np.ones(len(times), bool)
     said_s, said = stated[:, 0], stated[:, 1].astype(int)
@@ -26,12 +26,12 @@ def floors_at(times: Floats, stated: Floats, sightings: Sightings) -> tuple[Ints
     return said[_nearest(said_s, times)], ~changing
 
 
-def _heard_floors(times: Floats, sightings: Sightings) -> Ints:
-    floors, votes = np.unique(sightings.floors, return_inverse=True)
+def _heard_floors(times: Floats, radio_fixes: RadioFixes) -> Ints:
+    floors, votes = np.unique(radio_fixes.floors, return_inverse=True)
     running = np.zeros((len(votes) + 1, len(floors)), int)
     running[np.arange(len(votes)) + 1, votes] = 1
     running = running.cumsum(axis=0)
-    nearest = _nearest(sightings.clues.times, times)
+    nearest = _nearest(radio_fixes.measurements.times, times)
     first = np.clip(nearest - FLOOR_VOTES // 2, 0, max(len(votes) - FLOOR_VOTES, 0))
     tallies = running[np.minimum(first + FLOOR_VOTES, len(votes))] - running[first]
     return np.asarray(floors[tallies.argmax(axis=1)])

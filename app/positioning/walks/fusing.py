@@ -1,4 +1,4 @@
-"""One walk's track from its own evidence and the radio map's sightings, and how it is reported."""
+"""One walk's track from its own evidence and the radio map's radio fixes, and how it is reported."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -7,9 +7,9 @@ import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.walks import gnss
-from app.positioning.walks.clues import Clues, stuck
-from app.positioning.walks.evidence import Evidence, Sightings
+from app.positioning.walks.evidence import Evidence, RadioFixes
 from app.positioning.walks.floors import floors_at
+from app.positioning.walks.measurements import PositionMeasurements, stuck
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS, Points
 from app.positioning.walks.smoothing import Equations, smooth
 from hereabouts.wire.walks import TrackPoint
@@ -17,7 +17,7 @@ from hereabouts.wire.walks import TrackPoint
 # A vaguer label would blur the map more than it adds. Such a scan stays unlabelled.
 MAX_SCAN_RADIUS_M = 20.0
 # With no anchor or fix, a walk is placed only if this many of its scans agree with the map and with its steps.
-MIN_SIGHTINGS = 3
+MIN_RADIO_FIXES = 3
 
 
 @dataclass
@@ -42,45 +42,47 @@ class Fused:
     floors: Ints
     floor_known: Bools
     fixes_believed: int
-    sightings_believed: int
+    radio_fixes_believed: int
     equations: Equations  # for fitting it together with other walks
 
     @property
     def usable(self) -> Bools:
         return self.floor_known & (self.variances <= VARIANCE_PER_SQUARED_RADIUS * MAX_SCAN_RADIUS_M**2)
 
-    def narrowed(self, nodes: Ints, sightings: Sightings) -> "Fused":
-        """With the variances that it has once `sightings`, taken at `nodes`, count too."""
-        clues = sightings.clues
-        _, _, variances = self.equations.with_clues(
-            nodes, clues.places[:, 0], clues.shares / clues.variances[:, 0]
+    def narrowed(self, nodes: Ints, radio_fixes: RadioFixes) -> "Fused":
+        """With the variances that it has once `radio_fixes`, taken at `nodes`, count too."""
+        measurements = radio_fixes.measurements
+        _, _, variances = self.equations.with_measurements(
+            nodes, measurements.places[:, 0], measurements.shares / measurements.variances[:, 0]
         ).solve()
-        variances = np.minimum(variances + sightings.shared_variance, self.variances)
-        return replace(self, variances=variances, sightings_believed=len(clues))
+        variances = np.minimum(variances + radio_fixes.shared_variance, self.variances)
+        return replace(self, variances=variances, radio_fixes_believed=len(measurements))
 
 
-def fuse(evidence: Evidence, sightings: Sightings, kept_share: float = 1.0) -> Fused | None:
-    """None if nothing places the walk. The sightings stay in its equations with `kept_share` of their weight."""
-    times, own = evidence.times, evidence.own_clues
-    floors, floor_known = floors_at(times, evidence.stated_floors, sightings)
-    on_floor = sightings.floors == floors[np.searchsorted(times, sightings.clues.times)]
-    clues = Clues.joined([own, sightings.clues.take(on_floor & ~stuck(sightings.clues, evidence.reckoning))])
-    if not len(clues):
+def fuse(evidence: Evidence, radio_fixes: RadioFixes, kept_share: float = 1.0) -> Fused | None:
+    """None if nothing places the walk. The radio fixes stay in its equations with `kept_share` of their weight."""
+    times, own = evidence.times, evidence.own_measurements
+    floors, floor_known = floors_at(times, evidence.stated_floors, radio_fixes)
+    on_floor = radio_fixes.floors == floors[np.searchsorted(times, radio_fixes.measurements.times)]
+    measurements = PositionMeasurements.joined(
+        [own, radio_fixes.measurements.take(on_floor & ~stuck(radio_fixes.measurements, evidence.reckoning))]
+    )
+    if not len(measurements):
         return None
-    track = smooth(evidence.reckoning, times, clues)
+    track = smooth(evidence.reckoning, times, measurements)
     believed = track.belief > 0.5
-    sightings_believed = int(believed[len(own) :].sum())
-    if not believed[: len(own)].any() and sightings_believed < MIN_SIGHTINGS:
+    radio_fixes_believed = int(believed[len(own) :].sum())
+    if not believed[: len(own)].any() and radio_fixes_believed < MIN_RADIO_FIXES:
         return None
 
-    is_own, variances = np.arange(len(clues)) < len(own), track.variances
-    if sightings_believed:
-        _, _, unaided = track.equations(clues, is_own * 1.0).solve()
-        variances = np.minimum(variances + sightings.shared_variance, np.maximum(unaided, variances))
-    equations = track.equations(clues, np.where(is_own, 1, kept_share))
+    is_own, variances = np.arange(len(measurements)) < len(own), track.variances
+    if radio_fixes_believed:
+        _, _, unaided = track.equations(measurements, is_own * 1.0).solve()
+        variances = np.minimum(variances + radio_fixes.shared_variance, np.maximum(unaided, variances))
+    equations = track.equations(measurements, np.where(is_own, 1, kept_share))
     fixes_believed = int(believed[: len(evidence.fixes)].sum())
     return Fused(
-        track.places, track.gains, variances, floors, floor_known, fixes_believed, sightings_believed, equations
+        track.places, track.gains, variances, floors, floor_known, fixes_believed, radio_fixes_believed, equations
     )
 
 
@@ -116,7 +118,7 @@ def _how_placed(evidence: Evidence, fused: Fused, unlabelled: int) -> str:
     counts = {
         "anchors": len(evidence.anchors),
         "GNSS fixes": fused.fixes_believed,
-        "scans that match the map": fused.sightings_believed,
+        "scans that match the map": fused.radio_fixes_believed,
         "metres of steps": round(evidence.reckoning.walked_m[-1]),
     }
     detail = "placed by " + ", ".join(f"{name}: {count}" for name, count in counts.items() if count)

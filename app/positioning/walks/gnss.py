@@ -32,7 +32,7 @@ SAME_FIX_S, STALE_AFTER_M = 0.5, 3.0
 MIN_RUN, MAX_RUN_GAP_S = 3, 60.0
 
 
-class Fix(NamedTuple):
+class SiteFix(NamedTuple):
     """A fix in the site's coordinates."""
 
     t: float
@@ -43,17 +43,17 @@ class Fix(NamedTuple):
 
 def trusted_fixes(
     fixes: Sequence[GnssFix], origin: Origin | None, reckoning: Reckoning
-) -> tuple[list[Fix], Counter[str]]:
+) -> tuple[list[SiteFix], Counter[str]]:
     """The fixes that pass every test, in order of time, and how many failed each.
 
-    The last test, agreement with the steps and the other clues, is the smoother's.
+    The last test, agreement with the steps and the other measurements, is the smoother's.
     """
     if origin is None:
         return [], Counter(NO_ORIGIN for _ in fixes)
     ordered = sorted(fixes, key=lambda fix: fix.t)
     walked = reckoning.totals(np.array([fix.t for fix in ordered], float)).walked_m.tolist()
     rejections: Counter[str] = Counter()
-    runs: list[list[Fix]] = []
+    runs: list[list[SiteFix]] = []
     previous, first_seen_m = None, 0.0
     for fix, walked_m in zip(ordered, walked, strict=True):
         repeated = False
@@ -74,7 +74,7 @@ def trusted_fixes(
             continue
         if not runs or fix.t - runs[-1][-1].t > MAX_RUN_GAP_S:
             runs.append([])
-        runs[-1].append(Fix(fix.t, x, y, max(fix.accuracy_m or MAX_CLAIMED_M, MIN_CLAIMED_M)))
+        runs[-1].append(SiteFix(fix.t, x, y, max(fix.accuracy_m or MAX_CLAIMED_M, MIN_CLAIMED_M)))
     rejections.update(LONE for run in runs if len(run) < MIN_RUN for _ in run)
     return [fix for run in runs if len(run) >= MIN_RUN for fix in run], rejections
 

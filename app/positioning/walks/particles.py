@@ -1,8 +1,8 @@
 """The particle filter, which decides what to believe.
 
-Given which clues are right, which alternative each one means and when the phone's grip changed, the track is linear and
-Gaussian. So a particle is one history of those choices, with a Kalman filter for place, stride and heading bias: a
-mixture Kalman filter (Chen and Liu, Journal of the Royal Statistical Society B, 2000).
+Given which measurements are right, which alternative each one means and when the phone's grip changed, the track is
+linear and Gaussian. So a particle is one history of those choices, with a Kalman filter for place, stride and heading
+bias: a mixture Kalman filter (Chen and Liu, Journal of the Royal Statistical Society B, 2000).
 """
 
 from dataclasses import dataclass, fields
@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.walks.clues import ALTERNATIVES, USUAL_DOUBT, Clues, fit, misfit
+from app.positioning.walks.measurements import ALTERNATIVES, USUAL_DOUBT, PositionMeasurements, fit, misfit
 from app.positioning.walks.motion import Change, State, gain_change, slip_variance, usual_gain
 from app.positioning.walks.plane import Points
 from app.positioning.walks.reckoning import Reckoning
@@ -18,7 +18,7 @@ from app.positioning.walks.reckoning import Reckoning
 PARTICLES = 128
 SEED = 0
 WRONG = ALTERNATIVES
-# Wrong clues come in runs: along a corridor that the map lacks, or beside a wall that reflects the satellites.
+# Wrong measurements come in runs: along a corridor that the map lacks, or beside a wall that reflects the satellites.
 DOUBT_AFTER_WRONG = 0.7
 # How often a phone with a compass does not point the way of walking.
 LOOSE_ODDS = 0.02
@@ -26,33 +26,33 @@ LOOSE_ODDS = 0.02
 REGRIPS_PER_M = 1e-3
 # Rare events are drawn this many times too often, and weighted down to match, so that some particle tries each.
 EXPLORATION = 15.0
-# Resampling follows the weights to this power only, which keeps unlikely histories until later clues can judge them.
+# Resampling follows the weights to this power only, which keeps unlikely histories until they can be judged.
 PATIENCE = 0.4
-# Nobody's stride is further than this factor from the assumed one. A shorter one would fold a walk onto a wrong clue.
+# Nobody's stride is further than this factor from the assumed one. A shorter one would fold a walk onto a wrong fix.
 STRIDE_RANGE = 1.6
 STRIDE_PENALTY_PER_M = 2.0
-# Before the first clue the walker may be anywhere.
+# Before the first measurement the walker may be anywhere.
 UNKNOWN_PLACE_VARIANCE = 1e8
 
 
 @dataclass(frozen=True)
 class History:
-    """One particle's choices, one for each clue."""
+    """One particle's choices, one for each measurement."""
 
-    alternative: Ints  # `WRONG` for a clue that it disbelieves
-    loose: Bools  # on the way to the clue, the phone may have pointed anywhere
-    regripped: Bools  # the gain began afresh after the clue before
+    alternative: Ints  # `WRONG` for a measurement that it disbelieves
+    loose: Bools  # on the way to the measurement, the phone may have pointed anywhere
+    regripped: Bools  # the gain began afresh after the measurement before
 
 
-def likeliest_history(reckoning: Reckoning, clues: Clues) -> History:
-    """Runs the filter forward, and traces the best particle's ancestors back. `clues` are in order of time."""
-    count = len(clues)
+def likeliest_history(reckoning: Reckoning, measurements: PositionMeasurements) -> History:
+    """Runs the filter forward, and traces the best particle's ancestors back. `measurements` are in order of time."""
+    count = len(measurements)
     if count == 1:
-        return History(clues.odds.argmax(axis=1), np.array([not reckoning.knows_north]), np.array([False]))
-    legs = reckoning.legs(np.append(clues.times[0], clues.times))
+        return History(measurements.odds.argmax(axis=1), np.array([not reckoning.knows_north]), np.array([False]))
+    legs = reckoning.legs(np.append(measurements.times[0], measurements.times))
     slips = slip_variance(legs)
-    changes = np.stack([gain_change(legs, False), gain_change(legs, True)], axis=-1)  # terms × clues × grips
-    swarm = _Swarm(clues.places[0, 0], reckoning.knows_north)
+    changes = np.stack([gain_change(legs, False), gain_change(legs, True)], axis=-1)  # terms × measurements × grips
+    swarm = _Swarm(measurements.places[0, 0], reckoning.knows_north)
     choices = np.zeros((3, count, PARTICLES), np.int8)
     parents = np.zeros((count, PARTICLES), np.int16)
     for index in range(count):
@@ -60,7 +60,7 @@ def likeliest_history(reckoning: Reckoning, clues: Clues) -> History:
         choices[2, index] = swarm.regrip(legs.walked_m[index])
         choices[1, index] = swarm.loose
         swarm.state.advance(legs.moves[index], slips[index], Change(*changes[:, index, choices[1, index]]))
-        choices[0, index] = swarm.weigh(clues, index)
+        choices[0, index] = swarm.weigh(measurements, index)
         swarm.doubt_odd_strides(legs.walked_m[index])
 
     lineage = np.zeros(count, int)
@@ -109,17 +109,22 @@ class _Swarm:
             self.state.covariance[regripped] = 0
         return regripped
 
-    def weigh(self, clues: Clues, index: int) -> Ints:
-        """Draws what each particle makes of a clue from its exact posterior, and corrects the particle by it."""
-        state, places, variances, share = self.state, clues.places[index], clues.variances[index], clues.shares[index]
+    def weigh(self, measurements: PositionMeasurements, index: int) -> Ints:
+        """Draws what each particle makes of a measurement from its exact posterior, and corrects the particle by it."""
+        state, places, variances, share = (
+            self.state,
+            measurements.places[index],
+            measurements.variances[index],
+            measurements.shares[index],
+        )
         misses = places - state.place[:, None]
-        if clues.certain[index]:
+        if measurements.certain[index]:
             spread = state.place_variance + variances[0]
             self.log_weights -= np.abs(misses[:, 0]) ** 2 / spread + np.log(spread)
             state.measure(places[0], 1 / variances[0])
             return np.zeros(PARTICLES, int)
         densities = np.empty((PARTICLES, ALTERNATIVES + 1))
-        densities[:, :WRONG] = fit(misses, state.place_variance[:, None] + variances, clues.odds[index])
+        densities[:, :WRONG] = fit(misses, state.place_variance[:, None] + variances, measurements.odds[index])
         densities[:, :WRONG] *= (1 - self._doubt)[:, None]
         densities[:, WRONG] = self._doubt * misfit(misses[:, 0], state.place_variance)
         bounds = densities.cumsum(axis=1)

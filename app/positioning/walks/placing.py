@@ -9,23 +9,21 @@ from app.positioning.arrays import Bools, Floats
 from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.origin import Origin
-from app.positioning.walks.evidence import Evidence, Sightings, as_rows
+from app.positioning.walks.evidence import Evidence, RadioFixes, as_rows
 from app.positioning.walks.evidence_file import dump_evidence
 from app.positioning.walks.fusing import Placement, fuse, report
-from app.positioning.walks.gnss import STALE_AFTER_M, Fix, trusted_fixes
+from app.positioning.walks.gnss import STALE_AFTER_M, SiteFix, trusted_fixes
+from app.positioning.walks.radio_fixes import fixes_by_model
 from app.positioning.walks.reckoning import Reckoning, reckon
-from app.positioning.walks.sighting import sight
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.walks import Anchor, Walk
-
-__all__ = ["Placement", "Recording", "place_walk"]
 
 # Two real scans agree to the decibel on well under half of their readings.
 REPEATED_SHARE = 0.9
 
 
 @dataclass
-class Recording:
+class ScannedWalk:
     """A walk, with its scans already read: `walk.scans` is not looked at."""
 
     walk: Walk
@@ -33,7 +31,7 @@ class Recording:
     observations: list[Observation]
 
 
-def place_walk(recording: Recording, origin: Origin | None, model: Model | None) -> Placement:
+def place_walk(recording: ScannedWalk, origin: Origin | None, model: Model | None) -> Placement:
     """Fuses the walk's steps, fixes and anchors with the radio map. The same input always gives the same track."""
     walk, scan_times = recording.walk, np.array(recording.scan_times, float)
     moments = [*recording.scan_times, *(fix.t for fix in walk.gnss), *(anchor.t for anchor in walk.anchors)]
@@ -41,9 +39,9 @@ def place_walk(recording: Recording, origin: Origin | None, model: Model | None)
     reckoning = reckon(walk.imu, start_s, end_s, origin.rotation_deg if origin else 0.0)
     fixes, rejections = trusted_fixes(walk.gnss, origin, reckoning)
     fresh = _fresh(recording, reckoning)
-    sightings = Sightings.none()
+    radio_fixes = RadioFixes.none()
     if model:
-        sightings = sight(model, scan_times[fresh], list(compress(recording.observations, fresh)), reckoning)
+        radio_fixes = fixes_by_model(model, scan_times[fresh], list(compress(recording.observations, fresh)), reckoning)
     has_csi = any(observation.channels for observation in recording.observations)
     evidence = Evidence(
         reckoning=reckoning,
@@ -53,13 +51,13 @@ def place_walk(recording: Recording, origin: Origin | None, model: Model | None)
         stated_floors=_stated_floors(walk, reckoning.times[0]),
         scan_times=scan_times,
         fresh=fresh,
-        first_sightings=sightings if has_csi or not walk.anchors else Sightings.none(),
+        first_radio_fixes=radio_fixes if has_csi or not walk.anchors else RadioFixes.none(),
         has_csi=has_csi,
     )
-    return report(evidence, fuse(evidence, sightings), dump_evidence(evidence))
+    return report(evidence, fuse(evidence, radio_fixes), dump_evidence(evidence))
 
 
-def _fresh(recording: Recording, reckoning: Reckoning) -> Bools:
+def _fresh(recording: ScannedWalk, reckoning: Reckoning) -> Bools:
     """False for a scan that a throttled phone repeated after the walker had gone on."""
     times = np.array(recording.scan_times, float)
     gone_m, fresh = reckoning.totals(times).walked_m, np.ones(len(times), bool)
@@ -74,16 +72,16 @@ def _fresh(recording: Recording, reckoning: Reckoning) -> Bools:
     return fresh
 
 
-def _anchored(anchor: Anchor, origin: Origin | None) -> Fix:
+def _anchored(anchor: Anchor, origin: Origin | None) -> SiteFix:
     if anchor.x is not None and anchor.y is not None:
-        return Fix(anchor.t, anchor.x, anchor.y, anchor.accuracy_m)
+        return SiteFix(anchor.t, anchor.x, anchor.y, anchor.accuracy_m)
     if anchor.lat is None or anchor.lon is None:
         raise InvalidInputError(f"the anchor at t = {anchor.t:g} has no place: give x and y, or lat and lon")
     if origin is None:
         raise InvalidInputError(
             f"the anchor at t = {anchor.t:g} has lat and lon: give the site an origin, or send x and y"
         )
-    return Fix(anchor.t, *origin.to_site(anchor.lat, anchor.lon), anchor.accuracy_m)
+    return SiteFix(anchor.t, *origin.to_site(anchor.lat, anchor.lon), anchor.accuracy_m)
 
 
 def _stated_floors(walk: Walk, start_s: float) -> Floats:

@@ -6,11 +6,11 @@ import numpy as np
 
 from app.positioning.survey import Survey
 from app.positioning.walks.adjusting import adjust
-from app.positioning.walks.atlas import Atlas, Matches
-from app.positioning.walks.evidence import Evidence, Sightings
+from app.positioning.walks.evidence import Evidence, RadioFixes
 from app.positioning.walks.evidence_file import load_evidence
 from app.positioning.walks.floors import floors_at
 from app.positioning.walks.fusing import Fused, Placement, fuse, report
+from app.positioning.walks.references import Matches, ReferenceScans
 
 # A walk with no anchor or fix hangs on placed walks, and the next may hang on it. Errors add up along such a chain.
 MAX_CHAIN = 6
@@ -29,62 +29,64 @@ def refine_walks(evidence: dict[int, bytes], survey: Survey) -> dict[int, Placem
     places that it gives the walks' scans are ignored, so refining twice gives the same result as refining once.
     """
     walks = {walk: loaded for walk in sorted(evidence) if (loaded := load_evidence(evidence[walk]))}
-    atlas = Atlas(survey, walks)
-    alone = _place_alone(walks, atlas)
-    checks = atlas.match(list(alone), OVERLAP_M)
-    astray = {walk for walk, matches in checks.items() if _is_astray(walk, alone[walk], matches, atlas)}
-    hung = _hang_on(walks, (walks.keys() - alone.keys()) | astray, atlas)
+    references = ReferenceScans(survey, walks)
+    alone = _place_alone(walks, references)
+    checks = references.match(list(alone), OVERLAP_M)
+    astray = {walk for walk, matches in checks.items() if _is_astray(walk, alone[walk], matches, references)}
+    hung = _hang_on(walks, (walks.keys() - alone.keys()) | astray, references)
     for walk in astray - hung.keys():
-        atlas.add(walk, alone[walk])
+        references.add(walk, alone[walk])
     # Only walks that placed themselves may shrink a radius: those that hang on a walk cannot confirm it.
     for walk in checks.keys() - astray:
-        alone[walk] = alone[walk].narrowed(atlas.nodes(walk, checks[walk].rows), checks[walk].sightings)
+        alone[walk] = alone[walk].narrowed(references.nodes(walk, checks[walk].rows), checks[walk].radio_fixes)
     placed = alone | hung
-    if matches := atlas.match(list(placed)):
-        placed = {walk: replace(placed[walk], places=places) for walk, places in adjust(placed, matches, atlas).items()}
+    if matches := references.match(list(placed)):
+        placed = {
+            walk: replace(placed[walk], places=places) for walk, places in adjust(placed, matches, references).items()
+        }
     return {
-        walk: report(each, placed.get(walk) or fuse(each, each.first_sightings), evidence[walk])
+        walk: report(each, placed.get(walk) or fuse(each, each.first_radio_fixes), evidence[walk])
         for walk, each in walks.items()
     }
 
 
-def _place_alone(walks: dict[int, Evidence], atlas: Atlas) -> dict[int, Fused]:
+def _place_alone(walks: dict[int, Evidence], references: ReferenceScans) -> dict[int, Fused]:
     alone = {
         walk: fused
         for walk, evidence in walks.items()
-        if (fused := fuse(evidence, evidence.first_sightings if evidence.has_csi else Sightings.none()))
+        if (fused := fuse(evidence, evidence.first_radio_fixes if evidence.has_csi else RadioFixes.none()))
     }
     # A walk that names no floor asks those that do, before it goes on the map on the default floor.
     floorless = [walk for walk in alone if not len(walks[walk].stated_floors)]
     for walk in alone.keys() - floorless:
-        atlas.add(walk, alone[walk])
-    for walk, matches in atlas.match(floorless, OVERLAP_M).items():
-        floors, _ = floors_at(walks[walk].times, walks[walk].stated_floors, matches.sightings)
+        references.add(walk, alone[walk])
+    for walk, matches in references.match(floorless, OVERLAP_M).items():
+        floors, _ = floors_at(walks[walk].times, walks[walk].stated_floors, matches.radio_fixes)
         alone[walk] = replace(alone[walk], floors=floors)
     for walk in floorless:
-        atlas.add(walk, alone[walk])
+        references.add(walk, alone[walk])
     return alone
 
 
-def _hang_on(walks: dict[int, Evidence], waiting: set[int], atlas: Atlas) -> dict[int, Fused]:
-    """Places the `waiting` walks by the atlas. They leave it first, so that none vouches for another."""
+def _hang_on(walks: dict[int, Evidence], waiting: set[int], references: ReferenceScans) -> dict[int, Fused]:
+    """Places the `waiting` walks by the reference scans. They leave it first, so that none vouches for another."""
     for walk in waiting:
-        atlas.remove(walk)
+        references.remove(walk)
     hung: dict[int, Fused] = {}
     for _ in range(MAX_CHAIN):
-        matched = atlas.match(sorted(waiting - hung.keys()), OVERLAP_M)
-        found = {walk: fused for walk in matched if (fused := fuse(walks[walk], matched[walk].sightings, TETHER))}
+        matched = references.match(sorted(waiting - hung.keys()), OVERLAP_M)
+        found = {walk: fused for walk in matched if (fused := fuse(walks[walk], matched[walk].radio_fixes, TETHER))}
         if not found:
             break
         for walk, fused in found.items():
-            atlas.add(walk, fused)
+            references.add(walk, fused)
         hung |= found
     return hung
 
 
-def _is_astray(walk: int, fused: Fused, matches: Matches, atlas: Atlas) -> bool:
+def _is_astray(walk: int, fused: Fused, matches: Matches, references: ReferenceScans) -> bool:
     """Whether other walks contradict it, as they do when its phone pointed sideways or its fixes were false."""
-    nodes, clues = atlas.nodes(walk, matches.rows), matches.sightings.clues
+    nodes, measurements = references.nodes(walk, matches.rows), matches.radio_fixes.measurements
     lost = ~fused.usable[nodes]
-    misses = np.abs(fused.places[nodes] - clues.places[:, 0]) ** 2 / clues.variances[:, 0]
+    misses = np.abs(fused.places[nodes] - measurements.places[:, 0]) ** 2 / measurements.variances[:, 0]
     return bool(np.mean(lost | (misses > ASTRAY)) > 0.5)

@@ -1,8 +1,8 @@
-"""The smoother: the whole track at once, from the steps and every clue before and after each moment.
+"""The smoother: the whole track at once, from the steps and every measurement before and after each moment.
 
 With the particle filter's choices fixed, the likeliest states s = (z₀, g₀, z₁, g₁, …) minimise
 
-    Σ |z′ − z − g·d|² / slip + Σ |g′ − keep·g − pull|² / drift + Σ precision · |z − clue|²,
+    Σ |z′ − z − g·d|² / slip + Σ |g′ − keep·g − pull|² / drift + Σ precision · |z − measurement|²,
 
 whose normal equations N·s = b have two bands beside the diagonal. Time and memory are linear in the walk's length.
 """
@@ -13,13 +13,13 @@ import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from app.positioning.arrays import Floats, Ints
-from app.positioning.walks.clues import ALTERNATIVES, USUAL_DOUBT, Clues, fit, misfit
+from app.positioning.walks.measurements import ALTERNATIVES, USUAL_DOUBT, PositionMeasurements, fit, misfit
 from app.positioning.walks.motion import gain_change, slip_variance, usual_gain
 from app.positioning.walks.particles import UNKNOWN_PLACE_VARIANCE, WRONG, History, likeliest_history
 from app.positioning.walks.plane import Points
 from app.positioning.walks.reckoning import Reckoning
 
-# The filter judged each clue by the past alone. Each round judges them again by the whole track.
+# The filter judged each measurement by the past alone. Each round judges them again by the whole track.
 ROUNDS = 3
 
 
@@ -31,7 +31,7 @@ class Equations:
     target: Points
     centre: complex
 
-    def with_clues(self, nodes: Ints, places: Points, precisions: Floats) -> "Equations":
+    def with_measurements(self, nodes: Ints, places: Points, precisions: Floats) -> "Equations":
         bands, target, nodes = self.bands.copy(), self.target.copy(), np.broadcast_to(nodes, places.shape)
         np.add.at(bands[0], 2 * nodes, precisions)
         np.add.at(target, 2 * nodes, precisions * (places - self.centre))
@@ -46,36 +46,36 @@ class Equations:
 
 @dataclass(frozen=True)
 class Smoothed:
-    """A track at the given times, and what became of the clues."""
+    """A track at the given times, and what became of the measurements."""
 
     places: Points
     gains: Points
     variances: Floats
-    belief: Floats  # for each clue, the probability that it is right
-    steps: Equations  # without any clue
-    nodes: Ints  # for each clue, its place among the times
-    weights: Floats  # clues × ALTERNATIVES: the precision that each was given
+    belief: Floats  # for each measurement, the probability that it is right
+    steps: Equations  # without any measurement
+    nodes: Ints  # for each measurement, its place among the times
+    weights: Floats  # measurements × ALTERNATIVES: the precision that each was given
 
-    def equations(self, clues: Clues, shares: Floats) -> Equations:
-        """The steps, and each of the same `clues` with a share of its weight."""
-        return self.steps.with_clues(self.nodes[:, None], clues.places, self.weights * shares[:, None])
+    def equations(self, measurements: PositionMeasurements, shares: Floats) -> Equations:
+        """The steps, and each of the same `measurements` with a share of its weight."""
+        return self.steps.with_measurements(self.nodes[:, None], measurements.places, self.weights * shares[:, None])
 
 
-def smooth(reckoning: Reckoning, times: Floats, clues: Clues) -> Smoothed:
-    """`times` rise and include those of the `clues`, of which there is at least one."""
-    order = np.argsort(clues.times, kind="stable")
-    clues = clues.take(order)
-    history = likeliest_history(reckoning, clues)
-    nodes = np.searchsorted(times, clues.times)
-    steps = step_equations(reckoning, times, nodes, history, clues.places[0, 0])
+def smooth(reckoning: Reckoning, times: Floats, measurements: PositionMeasurements) -> Smoothed:
+    """`times` rise and include those of the `measurements`, of which there is at least one."""
+    order = np.argsort(measurements.times, kind="stable")
+    measurements = measurements.take(order)
+    history = likeliest_history(reckoning, measurements)
+    nodes = np.searchsorted(times, measurements.times)
+    steps = step_equations(reckoning, times, nodes, history, measurements.places[0, 0])
     beliefs: Floats = np.eye(ALTERNATIVES + 1)[history.alternative][:, :WRONG]
     for round_number in range(ROUNDS + 1):
-        weights = beliefs * clues.shares[:, None] / clues.variances
-        equations = steps.with_clues(nodes[:, None], clues.places, weights)
+        weights = beliefs * measurements.shares[:, None] / measurements.variances
+        equations = steps.with_measurements(nodes[:, None], measurements.places, weights)
         places, gains, variances = equations.solve()
-        if round_number == ROUNDS or clues.certain.all():
+        if round_number == ROUNDS or measurements.certain.all():
             break
-        beliefs = _judged(clues, places[nodes], variances[nodes])
+        beliefs = _judged(measurements, places[nodes], variances[nodes])
     given = order.argsort()
     return Smoothed(places, gains, variances, beliefs.sum(axis=1)[given], steps, nodes[given], weights[given])
 
@@ -111,11 +111,11 @@ def step_equations(reckoning: Reckoning, times: Floats, nodes: Ints, history: Hi
     return Equations(bands, target, centre)
 
 
-def _judged(clues: Clues, places: Points, variances: Floats) -> Floats:
-    misses = clues.places - places[:, None]
-    right = (1 - USUAL_DOUBT) * fit(misses, clues.variances + variances[:, None], clues.odds)
+def _judged(measurements: PositionMeasurements, places: Points, variances: Floats) -> Floats:
+    misses = measurements.places - places[:, None]
+    right = (1 - USUAL_DOUBT) * fit(misses, measurements.variances + variances[:, None], measurements.odds)
     wrong = USUAL_DOUBT * misfit(misses[:, 0], variances)
-    return np.where(clues.certain[:, None], clues.odds, right / (right.sum(axis=1) + wrong)[:, None])
+    return np.where(measurements.certain[:, None], measurements.odds, right / (right.sum(axis=1) + wrong)[:, None])
 
 
 def _inverse_diagonal(factor: Points) -> Floats:

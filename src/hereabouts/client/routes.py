@@ -7,7 +7,7 @@ from urllib.parse import quote
 from hereabouts.client.calls import Call, Caller, route
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.jobs import Erasure, Job, WalkReceipt
+from hereabouts.wire.jobs import Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
@@ -99,6 +99,15 @@ class Routes(Caller):
     @route
     def job(self, job_id: int) -> Call[Job]:
         return Call(Job, "GET", _admin("jobs", job_id))
+
+    @route
+    def jobs(self, site: str, kind: JobKind | None = None) -> Call[list[Job]]:
+        """The latest, newest first."""
+        return Call(list[Job], "GET", _admin("sites", site, "jobs"), kind=kind)
+
+    @route
+    def cancel(self, job_id: int) -> Call[Job]:
+        return Call(Job, "POST", _admin("jobs", job_id, "cancel"))
 
     @route
     def models(self, site: str) -> Call[list[ModelSummary]]:

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from hereabouts.wire.fields import Time
 
 JobKind = Literal["calibration", "walk"]
-JobStatus = Literal["queued", "running", "succeeded", "failed"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Job(Struct):

@@ -16,9 +16,7 @@ CellSize = Annotated[float, Meta(ge=0.05, le=100)]
 SiteRadius = Annotated[float, Meta(ge=1, le=100_000, description="How far from the origin a latitude may lie.")]
 Interval = Annotated[float, Meta(ge=1, le=1e9)]
 ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
-Days = Annotated[
-    float, Meta(gt=0, le=100_000, description="Counted from a report's arrival, and back from the site's newest.")
-]
+Days = Annotated[float, Meta(gt=0, le=100_000, description="Counted from a report's arrival.")]
 
 
 class GeoOrigin(Struct, forbid_unknown_fields=True):

@@ -11,10 +11,10 @@ from scipy.spatial import KDTree
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.survey import Survey
 from hereabouts.errors import InvalidInputError
-from workers.training.layout import square_numbers, stacked
-from workers.training.lesson import SEED, without_labels
-from workers.training.screening import vague_fixes
-from workers.training.visits import SAME_STOP_S, find_visits
+from workers.training.dataset import SEED, without_labels
+from workers.training.gridding import square_numbers, stacked
+from workers.training.prepare.screening import vague_fixes
+from workers.training.prepare.visits import SAME_STOP_S, find_visits
 
 DAY_S = 86_400
 # So many questions give a step's mean error to about 2%.
@@ -36,12 +36,12 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReplayPlan:
     steps: list[Step]
     forward: bool  # each step learns from all that came before its questions. If false, they are folds of visits.
 
 
-def make_plan(survey: Survey, cell_size_m: float, steps: int) -> Plan:
+def make_plan(survey: Survey, cell_size_m: float, steps: int) -> ReplayPlan:
     """Forward in time by days, or failing that by visits. A single survey is split into folds of whole visits."""
     if not survey.labelled.any():
         raise InvalidInputError("no report says where it was taken, so there is nothing to measure an error against")
@@ -53,12 +53,12 @@ def make_plan(survey: Survey, cell_size_m: float, steps: int) -> Plan:
         fair = judge.steps(list(_forward(survey.time_s, np.unique(starts[labelled]), steps)))
         fair = [step for step in fair if judge.follows_the_survey(step)]
         if sum(len(step.asked) for step in fair) >= min(ENOUGH_QUESTIONS, ENOUGH_SHARE * labelled.sum()):
-            return Plan(list(map(_thinned, fair)), forward=True)
+            return ReplayPlan(list(map(_thinned, fair)), forward=True)
 
     folds = max(steps, 2)
     fold = (np.random.default_rng(SEED).permutation(len(began)) % folds)[judge.visit]
     if fair := judge.steps([(fold != number, fold == number) for number in range(folds)]):
-        return Plan(list(map(_thinned, fair)), forward=False)
+        return ReplayPlan(list(map(_thinned, fair)), forward=False)
     raise InvalidInputError(
         "there is nothing fair to test on, as the scans of one visit are near copies of each other: "
         f"survey more places, or visit these again at least {SAME_STOP_S / 60:.0f} minutes later and record the time"

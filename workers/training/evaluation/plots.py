@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from app.positioning.arrays import Floats
-from workers.training.evaluation.marks import Marks
 from workers.training.evaluation.replay import BASELINE
+from workers.training.evaluation.results import Results
 
 # A line needs this many points. A history too short for so many months is shown by a finer unit.
 MIN_POINTS = 3
@@ -22,7 +22,7 @@ _UNITS = {"month": "M", "day": "D", "hour": "h", "minute": "m"}
 _COLOURS = {"auto": "#D55E00", "mkmmd": "#0072B2", "htlcd": "#009E73", "jda": "#CC79A7", "knn": "#E69F00"}
 
 
-def draw(results: dict[str, Marks], folder: Path, calibrated_s: list[float]) -> list[Path]:
+def draw(results: dict[str, Results], folder: Path, calibrated_s: list[float]) -> list[Path]:
     """Writes the plots that these results allow, and returns their files. Folds have no `calibrated_s`."""
     some = next(iter(results.values()))
     figures = {"error-distribution": _distribution(results)} if some.placed.any() else {}
@@ -37,9 +37,9 @@ def draw(results: dict[str, Marks], folder: Path, calibrated_s: list[float]) -> 
     return paths
 
 
-def _distribution(results: dict[str, Marks]) -> Figure:
+def _distribution(results: dict[str, Results]) -> Figure:
     figure, axes = _blank("Distribution of the error")
-    errors = {name: marks.error_m[marks.placed] for name, marks in results.items()}
+    errors = {name: result.error_m[result.placed] for name, result in results.items()}
     for name, values in errors.items():
         axes.ecdf(values, **_style(name))
     widest_m = max(float(np.percentile(values, SHOWN_PERCENTILE)) for values in errors.values())
@@ -48,16 +48,16 @@ def _distribution(results: dict[str, Marks]) -> Figure:
     return figure
 
 
-def _course(results: dict[str, Marks], unit: str, calibrated_s: list[float]) -> Figure:
+def _course(results: dict[str, Results], unit: str, calibrated_s: list[float]) -> Figure:
     figure, axes = _blank(f"Error by {unit} (UTC), with a dotted line at each calibration")
     axes.xaxis.grid(False)
     for moment in np.array(calibrated_s).astype("datetime64[s]"):
         axes.axvline(moment, color="grey", linestyle=":", linewidth=1)
-    for name, marks in results.items():
-        if marks.placed.any():
-            label, time_s, values = "mean error (m)", marks.time_s[marks.placed], marks.error_m[marks.placed]
+    for name, result in results.items():
+        if result.placed.any():
+            label, time_s, values = "mean error (m)", result.time_s[result.placed], result.error_m[result.placed]
         else:
-            label, time_s, values = "answers in a wrong zone (%)", marks.time_s, 100.0 * ~marks.right
+            label, time_s, values = "answers in a wrong zone (%)", result.time_s, 100.0 * ~result.right
         which = np.unique(_periods(time_s, unit), return_inverse=True)[1]
         middles, means = (np.bincount(which, column) / np.bincount(which) for column in (time_s, values))
         axes.plot(middles.astype("datetime64[s]"), means, marker="o", markersize=3, clip_on=False, **_style(name))

@@ -1,16 +1,18 @@
-"""Calibrating at each step of a plan, as the service would have, and marking the answers."""
+"""Calibrating at each step of a plan, as the service would have, and scoring the answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.survey import Survey
 from workers.training.calibration import calibrate
-from workers.training.contest import Progress
-from workers.training.evaluation.marks import Marks, mark
-from workers.training.evaluation.plan import Plan
+from workers.training.evaluation.plan import ReplayPlan
+from workers.training.evaluation.results import Results, results_of
+from workers.training.selection.model_selection import Progress
+from workers.training.selection.promotion import objection
 
 BASELINE = "knn, never updated"
 
@@ -20,21 +22,22 @@ def quietly(_done: float, _detail: str) -> None:
 
 
 def recalibrated(
-    survey: Survey, cell_size_m: float, method: str, active: Model | None, progress: Progress = quietly
+    survey: Survey, geometry: Geometry, method: str, active: Model | None, progress: Progress = quietly
 ) -> Model:
     """The model that serves after a calibration."""
-    result = calibrate(survey, cell_size_m, method, active, progress)
-    return result.model if result.publish or active is None else active
+    result = calibrate(survey, geometry, method, active, progress)
+    refused = objection(method, result.comparison, rolled_back=False, chosen_meanwhile=False)
+    return active if active and refused else result.model
 
 
 def replay(
-    survey: Survey, cell_size_m: float, plan: Plan, methods: Sequence[str], progress: Progress = quietly
-) -> dict[str, Marks]:
-    """Each method's marks over all steps. Going forward in time, the first step's kNN is also kept as the baseline."""
+    survey: Survey, geometry: Geometry, plan: ReplayPlan, methods: Sequence[str], progress: Progress = quietly
+) -> dict[str, Results]:
+    """Each method's results over all steps. Going forward in time, the first step's kNN is kept as the baseline."""
     if plan.forward:
         survey = replace(survey, period=np.sum([~step.learned for step in plan.steps], axis=0))
     names = [*methods, BASELINE] if plan.forward else list(methods)
-    parts: dict[str, list[Marks]] = {name: [] for name in names}
+    parts: dict[str, list[Results]] = {name: [] for name in names}
     serving: dict[str, Model] = {}
     done, total = 0, len(names) * len(plan.steps)
 
@@ -47,7 +50,7 @@ def replay(
             report(0, name)
             if name != BASELINE or name not in serving:
                 active = serving.get(name) if plan.forward else None
-                serving[name] = recalibrated(learned, cell_size_m, "knn" if name == BASELINE else name, active, report)
-            parts[name].append(mark(serving[name], asked))
+                serving[name] = recalibrated(learned, geometry, "knn" if name == BASELINE else name, active, report)
+            parts[name].append(results_of(serving[name], asked))
             done += 1
-    return {name: Marks.joined(marks) for name, marks in parts.items()}
+    return {name: Results.joined(each) for name, each in parts.items()}

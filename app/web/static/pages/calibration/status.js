@@ -1,8 +1,9 @@
 // Whether the model still fits, and the button that makes a new one.
 
+import { json } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { ago, metres, number, percent, sentence } from "../../lib/format.js";
-import { card, figures, hint, notice } from "../../ui/blocks.js";
+import { button, card, figures, hint, notice, row } from "../../ui/blocks.js";
 import { field, form, select } from "../../ui/forms.js";
 
 const METHODS = [
@@ -35,8 +36,9 @@ export async function calibrationControl(visit, pollMs, onFinished) {
   const show = async ([job]) => {
     if (finished !== undefined && job?.finished) await onFinished();
     finished = job?.finished ?? null;
-    fill(progress, job && jobState(job));
+    fill(progress, job && jobState(job, cancel));
   };
+  const cancel = (job) => json("POST", `admin/jobs/${job.id}/cancel`).then(lookAgain);
   const lookAgain = await visit.watch(() => visit.get("jobs", { kind: "calibration", limit: 1 }), show, pollMs);
   const submit = (body) => visit.send("POST", "calibrations", body).then(lookAgain);
   const help = "Automatic publishes only what is no worse. A named method is always published.";
@@ -47,11 +49,13 @@ export async function calibrationControl(visit, pollMs, onFinished) {
   );
 }
 
-function jobState(job) {
+function jobState(job, cancel) {
   if (job.status === "failed") return notice("bad", `The last calibration failed: ${job.detail}`);
+  if (job.status === "cancelled") return hint(`The last calibration was cancelled ${ago(job.finished)}.`);
   if (job.status === "succeeded") return hint(h("strong", {}, `Finished ${ago(job.finished)}. `), sentence(job.detail));
   return [
     h("progress", { value: job.status === "running" ? job.progress : null, "aria-label": "Calibration" }),
     hint(h("strong", {}, `${sentence(job.reason)}. `), sentence(job.detail || "waiting for a worker")),
+    row(button("Cancel", () => cancel(job), { kind: "quiet" })),
   ];
 }

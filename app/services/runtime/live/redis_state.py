@@ -1,0 +1,112 @@
+"""Passing state in Redis, shared by every process."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from redis import RedisError
+from redis.asyncio import BlockingConnectionPool, Redis
+
+from app.services.runtime.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, current_window
+from hereabouts.errors import UnavailableError
+
+_NAMESPACE = "hereabouts:"
+# A locate is better off without its device's past than waiting for it.
+_TIMEOUT_S = 0.5
+_RECONNECT_S = 0.5
+_MAX_CONNECTIONS = 64
+
+logger = logging.getLogger(__name__)
+
+
+class RedisState(LiveState):
+    """While Redis is away nothing waits for it: devices have no past, and counts and messages stay in the process."""
+
+    def __init__(self, url: str, deliver: Callable[[bytes], None]) -> None:
+        super().__init__(deliver)
+        timeouts = {"socket_timeout": _TIMEOUT_S, "socket_connect_timeout": _TIMEOUT_S, "timeout": _TIMEOUT_S}
+        pool = BlockingConnectionPool.from_url(url, max_connections=_MAX_CONNECTIONS, **timeouts)
+        self._redis = Redis.from_pool(pool)
+        # Channels ignore Redis's database numbers, which may be all that keeps two services apart.
+        self._channel = f"{_NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
+        self._up = True
+
+    async def get(self, key: str) -> bytes | None:
+        if self._up:
+            with self._noticing_failure():
+                value = await self._redis.get(_NAMESPACE + key)
+                return value if isinstance(value, bytes) else None
+        return None
+
+    async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
+        if self._up:
+            with self._noticing_failure():
+                commands = self._redis.pipeline(transaction=False)
+                for key in keys:
+                    commands.set(_NAMESPACE + key, value, ex=LIFETIME_S)
+                for message in messages:
+                    commands.publish(self._channel, message)
+                await commands.execute()
+                return
+        await super().put((), value, messages)
+
+    async def with_prefix(self, prefix: str) -> list[bytes]:
+        with self._noticing_failure():
+            keys = await self._scan(prefix)
+            return [value for value in await self._redis.mget(keys) if isinstance(value, bytes)] if keys else []
+        return []
+
+    async def forget(self, prefix: str) -> None:
+        with self._noticing_failure():
+            if keys := await self._scan(prefix):
+                await self._redis.delete(*keys)
+            return
+        raise UnavailableError("what was stored is gone, but Redis is away and may hold last positions: ask again")
+
+    async def count(self, key: str) -> int:
+        if self._up:
+            with self._noticing_failure():
+                name = f"{_NAMESPACE}count:{current_window()}:{key}"
+                commands = self._redis.pipeline(transaction=False)
+                commands.incr(name)
+                commands.expire(name, 2 * COUNTING_WINDOW_S)
+                count, _ = await commands.execute()
+                return int(count)
+        return await super().count(key)
+
+    async def is_up(self) -> bool:
+        return self._up
+
+    async def run(self) -> None:
+        try:
+            while True:
+                with self._noticing_failure():
+                    await self._listen()
+                await asyncio.sleep(_RECONNECT_S)
+        finally:
+            await self._redis.aclose()
+
+    async def _listen(self) -> None:
+        async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
+            await subscription.subscribe(self._channel)
+            while True:
+                if not self._up:
+                    await self._redis.connection_pool.disconnect(inuse_connections=False)
+                    await self._redis.ping()
+                    self._up = True
+                    logger.info("Redis is back")
+                if message := await subscription.get_message(timeout=_RECONNECT_S):
+                    self._deliver(message["data"])
+
+    async def _scan(self, prefix: str) -> list[bytes]:
+        return [key async for key in self._redis.scan_iter(f"{_NAMESPACE}{prefix}*", count=5_000)]
+
+    @contextmanager
+    def _noticing_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (RedisError, OSError) as error:
+            if self._up:
+                logger.warning("Redis is away (%s): locates use single scans until it is back", type(error).__name__)
+            self._up = False

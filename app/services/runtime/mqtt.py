@@ -1,0 +1,174 @@
+"""Publishes tracked devices to an MQTT broker, for Home Assistant and its kin.
+
+A locate only notes a device's newest position. A thread sends what is noted while the broker keeps up, so a broker
+that is down or stuck costs a locate nothing, and what waits is one position for each device.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+from cachetools import LRUCache, TTLCache
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from app.formats import find3
+from app.services.runtime import mqtt_messages
+from app.services.runtime.mqtt_messages import AWAY_AFTER_S, topics
+from app.services.runtime.service import Service
+from app.services.runtime.site_key_cache import SiteKeyCache
+from hereabouts.wire.positions import DevicePosition, Event
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_MAX_WAITING_DEVICES = 10_000
+# The broker drops a device's discovery after a month without a scan.
+_DISCOVERY_LIFETIME_S = 30 * 86_400
+# Discovery is repeated this often, since another process may have erased the device meanwhile.
+_ANNOUNCE_EVERY_S = 60
+_LONGEST_RECONNECT_WAIT_S = 10
+_POLL_S = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def publishing(service: Service) -> AsyncIterator[None]:
+    """Does nothing unless HEREABOUTS_MQTT_URL is set."""
+    if service.settings.mqtt_url is None:
+        yield
+        return
+    publisher = _Publisher(service.settings.mqtt_url.get_secret_value(), service.sites_and_keys)
+    service.events.outlets.append(publisher.note)
+    service.events.erasures.append(publisher.erase)
+    try:
+        yield
+    finally:
+        await asyncio.to_thread(publisher.stop)
+
+
+class _Publisher:
+    def __init__(self, url: str, sites_and_keys: SiteKeyCache) -> None:
+        self._sites_and_keys = sites_and_keys
+        self._changed = threading.Condition()
+        self._waiting: LRUCache[tuple[str, str], DevicePosition] = LRUCache(_MAX_WAITING_DEVICES)
+        self._erased: set[tuple[str, str | None]] = set()
+        self._announced: TTLCache[tuple[str, str], bool] = TTLCache(_MAX_WAITING_DEVICES, _ANNOUNCE_EVERY_S)
+        self._stopping = self._complained = False
+        self._client = _client_for(url)
+        self._client.on_connect = self._connected
+        self._client.on_connect_fail = lambda *_: self._complain("it does not answer")
+        self._client.on_message = self._clear_retained
+        self._client.loop_start()
+        self._sender = threading.Thread(target=self._send_until_stopped, name="mqtt", daemon=True)
+        self._sender.start()
+
+    def note(self, event: Event) -> None:
+        if event.kind == "position":
+            with self._changed:
+                self._waiting[event.site, event.position.device] = event.position
+                self._changed.notify()
+
+    def erase(self, site: str, device: str | None) -> None:
+        with self._changed:
+            for held in (self._waiting, self._announced):
+                for name in [name for name in held if name[0] == site and device in (None, name[1])]:
+                    held.pop(name, None)
+            self._erased.add((site, device))
+            self._changed.notify()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._sender.join()
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def _send_until_stopped(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopping or self._has_work())
+                if not self._has_work():
+                    return
+                erased, self._erased = self._erased, set()
+                noted = self._waiting.popitem() if self._waiting else None
+                announce = bool(noted and noted[0] not in self._announced)
+                if noted and announce:
+                    self._announced[noted[0]] = True
+            for site, device in erased:
+                self._clear(site, device)
+            if noted and (sent := self._publish_position(noted[0][0], noted[1], announce)):
+                self._wait_until_written(sent)
+
+    def _wait_until_written(self, sent: MQTTMessageInfo) -> None:
+        """Meanwhile, newer positions replace those that wait."""
+        with suppress(RuntimeError):  # the connection broke, and the next scan makes up for the loss
+            while self._client.is_connected() and not (sent.is_published() or self._stopping):
+                sent.wait_for_publish(_POLL_S)
+
+    def _has_work(self) -> bool:
+        return bool(self._waiting or self._erased) and self._client.is_connected()
+
+    def _publish_position(self, site_id: str, position: DevicePosition, announce: bool) -> MQTTMessageInfo | None:
+        if (site := self._sites_and_keys.sites.get(site_id)) is None:
+            return None
+        where = topics(site.id, position.device)
+        if announce:
+            self._publish(where.discovery, mqtt_messages.discovery(site.id, position.device), _DISCOVERY_LIFETIME_S)
+        self._publish(where.find3, find3.frame(site.id, position, site.geometry.zones), None)
+        return self._publish(where.state, mqtt_messages.state(position), AWAY_AFTER_S)
+
+    def _publish(self, topic: str, value: object, retained_s: int | None) -> MQTTMessageInfo:
+        properties = None
+        if retained_s:
+            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+            properties.MessageExpiryInterval = retained_s
+        return self._client.publish(topic, msgspec.json.encode(value), retain=bool(retained_s), properties=properties)
+
+    def _clear(self, site: str, device: str | None) -> None:
+        where = topics(site, device)
+        for topic in (where.state, where.discovery):
+            if device is not None:
+                self._client.publish(topic, qos=1, retain=True)
+            else:  # only the broker knows all of a site's devices, and it tells a new subscriber
+                self._client.subscribe(topic)
+                self._client.unsubscribe(topic)
+
+    def _clear_retained(self, client: Client, _userdata: Any, message: MQTTMessage) -> None:
+        if message.retain and message.payload:
+            client.publish(message.topic, qos=1, retain=True)
+
+    def _connected(self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        if reason.is_failure:
+            self._complain(str(reason).lower())
+            return
+        logger.info("connected to the MQTT broker")
+        with self._changed:
+            self._complained = False
+            self._announced.clear()  # a broker that restarted may have lost what it retained
+            self._changed.notify()
+
+    def _complain(self, cause: str) -> None:
+        if not self._complained:
+            logger.warning("cannot publish to the MQTT broker (%s): check HEREABOUTS_MQTT_URL", cause)
+        self._complained = True
+
+
+def _client_for(url: str) -> Client:
+    client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+    parts = urlsplit(url)
+    client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme])
+    if parts.scheme == "mqtts":
+        client.tls_set()
+    if parts.username:
+        client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
+    client.reconnect_delay_set(max_delay=_LONGEST_RECONNECT_WAIT_S)
+    return client

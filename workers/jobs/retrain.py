@@ -1,0 +1,102 @@
+"""A calibration: end the period, learn from every report so far, and publish the result."""
+
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from app.positioning.fingerprints import cells_of
+from app.positioning.model_file import dump_model
+from app.services import cells, versions
+from app.services.site import Site
+from app.services.surveys import survey_of
+from app.storage import jobs, models, reports, sites
+from app.storage.columns import now
+from app.storage.jobs import Claim
+from app.storage.sites import SiteRow
+from app.storage.tables import reports as report_table
+from hereabouts.errors import ConflictError
+from workers.jobs import refine_walks
+from workers.jobs.context import Progress, SupersededError, WorkerContext
+
+if TYPE_CHECKING:
+    from workers.training.calibration import Calibration
+
+_TRAINING_FROM, _TRAINING_TO = 0.1, 0.95
+
+
+def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
+    from workers.training.calibration import calibrate  # loads torch, which only a calibration needs
+
+    progress(0, "reading the reports")
+    database = context.database
+    with database.write() as connection:
+        before = sites.lock(connection, claim.site_pk)
+        site = Site.of(connection, before)
+        sites.change(
+            connection, site.pk, period=before.period + 1, period_start=now(), arrivals_before_period=before.arrivals
+        )
+    void = before.resets != before.resets_honoured
+    active = None if void else context.models.load_if_readable(site.pk)
+    survey = survey_of(site, reports.stream(database, site.pk, report_table.c.period <= before.period))
+    survey, placements = refine_walks.refine(database, site, survey, progress)
+    result, too_little = None, ""
+    try:
+        result = calibrate(
+            survey,
+            site.geometry,
+            claim.method or "auto",
+            active.model if active else None,
+            lambda done, detail: progress(_TRAINING_FROM + done * (_TRAINING_TO - _TRAINING_FROM), detail),
+        )
+    except ConflictError as error:
+        too_little = str(error)
+
+    progress(_TRAINING_TO, "storing the result")
+    fingerprints = cells_of(survey.take(result.trusted) if result else survey, site.geometry.cell_size_m)
+    weights = dump_model(result.model) if result else b""
+    with database.write() as connection:
+        current = sites.lock(connection, site.pk)
+        if current.resets != before.resets or not jobs.renew(connection, claim):
+            raise SupersededError
+        refine_walks.store(connection, site, placements)
+        cells.end_period(connection, site, before.period, fingerprints, rewrite=void)
+        if void:
+            models.remove_all(connection, site.pk)
+            sites.change(connection, site.pk, resets_honoured=before.resets)
+        if result:
+            _store_model(connection, claim, before, current, result, weights, len(survey))
+        elif void:
+            versions.serve(connection, site.pk, None)
+            jobs.succeed(connection, claim, f"the site now has no model, because {too_little}")
+        sites.change(connection, site.pk, retention_ran=None)
+    if void:
+        database.scrub()
+    elif not result:
+        raise ConflictError(too_little)
+
+
+def _store_model(
+    connection: Connection,
+    claim: Claim,
+    before: SiteRow,
+    site: SiteRow,
+    result: "Calibration",
+    weights: bytes,
+    report_count: int,
+) -> None:
+    from workers.training.selection.promotion import objection
+
+    chosen_meanwhile = (site.active_version, site.rolled_back) != (before.active_version, before.rolled_back)
+    refusal = objection(claim.method or "auto", result.comparison, before.rolled_back, chosen_meanwhile)
+    version, record = site.last_version + 1, result.record
+    sites.change(connection, site.pk, last_version=version)
+    models.add(connection, site.pk, version, record, weights=weights, reports=report_count, published=not refusal)
+    if not refusal:
+        versions.serve(connection, site.pk, version)
+    models.keep_newest(connection, site.pk, site.settings.keep_models, site.active_version if refusal else version)
+    detail = f"trained {record.method}"
+    if record.held_out and record.held_out.mean_m:
+        detail += f", {record.held_out.mean_m:.2f} m off on held-out reports"
+    if refusal:
+        detail += f"; the active model stays: {refusal}"
+    jobs.succeed(connection, claim, detail, model=version, published=not refusal)

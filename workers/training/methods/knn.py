@@ -1,0 +1,49 @@
+"""Nearest neighbours: the baseline, and the classifier of the methods that only transform features."""
+
+import numpy as np
+
+from app.positioning.arrays import Floats, Ints
+from app.positioning.methods.neighbours import Neighbours
+from app.positioning.survey import NONE
+from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
+
+NEIGHBOURS = 12
+# Every locate reads all references, so they are held to 16 MB.
+MAX_REFERENCE_VALUES = 4_000_000
+# Votes stay close to their own cell: the neighbours already spread them.
+VOTE_BLUR_CELLS = 0.5
+VOTE_CELLS = 4
+
+
+def fit(training: TrainingSet, _start: WarmStart | None) -> Neighbours:
+    rows = reference_rows(training.dataset, training.features(np.arange(1)).size)
+    return neighbours(training.features(rows), training.dataset, rows)
+
+
+def reference_rows(dataset: Dataset, width: int) -> Ints:
+    """The labelled rows, or a sample by weight where so many of `width` features would be too much to serve."""
+    rows, limit = np.flatnonzero(dataset.labelled), max(1, MAX_REFERENCE_VALUES // width)
+    if len(rows) <= limit:
+        return rows
+    chances = dataset.weight[rows] / dataset.weight[rows].sum()
+    return np.sort(np.random.default_rng(SEED).choice(rows, limit, replace=False, p=chances))
+
+
+def neighbours(values: Floats, dataset: Dataset, rows: Ints, count: int = NEIGHBOURS) -> Neighbours:
+    """A classifier whose references are `values`, one for each of the dataset's labelled `rows`."""
+    targets = dataset.targets(rows, VOTE_BLUR_CELLS)
+    largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
+    cells, shares = (np.take_along_axis(part, largest, axis=1) for part in targets)
+    # In a small survey, more neighbours than a cell has reports would outvote the right cell.
+    usual_reports = int(np.median(np.unique(dataset.cell[rows], return_counts=True)[1]))
+    zone = dataset.survey.zone[rows]
+    if (zone != NONE).any():
+        # A named zone has no neighbouring cells to stand in for it, so even the thinnest must be able to win the vote.
+        count = min(count, 2 * int(np.unique(zone[zone != NONE], return_counts=True)[1].min()) - 1)
+    return Neighbours(
+        references=values.reshape(len(rows), -1).astype(np.float32),
+        cells=cells.astype(np.int32),
+        shares=(shares / shares.sum(axis=1, keepdims=True)).astype(np.float32),
+        cell_count=len(dataset.cells),
+        count=min(count, max(usual_reports, int(np.sqrt(len(rows)) / 3), 1)),
+    )

@@ -1,0 +1,1 @@
+"""The MK-MMD network."""

@@ -1,0 +1,125 @@
+"""The MK-MMD network: one training loop, for any encoder."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from app.positioning.arrays import Ints
+from app.positioning.methods.network import Network
+from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
+from workers.training.methods.mkmmd.batches import batches
+from workers.training.methods.mkmmd.exporting import continue_from, exported
+from workers.training.methods.mkmmd.mmd import mk_mmd
+
+BATCH = 128
+MIN_STEPS = 100
+# Steps × weights stay below this, which is about 100 s of one core.
+MAX_WEIGHT_STEPS = 8e9
+# A network with more weights than this for each report stops sooner, before it has learned them by heart.
+WEIGHTS_PER_REPORT = 150
+WARM_UP_SHARE = 0.1
+WEIGHT_DECAY = 0.08
+HIDDEN = 192
+# Most inputs are 0, so the others are scaled up to get the first layer moving.
+INPUT_GAIN = 2.0
+# λ + μ, with λ = μ. The paper's 1 lets the discrepancy drown the labels.
+MMD_WEIGHT = 0.05
+# The discrepancy costs as much as the rest of a step, so it joins every so many, with that many times the weight.
+MMD_EVERY = 4
+MMD_BATCH = 48
+
+
+class Backbone(NamedTuple):
+    """The layers up to the fully connected one, whose output the two domains are compared on, and how they learn."""
+
+    layers: nn.Module
+    width: int
+    learning_rate: float = 4e-3
+    steps_per_root_report: float = 20.0
+
+
+class _Levelled(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        loud = values * values
+        levelled: Tensor = INPUT_GAIN * loud / (torch.linalg.vector_norm(loud, dim=1, keepdim=True) + 0.1).sqrt()
+        return levelled
+
+
+def dense_backbone(shape: tuple[int, ...]) -> Backbone:
+    """A list of transmitters has no neighbours to convolve over.
+
+    Squaring favours loud readings, which say more and flicker less. Dividing a scan by the root of its length then
+    takes out much of a phone's gain, and leaves a lone transmitter a level.
+    """
+    layers = nn.Sequential(_Levelled(), nn.Linear(shape[0], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, HIDDEN), nn.ReLU())
+    return Backbone(layers, HIDDEN, learning_rate=1e-2, steps_per_root_report=50.0)
+
+
+def fit(
+    training: TrainingSet,
+    start: WarmStart | None,
+    backbone: Callable[[tuple[int, ...]], Backbone] = dense_backbone,
+    mmd_weight: float = MMD_WEIGHT,
+) -> Network:
+    """Minimises cross-entropy + λ·MMD²(old, new) + μ·mean over cells of MMD²(old in the cell, new in the cell)."""
+    dataset, rng = training.dataset, np.random.default_rng(SEED)
+    torch.manual_seed(SEED)
+    example = training.features(np.arange(1))
+    built = backbone(example.shape[1:])
+    network = nn.Sequential(built.layers, nn.Linear(built.width, len(dataset.cells)))
+    if start:
+        continue_from(start, network, training)
+    steps = _steps(dataset, built, network)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(device)
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device)
+
+    domains = _Domains(dataset)
+    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
+    for step, (values, targets) in zip(range(steps), batches(training, BATCH, rng), strict=False):
+        log_probabilities = network(tensor(values)).log_softmax(dim=1)
+        loss = -(log_probabilities.gather(1, tensor(targets.cells)) * tensor(targets.shares)).sum() / BATCH
+        if mmd_weight and domains.both and step % MMD_EVERY == 0:
+            pairs = domains.draw(rng)
+            features = built.layers(tensor(training.noisy(pairs, rng)))
+            marginal, conditional = mk_mmd(*features.split(MMD_BATCH), *tensor(dataset.cell[pairs]).split(MMD_BATCH))
+            loss = loss + MMD_EVERY * mmd_weight * (marginal + conditional) / 2
+        done = (step + 0.5) / steps
+        optimiser.param_groups[0]["lr"] = built.learning_rate * min(
+            done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE)
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return exported(network.cpu().eval(), torch.from_numpy(example))
+
+
+def _steps(dataset: Dataset, backbone: Backbone, network: nn.Module) -> int:
+    reports, weights = np.count_nonzero(dataset.labelled), sum(each.numel() for each in network.parameters())
+    restraint = min(1.0, np.sqrt(WEIGHTS_PER_REPORT * reports / weights))
+    steps = min(restraint * backbone.steps_per_root_report * np.sqrt(reports), MAX_WEIGHT_STEPS / weights)
+    return int(max(MIN_STEPS, dataset.effort * steps))
+
+
+class _Domains:
+    """Draws old and new reports to compare."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        old = np.flatnonzero(dataset.labelled & ~dataset.new)
+        self._old, self._new = old[np.argsort(dataset.cell[old], kind="stable")], np.flatnonzero(dataset.new)
+        self._first, self._last = (
+            np.searchsorted(dataset.cell[self._old], dataset.cell[self._new], side) for side in ("left", "right")
+        )
+        self.both = len(self._old) > 0 and len(self._new) > 0
+
+    def draw(self, rng: np.random.Generator) -> Ints:
+        """Old rows, then new ones. Where it can, each old one is from its partner's cell, so like meets like."""
+        new = rng.integers(len(self._new), size=MMD_BATCH)
+        first, last = self._first[new], self._last[new]
+        old = rng.integers(np.where(last > first, first, 0), np.where(last > first, last, len(self._old)))
+        return np.concatenate([self._old[old], self._new[new]])

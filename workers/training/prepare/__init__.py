@@ -1,0 +1,1 @@
+"""From a site's reports to a dataset: visits, weights and screening."""

@@ -1,0 +1,225 @@
+"""Which claimed locations to leave out: vague fixes, devices that lie, and slips such as a mistyped floor.
+
+A claim is checked against where the other reports' map puts its scan. A scan that matches nothing well is from
+somewhere new, and is never held against its claim.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, hstack
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+from scipy.special import betainc
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.grid import grid_squares
+from app.positioning.sparse import directions, row_numbers
+from app.positioning.survey import NONE, Survey
+from workers.training.gridding import numbered, stacked
+from workers.training.prepare.coarse_map import CoarseRadioMap
+from workers.training.prepare.visits import worth
+from workers.training.prepare.weights import VAGUE_M
+from workers.training.transmitters.hearing import kinds
+
+# A vague fix gives way where there are enough reports that are so many times sharper.
+SHARPER_TIMES = 3.0
+SHARPER_REPORTS = 10
+EARSHOT_DB = 6.0
+# A walk's accuracy is our own estimate, and honest, so its weight takes care of it for longer.
+VAGUE_WALK_M = 12.0
+FOLDS = 5
+# With fewer visits, the others' map is too thin to contradict anything.
+MIN_VISITS = 6
+# A scan counts as recognised if it matches somewhere better than this share of the consistent scans do.
+RECOGNISED_QUANTILE = 0.1
+# A slip lies this many median errors away or on another floor, and matches worse there by this much in cosine.
+SLIP_ERRORS = 5.0
+SLIP_MARGIN = 0.15
+FAIR_MATCH_SHARE = 0.9
+MIN_PIONEERS = 3
+# Floors are checked only where the map gets this many of them right.
+MIN_FLOOR_RATE = 0.75
+# Reports with a gap this wide around them form an island. One this small cannot vouch for itself.
+ISLAND_GAP_M = 25.0
+MINOR_ISLAND_SHARE = 0.1
+# No transmitter is heard alike this far apart, so even this fair share of the usual match contradicts the claim.
+FAR_M = 100.0
+FAR_MATCH_SHARE = 0.6
+# Two buildings never sound this much alike. Only so many of the largest islands are compared.
+COPY_COSINE = 0.7
+MAX_COMPARED_ISLANDS = 200
+MIN_AREA_CELLS = 5
+# A device lies if this share of its claims is off by so many median errors, and chance cannot explain it.
+LIE_ERRORS = 2.0
+LIE_SHARE = 0.45
+HONEST_SHARE = 0.2
+LIE_CHANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    slips: Bools
+    liars: dict[int, str]  # the reason, by device
+    error_m: float | None = None  # the median error of the check itself
+
+
+class _Check(NamedTuple):
+    """For each report, what a map made without its group says."""
+
+    match: Floats  # the cosine with the best cell; 0 for a report with no place
+    support: Floats  # the cosine with the cell that it claims, 0 if nobody else has been near it
+    error_m: Floats  # beyond what its accuracy allows
+    other_floor: Bools
+
+
+def vague_fixes(survey: Survey) -> Bools:
+    """Outdoor-grade fixes where sharper reports have been, by their claim or by what they hear. The others stay."""
+    accuracy_m, vague = np.nan_to_num(survey.accuracy_m), np.zeros(len(survey), bool)
+    doubtful = survey.placed & (accuracy_m >= np.where(survey.walk == NONE, VAGUE_M, VAGUE_WALK_M))
+    bands = np.floor(np.log2(np.maximum(accuracy_m / VAGUE_M, 1)))
+    for band in np.unique(bands[doubtful]):
+        rows = np.flatnonzero(doubtful & (bands == band))
+        sharp = np.flatnonzero(survey.placed & (accuracy_m <= VAGUE_M * 2**band / SHARPER_TIMES))
+        if len(sharp) >= SHARPER_REPORTS:
+            points = stacked(survey.places, survey.floor)
+            distances, _ = KDTree(points[sharp], balanced_tree=False).query(points[rows], k=[SHARPER_REPORTS])
+            near = np.ravel(distances) < SHARPER_TIMES * accuracy_m[rows]
+            vague[rows] = near | _within_earshot(survey.levels[rows], survey.levels[sharp])
+    return vague
+
+
+def _within_earshot(levels: csr_array, mapped: csr_array) -> Bools:
+    """Whether each scan's loudest transmitter is one that enough `mapped` scans hear, some about as loudly."""
+    rows = row_numbers(levels)
+    loudest, ceiling = np.full(levels.shape[0], -np.inf, np.float32), np.full(levels.shape[1], -np.inf, np.float32)
+    np.maximum.at(loudest, rows, levels.data)
+    np.maximum.at(ceiling, mapped.indices, mapped.data)
+    ceiling[np.bincount(mapped.indices, minlength=len(ceiling)) < SHARPER_REPORTS] = -np.inf
+    familiar = (levels.data == loudest[rows]) & (levels.data <= ceiling[levels.indices] + EARSHOT_DB)
+    return np.asarray(np.bincount(rows[familiar], minlength=len(loudest)) > 0)
+
+
+def cross_check(survey: Survey, levels: csr_array, visit: Ints, cell_size_m: float) -> Verdict:
+    """`levels` are the survey's in today's terms, so that old and new reports can speak for each other."""
+    # One or two readings cannot be placed well enough to contradict a claim, unless the site has nothing fuller.
+    full = [listening for _, listening in kinds(survey)]
+    placed = survey.placed & (np.any(full, axis=0) if full else True)
+    if len(np.unique(visit[placed])) < MIN_VISITS:
+        return Verdict(np.zeros(len(survey), bool), {})
+    scans, coarse_map = directions(_with_csi(levels, survey)), CoarseRadioMap.over(survey, cell_size_m)
+    copies = _copies(survey, scans, coarse_map.cell)
+    if not (placed & ~copies).any():
+        return Verdict(copies, {})
+    liars = _liars(survey, coarse_map, scans, visit, placed & ~copies)
+    honest = placed & ~copies & ~np.isin(survey.device, list(liars))
+    slips, error_m = _slips(survey, coarse_map, scans, visit, honest)
+    return Verdict(copies | slips, liars, error_m)
+
+
+def _with_csi(levels: csr_array, survey: Survey) -> csr_array:
+    """CSI that came without any level still shows that its transmitter was in range."""
+    rows = [row for row in np.flatnonzero(np.diff(levels.indptr) == 0) if survey.channels[row]]
+    names, columns = np.unique([survey.channels[row][0].transmitter for row in rows], return_inverse=True)
+    in_range = csr_array((np.full(len(rows), -1, np.float32), (rows, columns)), shape=(len(survey), len(names)))
+    return csr_array(hstack([levels, in_range], format="csr"))
+
+
+def _copies(survey: Survey, scans: csr_array, cell: Ints) -> Bools:
+    """Reports of a whole area that hears what a larger, distant one hears: coordinates with the wrong origin."""
+    rows = np.flatnonzero(survey.placed)
+    island = _islands(survey.places[rows], np.zeros_like(rows))
+    sizes = np.bincount(island)
+    members = csr_array((1 / sizes[island], (island, rows)), shape=(len(sizes), len(survey)))
+    large = np.argsort(-sizes, kind="stable")[:MAX_COMPARED_ISLANDS]
+    means, centres = (members[large] @ scans).toarray(), members[large] @ np.nan_to_num(survey.places)
+    means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9)
+    twice = (means @ means.T > COPY_COSINE) & (np.linalg.norm(centres[:, None] - centres, axis=2) > 2 * FAR_M)
+    # In a sparse survey of a large hall every point is an island, and distant ones may well sound alike.
+    twice &= np.bincount(numbered(np.column_stack([island, cell[rows]]))[0][:, 0])[large] >= MIN_AREA_CELLS
+    copies = np.zeros(len(survey), bool)
+    copies[rows] = np.isin(island, large[np.tril(twice).any(axis=1)])
+    return copies
+
+
+def _check(survey: Survey, coarse_map: CoarseRadioMap, scans: csr_array, group: Ints, among: Bools) -> _Check:
+    match, support, error_m = np.zeros((3, len(survey)))
+    other_floor = np.zeros(len(survey), bool)
+    fold = np.unique(group, return_inverse=True)[1] % FOLDS
+    for number in range(FOLDS):
+        for rows, cosines in coarse_map.matches(
+            scans, among * (fold != number) * 1.0, np.flatnonzero(among & (fold == number))
+        ):
+            claimed, found = coarse_map.cell[rows], coarse_map.cells.estimate(coarse_map.probabilities(cosines))
+            match[rows], support[rows] = cosines.max(axis=1), cosines[np.arange(len(rows)), claimed]
+            error_m[rows] = np.linalg.norm(found.places - survey.places[rows], axis=1)
+            other_floor[rows] = found.layer != coarse_map.cells.layer[claimed]
+    return _Check(match, support, np.maximum(error_m - np.nan_to_num(survey.accuracy_m), error_m / 3), other_floor)
+
+
+def _recognised(check: _Check, among: Bools) -> tuple[float, float]:
+    """The match that counts as recognised, and the median error."""
+    median_m = float(np.median(check.error_m[among]))
+    consistent = among & (check.error_m <= median_m)
+    return float(np.quantile(check.match[consistent], RECOGNISED_QUANTILE)) - 1e-4, median_m
+
+
+def _liars(survey: Survey, coarse_map: CoarseRadioMap, scans: csr_array, visit: Ints, placed: Bools) -> dict[int, str]:
+    """A device that sent half of the reports is the map, and is not judged by the rest."""
+    named, evidence = survey.device != NONE, worth(visit, coarse_map.cell) * placed
+    shares = np.bincount(survey.device[named], evidence[named], len(survey.devices) + 1) / evidence.sum()
+    judged = named & placed & (shares[survey.device] < 0.5)
+    if not judged.any():
+        return {}
+    check = _check(survey, coarse_map, scans, np.where(judged, -1 - survey.device, visit), placed)
+    recognised, median_m = _recognised(check, placed)
+    limit_m = LIE_ERRORS * median_m + coarse_map.cell_size_m
+    testable = judged & (check.match >= recognised) & ((check.support > 0) | (check.error_m > FAR_M))
+    off = check.other_floor | (check.error_m > limit_m)
+    tested, wrong = (
+        np.bincount(survey.device[rows], evidence[rows], len(shares)) for rows in (testable, testable & off)
+    )
+    # Where the map itself is often off, a device must be worse than that.
+    usual = max(HONEST_SHARE, float(np.average(off, weights=evidence)))
+    # The chance of so many wrong claims or more, as a binomial tail.
+    chance = betainc(wrong + 1e-9, tested - wrong + 1, usual)
+    suspects = np.flatnonzero((wrong > LIE_SHARE * tested) & (chance < LIE_CHANCE))
+    suspects = suspects[np.argsort(chance[suspects], kind="stable")]
+    return {
+        device: f"{wrong[device] / tested[device]:.0%} of its reports claim a place on another floor than their scans "
+        f"point to, or over {limit_m:.1f} m away"
+        for device in suspects[shares[suspects].cumsum() < 0.5].tolist()
+    }
+
+
+def _slips(
+    survey: Survey, coarse_map: CoarseRadioMap, scans: csr_array, visit: Ints, among: Bools
+) -> tuple[Bools, float]:
+    island = np.zeros(len(survey), np.int64)
+    island[among] = _islands(survey.places[among], survey.floor[among])
+    sizes = np.bincount(island[among])
+    minor = among & (sizes < MINOR_ISLAND_SHARE * sizes.max())[island]
+    check = _check(survey, coarse_map, scans, np.where(minor, -1 - island, visit), among)
+    recognised, median_m = _recognised(check, among)
+    # A minor island stands or falls as one.
+    match = check.match.copy()
+    for number in np.unique(island[minor]):
+        match[among & (island == number)] = np.median(check.match[among & (island == number)])
+    elsewhere = check.error_m > SLIP_ERRORS * median_m + 2 * coarse_map.cell_size_m
+    far = elsewhere & (check.error_m > FAR_M) & (match >= FAR_MATCH_SHARE * recognised)
+    if 1 - check.other_floor[among].mean() >= MIN_FLOOR_RATE:
+        elsewhere |= check.other_floor
+    unsupported = check.support < check.match - SLIP_MARGIN
+    # Only unmapped ground with several reports on it may be a new wing or floor, which gets the benefit of the doubt.
+    pioneering = (check.support == 0) & (sizes[island] >= MIN_PIONEERS)
+    contradicted = elsewhere & (match >= np.where(pioneering, 1, FAIR_MATCH_SHARE) * recognised)
+    return np.asarray(among & unsupported & (far | contradicted)), median_m
+
+
+def _islands(places: Floats, floors: Ints) -> Ints:
+    """Numbers the groups of reports that touch each other on one floor."""
+    squares, square = numbered(grid_squares(places, floors, ISLAND_GAP_M))
+    ends = KDTree(stacked(squares[:, 1:] * 1.0, squares[:, 0])).query_pairs(1.5, output_type="ndarray").T
+    touching = coo_array((np.ones(ends.shape[1]), (ends[0], ends[1])), shape=(len(squares), len(squares)))
+    return np.asarray(connected_components(touching, directed=False)[1][square])

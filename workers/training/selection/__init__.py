@@ -1,0 +1,1 @@
+"""Validating the candidates, blending them, and deciding whether the result is published."""

@@ -1,0 +1,206 @@
+"""Fitting the candidates without the held-out reports, choosing among them, and refitting the chosen on everything."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from app.positioning.arrays import Bools, Ints
+from app.positioning.blending import Scores, blend, expert_scores
+from app.positioning.methods.parts import Expert, Pipeline
+from app.positioning.model import Model
+from app.positioning.survey import NONE
+from hereabouts.wire.records import Candidate
+from workers.training.dataset import Dataset, Recipe, TrainingSet, WarmStart
+from workers.training.gridding import stacked
+from workers.training.selection.blending import ValidationSet, mix, sharpened
+from workers.training.selection.metrics import Errors, summarise
+
+Progress = Callable[[float, str], None]
+
+# No further candidate is begun after so much processor time, unless it is the first for its kind of measurement.
+BUDGET_S = 40.0
+BUDGET_PER_REPORT_S = 0.001
+# A trial only has to rank the candidates and set their temperatures.
+TRIAL_EFFORT = 0.35
+# Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
+TIE, HURRIED_TIE = 0.04, 0.12
+# A cell this many widths from every surveyed one is beside none. Its score drops by so much that it never counts.
+BESIDE_CELLS = 2.0
+ABSENT_NATS = 1e3
+_TRIALS_FROM, _REFITS_FROM = 0.1, 0.55
+
+
+@dataclass(frozen=True)
+class Selection:
+    experts: tuple[Expert, ...]
+    fallbacks: tuple[Expert, ...]
+    candidates: list[Candidate]
+    errors: Errors | None  # of the blend, on the held-out reports
+
+
+@dataclass
+class _Trial:
+    recipe: Recipe
+    expert: Expert
+    candidate: Candidate
+    scores: Scores  # about the held-out reports
+
+
+class _Fitter:
+    """Fits recipes on one dataset, building each kind of training set once."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._sets: dict[object, list[TrainingSet]] = {}
+
+    def sets(self, recipe: Recipe) -> list[TrainingSet]:
+        if recipe.sets not in self._sets:
+            self._sets[recipe.sets] = recipe.sets(self._dataset)
+        return self._sets[recipe.sets]
+
+    def pipelines(self, recipe: Recipe, starts: Sequence[WarmStart]) -> tuple[Pipeline, ...]:
+        def start_for(training: TrainingSet) -> WarmStart | None:
+            wanted = set(training.encoder.transmitters)
+            return max(starts, key=lambda start: len(wanted.intersection(start.encoder.transmitters)), default=None)
+
+        return tuple(Pipeline(each.encoder, recipe.fit(each, start_for(each))) for each in self.sets(recipe))
+
+
+class ModelSelection:
+    """`fold` says when each report of `dataset` is held out. `validation` holds those reports, if there are any."""
+
+    def __init__(
+        self, dataset: Dataset, fold: Ints, validation: ValidationSet | None, active: Model | None, progress: Progress
+    ) -> None:
+        self._dataset, self._validation, self._active, self._progress = dataset, validation, active, progress
+        self._validation_fold = fold[fold != NONE]
+        self._whole = _Fitter(dataset)
+        hasty = replace(dataset, effort=TRIAL_EFFORT)
+        self._fitters = {number: _Fitter(hasty.hiding(fold == number)) for number in np.unique(self._validation_fold)}
+        self._absent = {number: _absent_cells(dataset, fold == number) for number in self._fitters}
+
+    def run(self, recipes: Sequence[Recipe]) -> Selection:
+        recipes = [recipe for recipe in recipes if self._whole.sets(recipe)]
+        if self._validation is None or not recipes:
+            return self._untested(recipes)
+        validation = self._validation
+        trials, candidates = self._try_in_time(recipes, validation)
+        shares = _with_close_runner_up(_mixed(validation, trials), trials)
+        for number, share in shares.items():
+            trials[number].expert = replace(trials[number].expert, weight=share)
+            trials[number].candidate.weight = round(share, 3)
+        chosen = [trials[number] for number in shares]
+        result = validation.errors(blend([trial.expert for trial in chosen], [trial.scores for trial in chosen]).logits)
+
+        spares = []
+        for kind in dict.fromkeys(trial.recipe.sets for trial in trials):
+            if all(trial.recipe.sets != kind for trial in chosen):
+                alike = [trial for trial in trials if trial.recipe.sets == kind]
+                spares.append(alike[next(iter(_mixed(validation, alike)))])
+                spares[-1].candidate.note = "answers the scans that the others cannot read"
+        refitted = []
+        for done, trial in enumerate(chosen + spares):
+            self._report(_REFITS_FROM, 1, done / len(chosen + spares), f"refitting {trial.recipe.name}")
+            starts = [
+                WarmStart(pipeline.encoder, pipeline.classifier, self._dataset.cells)
+                for pipeline in trial.expert.pipelines
+            ]
+            refitted.append(
+                replace(
+                    trial.expert, pipelines=self._whole.pipelines(trial.recipe, self._starts(trial.recipe) or starts)
+                )
+            )
+        return Selection(tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :]), candidates, result)
+
+    def _untested(self, recipes: Sequence[Recipe]) -> Selection:
+        """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
+        judged = {recipe.sets for recipe in recipes if recipe.calibrated}
+        equals = [recipe for recipe in recipes if recipe.calibrated or recipe.sets not in judged]
+        experts, candidates = [], []
+        for done, recipe in enumerate(equals):
+            self._report(_TRIALS_FROM, 1, done / len(equals), f"fitting {recipe.name}")
+            began = time.process_time()
+            experts.append(Expert(recipe.name, self._whole.pipelines(recipe, self._starts(recipe))))
+            candidates.append(Candidate(name=recipe.name, weight=round(1 / len(equals), 3), seconds=_since(began)))
+        return Selection(tuple(experts), (), candidates, None)
+
+    def _try_in_time(
+        self, recipes: Sequence[Recipe], validation: ValidationSet
+    ) -> tuple[list[_Trial], list[Candidate]]:
+        deadline = time.process_time() + BUDGET_S + BUDGET_PER_REPORT_S * len(self._dataset)
+        trials: list[_Trial] = []
+        skipped = []
+        for done, recipe in enumerate(recipes):
+            if time.process_time() > deadline and any(trial.recipe.sets == recipe.sets for trial in trials):
+                skipped.append(Candidate(name=recipe.name, note="skipped: the time budget was spent"))
+            else:
+                self._report(_TRIALS_FROM, _REFITS_FROM, done / len(recipes), f"trying {recipe.name}")
+                trials.append(self._try(recipe, validation))
+        return trials, [trial.candidate for trial in trials] + skipped
+
+    def _try(self, recipe: Recipe, validation: ValidationSet) -> _Trial:
+        began, cells = time.process_time(), len(self._dataset.cells)
+        scores = Scores(np.zeros((len(validation.scans), cells), np.float32), np.zeros(len(validation.scans), bool))
+        for number, fitter in self._fitters.items():
+            # From scratch, because the active model has learned from the old held-out reports.
+            expert = Expert(recipe.name, fitter.pipelines(recipe, []))
+            rows = np.flatnonzero(self._validation_fold == number)
+            scores.logits[rows], scores.valid[rows] = expert_scores(
+                [expert], [validation.scans[row] for row in rows], cells
+            )[0]
+            scores.logits[rows] -= ABSENT_NATS * np.outer(scores.valid[rows], self._absent[number])
+        if not recipe.calibrated:
+            expert = sharpened(validation, expert, scores)
+        score = summarise(validation.errors(blend([expert], [scores]).logits), validation.dataset.weight * scores.valid)
+        return _Trial(recipe, expert, Candidate(name=recipe.name, score=score, seconds=_since(began)), scores)
+
+    def _starts(self, recipe: Recipe) -> list[WarmStart]:
+        active = self._active
+        if active is None:
+            return []
+        own = [expert for expert in active.experts + active.fallbacks if expert.name == recipe.name]
+        return [
+            WarmStart(pipeline.encoder, pipeline.classifier, active.cells)
+            for expert in own
+            for pipeline in expert.pipelines
+        ]
+
+    def _report(self, first: float, last: float, share: float, doing: str) -> None:
+        self._progress(first + (last - first) * share, doing)
+
+
+def _absent_cells(dataset: Dataset, held: Bools) -> Bools:
+    """The cells that exist only because of the held-out reports, and so would give away where those were."""
+    cells, kept = dataset.cells, np.unique(dataset.cell[dataset.survey.placed & ~held])
+    points, absent = stacked(cells.places, cells.layer), ~np.isnan(cells.places[:, 0])
+    absent[absent] = KDTree(points[kept]).query(points[absent])[0] > BESIDE_CELLS * dataset.cell_size_m
+    return absent
+
+
+def _mixed(validation: ValidationSet, trials: Sequence[_Trial]) -> dict[int, float]:
+    favourite = next((number for number, trial in enumerate(trials) if trial.recipe.favoured), None)
+    return mix(validation, [trial.expert for trial in trials], [trial.scores for trial in trials], favourite)
+
+
+def _with_close_runner_up(shares: dict[int, float], trials: Sequence[_Trial]) -> dict[int, float]:
+    """Where one of its kind only just lost to the winner, validation cannot tell them apart, and each gets half."""
+    errors = [(trial.candidate.score and trial.candidate.score.mean_m) or np.inf for trial in trials]
+    winner, *others = shares
+    for number in np.argsort(errors, kind="stable").tolist() if not others else ():
+        recipe = trials[number].recipe
+        close = errors[number] < (1 + (HURRIED_TIE if recipe.hurried else TIE)) * errors[winner]
+        if (
+            number != winner
+            and close
+            and recipe.sets == trials[winner].recipe.sets
+            and not trials[winner].recipe.favoured
+        ):
+            return {winner: 0.5, number: 0.5}
+    return shares
+
+
+def _since(began: float) -> float:
+    return round(time.process_time() - began, 2)

@@ -1,0 +1,168 @@
+"""When each transmitter came, went or moved, and which ones travel. Reports are in order of time.
+
+Silence counts against a transmitter only where it used to be heard, and only as much as it used to be heard there.
+So a quiet weekend, or reports from one wing, say nothing about the rest.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.methods.levels import SILENCE_DBM
+from app.positioning.sparse import heard, masked, row_numbers, with_data
+from app.positioning.survey import NONE, Survey
+from workers.training.prepare.weights import VAGUE_M
+from workers.training.transmitters.hearing import kinds
+
+# Silence where this many hearings were due is no chance: e^−10 if scans were independent, and they are not quite.
+MISSED_HEARINGS = 10.0
+# Added to an area's count of scans, so that one hearing in one scan does not mean "always heard here".
+RATE_DOUBT = 2.0
+# A move is looked for at this many of the longest pauses, and of the latest starts of periods.
+MOVE_TIMES = 6
+# Maps a and b differ by Σ(a − b)² / Σ(a² + b²): 0 when equal, 1 when they do not overlap, 0.2 when one is halved.
+MOVED_DIFFERENCE = 0.5
+# It must have gained this much, and lost as much: five scans that hear −75 dBm in place of nothing.
+MOVED_EVIDENCE_DB2 = 5 * 30.0**2
+# One that has moved twice travels, until it has stayed put this long.
+SETTLED_S = 30 * 86_400
+# A fixed transmitter is this loud only within some ten metres.
+LOUD_DBM = -60.0
+LOUD_SPREAD_M = 25.0
+# A loud transmitter travels if, over this many areas, place explains less than this share of its variance.
+TRAVEL_AREAS = 8
+TRAVEL_EXPLAINED = 0.15
+
+
+@dataclass(frozen=True)
+class Lifespans:
+    """For each transmitter: reports from `start` up to `end` would have heard it, where it is now or was last."""
+
+    start: Ints
+    end: Ints
+    moved: Bools
+    travelling: Bools
+    reports: int
+
+    @property
+    def new(self) -> Bools:
+        return self.start > 0
+
+    @property
+    def gone(self) -> Bools:
+        return self.end < self.reports
+
+
+class Exposure:
+    """How much reporting each group of places got in any stretch of rows."""
+
+    def __init__(self, group: Ints, weight: Floats, groups: int) -> None:
+        rows = np.flatnonzero(group != NONE)
+        rows = rows[np.argsort(group[rows], kind="stable")]
+        self._keys = group[rows] * (len(group) + 1) + rows
+        self._totals = np.append(0, weight[rows].cumsum())
+        self._origins = np.arange(groups)[:, None] * (len(group) + 1)
+
+    def between(self, start: Ints, end: Ints) -> Floats:
+        """groups × stretches."""
+        bounds, numbers = np.unique(np.concatenate([start, end]), return_inverse=True)
+        totals = self._totals[np.searchsorted(self._keys, self._origins + bounds)]
+        totals = (totals - totals[:, :1]).astype(np.float32)
+        return np.asarray(totals[:, numbers[len(start) :]] - totals[:, numbers[: len(start)]])
+
+
+def find_lifespans(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
+    """`area` numbers patches some metres wide. A report in none (`NONE`) shows who is alive, and not who is silent."""
+    start, end = np.zeros((2, len(survey.transmitters)), np.int64)
+    moved, travelling = np.zeros((2, len(start)), bool)
+    for columns, listening in kinds(survey):
+        life = _of_one_kind(replace(survey, levels=survey.levels[:, columns]), np.where(listening, area, NONE), worth)
+        start[columns], end[columns], moved[columns], travelling[columns] = (
+            life.start,
+            life.end,
+            life.moved,
+            life.travelling,
+        )
+    return Lifespans(start, end, moved, travelling, len(survey))
+
+
+def _of_one_kind(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
+    levels, reports = survey.levels, len(survey)
+    rows = row_numbers(levels)
+    first, last = np.full(levels.shape[1], reports), np.zeros(levels.shape[1], np.int64)
+    np.minimum.at(first, levels.indices, rows)
+    np.maximum.at(last, levels.indices, rows + 1)
+    first = np.minimum(first, last)
+
+    known = np.flatnonzero(area != NONE)
+    gather = csr_array((worth[known].astype(np.float32), (area[known], known)), shape=(area.max() + 1, reports))
+    exposure = Exposure(area, worth, gather.shape[0])
+    hearings = (gather @ heard(levels)).toarray()
+    rates = hearings / (exposure.between(first, last) + RATE_DOUBT)
+    missed_before = (rates * exposure.between(np.zeros_like(first), first)).sum(axis=0)
+    missed_after = (rates * exposure.between(last, np.full_like(last, reports))).sum(axis=0)
+    start = np.where(missed_before >= MISSED_HEARINGS, first, 0)
+    end = np.where(missed_after >= MISSED_HEARINGS, last, reports)
+
+    moved_at = _moves(survey, gather, exposure, start, end)
+    earlier = _moves(survey, gather, exposure, start, moved_at)
+    later = _moves(survey, gather, exposure, moved_at, end * (moved_at > 0))
+    moved_at = np.maximum(moved_at, later)
+    restless = (earlier + later > 0) & (survey.time_s[end - 1] - survey.time_s[moved_at] < SETTLED_S)
+    settled = masked(levels, rows >= moved_at[levels.indices])
+    travelling = restless | _travelling(survey, settled, gather)
+    return Lifespans(np.maximum(start, moved_at), end, moved_at > 0, travelling, reports)
+
+
+def _moves(survey: Survey, gather: csr_array, exposure: Exposure, start: Ints, end: Ints) -> Ints:
+    """The row between `start` and `end` from which each transmitter's map is most unlike its earlier one, or 0."""
+    moved_at, columns = np.zeros_like(start), np.flatnonzero(end > start)
+    start, end, levels = start[columns], end[columns], survey.levels[:, columns]
+    rows = row_numbers(levels)
+    levels = masked(levels, (start[levels.indices] <= rows) & (rows < end[levels.indices]))
+    pauses = np.argsort(np.diff(survey.time_s), kind="stable")[-MOVE_TIMES:] + 1
+    periods = np.flatnonzero(np.diff(np.maximum.accumulate(survey.period)))[-MOVE_TIMES:] + 1
+    heights = with_data(levels, np.maximum(levels.data - SILENCE_DBM, 0))
+    total = (gather @ heights).toarray()
+    largest = np.full(len(start), MOVED_DIFFERENCE)
+    for row in np.union1d(pauses, periods):
+        cut = np.clip(row, start, end)
+        count_before, count_after = exposure.between(start, cut), exposure.between(cut, end)
+        earlier = (gather[:, :row] @ heights[:row]).toarray()
+        before, after = earlier / count_before.clip(1e-6), (total - earlier) / count_after.clip(1e-6)
+        # An area weighs by how well the difference of its two means is known.
+        weight = count_before * count_after / (count_before + count_after).clip(1e-6)
+        change = after - before
+        difference = (weight * change**2).sum(axis=0) / (weight * (before**2 + after**2)).sum(axis=0).clip(1e-6)
+        # Growing louder or fainter everywhere is no move: it must have gained in some places and lost in others.
+        gained, lost = ((weight * np.maximum(sign * change, 0) ** 2).sum(axis=0) for sign in (1, -1))
+        found = (difference > largest) & (np.minimum(gained, lost) > MOVED_EVIDENCE_DB2)
+        moved_at[columns[found]], largest[found] = row, difference[found]
+    return moved_at
+
+
+def _travelling(survey: Survey, levels: csr_array, gather: csr_array) -> Bools:
+    """Loud at places too far apart, or loud all over and no louder in one area than in another."""
+    placed, sharp = survey.placed, ~(survey.accuracy_m >= VAGUE_M)
+    gather = masked(gather, sharp[gather.indices])
+    loud = with_data(levels, (levels.data >= LOUD_DBM).astype(np.float32))
+    # Each area has one say, so that a few mistyped places do not count for much.
+    loud_in = ((gather @ loud).toarray() > 0) & (gather @ placed > 0)[:, None]
+    centres = (gather @ np.nan_to_num(survey.places)) / (gather @ placed).clip(1e-6)[:, None]
+    scattered = np.zeros(levels.shape[1], bool)
+    for column in np.flatnonzero(loud_in.sum(axis=0) >= TRAVEL_AREAS / 2):
+        places = centres[loud_in[:, column]]
+        scattered[column] = np.median(np.linalg.norm(places - np.median(places, axis=0), axis=1)) > LOUD_SPREAD_M
+
+    ones = heard(gather)
+    above = levels.data - LOUD_DBM
+    counts, sums, squares = ((ones @ with_data(levels, above**power)).toarray() for power in (0, 1, 2))
+    readings, areas, total = counts.sum(axis=0), np.count_nonzero(counts, axis=0), sums.sum(axis=0)
+    within = (squares - sums**2 / counts.clip(1)).sum(axis=0) / (readings - areas).clip(1)
+    overall = (squares.sum(axis=0) - total**2 / readings.clip(1)) / (readings - 1).clip(1)
+    flat = (areas >= TRAVEL_AREAS) & (readings >= 3 * areas) & (within >= (1 - TRAVEL_EXPLAINED) * overall)
+    travelling: Bools = scattered | (flat & (total > 0))
+    # If most of what is heard seems to travel, it is the locations that are loose.
+    return travelling & bool(readings[travelling].sum() <= readings.sum() / 2)
