@@ -37,10 +37,13 @@ class StoredReport(NamedTuple):
     zone: str | None
     scan: bytes
     walk_pk: int | None = None
+    key_id: str = ""
+    batch: str | None = None
 
 
 _STORED = [reports.c[name] for name in StoredReport._fields]
 _WHEREABOUTS = [reports.c[name] for name in Location.__struct_fields__]
+_STANDING = reports.c.received, reports.c.held, reports.c.accepted
 _ARRIVAL = reports.c.period, reports.c.pk
 
 
@@ -75,7 +78,7 @@ def with_ids(
 
 def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -> Iterator[AnyRow]:
     """Whole rows in order of arrival, in flat memory."""
-    query = select(*_STORED, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, *conditions).order_by(*_ARRIVAL)
+    query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, *conditions).order_by(*_ARRIVAL)
     last, rows = (-1, -1), 1
     while True:
         with database.read() as connection:
@@ -89,13 +92,15 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
 
 
 def newest(connection: Connection, site_pk: int, after_period: int, count: int) -> Sequence[AnyRow]:
-    query = select(*_STORED, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
+    query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
     return connection.execute(query.order_by(*(column.desc() for column in _ARRIVAL)).limit(count)).all()[::-1]
 
 
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
     for chunk in _chunks(wanted):
-        yield from connection.execute(select(*_STORED, *_ARRIVAL).where(reports.c.pk.in_(chunk)).order_by(*_ARRIVAL))
+        yield from connection.execute(
+            select(*_STORED, *_STANDING, *_ARRIVAL).where(reports.c.pk.in_(chunk)).order_by(*_ARRIVAL)
+        )
 
 
 def whereabouts(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Iterable[AnyRow]:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -66,6 +67,7 @@ sites = Table(
     Column("active_version", Integer),
     Column("unreadable_version", Integer),  # the last active one that failed to load
     Column("rolled_back", Boolean, nullable=False, default=False),
+    Column("rollback_period", BigInteger, nullable=False, server_default="0"),
     # An erasure, or a change to what places mean, voids all that was learned before it.
     _counter("resets"),
     _counter("resets_honoured"),
@@ -151,6 +153,11 @@ reports = Table(
     Column("accuracy_m", Double),
     Column("zone", Text),
     Column("scan", LargeBinary, nullable=False),
+    Column("key_id", Text, nullable=False, server_default=""),  # empty for what was stored before keys were noted
+    Column("batch", Text),
+    Column("held", Text),  # why calibrations leave it out
+    Column("accepted", Boolean, nullable=False, server_default=false()),  # an admin vouches for it
+    Index(None, "site_pk", "held", sqlite_where=text("held IS NOT NULL"), postgresql_where=text("held IS NOT NULL")),
     Index(None, "site_pk", "id", "device", unique=True),
     Index(None, "site_pk", "period", "pk", postgresql_where=BY_ARRIVAL),
     Index(None, "walk_pk", sqlite_where=text("walk_pk IS NOT NULL"), postgresql_where=text("walk_pk IS NOT NULL")),
@@ -177,6 +184,16 @@ models = Table(
     Column("published", Boolean, nullable=False),
     Column("record", LargeBinary, nullable=False),
     Column("weights", LargeBinary, nullable=False),
+)
+
+# Retained topics that are still to be cleared. They name the site by its id, since they outlast it.
+mqtt_erasures = Table(
+    "mqtt_erasures",
+    metadata,
+    Column("pk", Serial, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("device", Text),  # null for all of the site's
+    sqlite_autoincrement=True,
 )
 
 _RUNNING_CALIBRATION = text("kind = 'calibration' AND status = 'running'")

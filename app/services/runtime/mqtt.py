@@ -76,7 +76,7 @@ class _Publisher:
                 self._waiting[event.site, event.position.device] = event.position
                 self._changed.notify()
 
-    def erase(self, site: str, device: str | None) -> None:
+    async def erase(self, site: str, device: str | None) -> None:
         with self._changed:
             for held in (self._waiting, self._announced):
                 for name in [name for name in held if name[0] == site and device in (None, name[1])]:

@@ -54,7 +54,7 @@ class Devices:
 
     async def forget(self, site: Site, device: str | None = None) -> None:
         for erase in self._events.erasures:
-            erase(site.id, device)
+            await erase(site.id, device)
         await self._state.forget(_prefix(site, device))
 
     async def _get(self, site: Site, device: str, owner: str) -> DeviceState | None:

@@ -1,7 +1,7 @@
 """Hands tracked devices' events to whoever is listening."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -27,8 +27,8 @@ class Events:
     def __init__(self) -> None:
         # Called only in the process that located the device, so once for each event. They must not block.
         self.outlets: list[Callable[[Event], None]] = []
-        # Told the site and the device (None for all) that is being forgotten. They must not block either.
-        self.erasures: list[Callable[[str, str | None], None]] = []
+        # Told the site and the device (None for all) that is being forgotten.
+        self.erasures: list[Callable[[str, str | None], Awaitable[None]]] = []
         self._listeners: dict[asyncio.Queue[Event], tuple[str, str | None]] = {}
 
     @contextmanager
