@@ -13,7 +13,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Expert
-from app.positioning.observation import Observation, TransmitterId
+from app.positioning.observation import Observation, TransmitterId, TransmitterSet
 from hereabouts.wire.positions import LikelyCell, Position
 
 # Scans differ in length by themselves. One is doubted only below this share of the usual known readings.
@@ -22,6 +22,8 @@ FULL_TRUST_SHARE = 0.5
 BURST_EXPONENT = 0.1
 # A doubted scan's scores are scaled by its trust to this power: gently, as the rest of the map is no likelier.
 DOUBT_EXPONENT = 0.15
+# A scan with no more than this share of its readings from added transmitters is from a radio that misses them.
+STRAY_SHARE = 0.15
 _MILLIMETRES, _PROBABILITY_DIGITS = 3, 7
 
 
@@ -57,16 +59,15 @@ class Model:
     radius: Radius
     expected: Floats  # for each cell, how many known transmitters a scan there usually has
     known_share: float  # of a scan's transmitters, how many are usually known
+    former: tuple[Expert, ...] = ()  # for scans of the hardware as it was, while a change of it is in doubt
 
     @cached_property
     def transmitters(self) -> frozenset[TransmitterId]:
-        return known_to(self.experts + self.fallbacks)
+        return known_to(self.experts + self.fallbacks + self.former)
 
     def hearing(self, scan: Observation) -> tuple[int, int]:
         """How many transmitters the scan has, and how many of those the model knows."""
-        known_wifi, known_ble = self._addresses
-        wifi = scan.wifi.keys() | {channel.transmitter for channel in scan.channels} if scan.channels else scan.wifi
-        return len(wifi) + len(scan.ble), len(known_wifi.intersection(wifi)) + len(known_ble.intersection(scan.ble))
+        return len(scan.wifi_addresses()) + len(scan.ble), self._known.count_in(scan)
 
     def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         """There is at least one burst, and each holds one or more scans from one spot."""
@@ -133,10 +134,19 @@ class Model:
 
     def _scores(self, scans: Sequence[Observation]) -> Scores:
         first = blend(self.experts, expert_scores(self.experts, scans, len(self.expected)))
+        if self.former and (rows := [row for row, scan in enumerate(scans) if self._sounds_as_before(scan)]):
+            earlier = expert_scores(self.former, [scans[row] for row in rows], len(self.expected))
+            first.logits[rows], first.valid[rows] = blend(self.former, earlier)
         if not self.fallbacks or first.valid.all():
             return first
         spare = blend(self.fallbacks, expert_scores(self.fallbacks, scans, len(self.expected)))
         return Scores(np.where(first.valid[:, None], first.logits, spare.logits), first.valid | spare.valid)
+
+    def _sounds_as_before(self, scan: Observation) -> bool:
+        only_before, only_now = self._differences
+        if not only_before:  # transmitters have only been added
+            return only_now.count_in(scan) <= STRAY_SHARE * (len(scan.wifi) + len(scan.ble))
+        return (before := only_before.count_in(scan)) > 0 and before > only_now.count_in(scan)
 
     def _match(self, burst: Sequence[Observation], expected: float, valid: bool) -> tuple[float, float, float, float]:
         """The burst's heard, known, expected and trust."""
@@ -151,9 +161,13 @@ class Model:
         return heard / len(burst), known / len(burst), expected, trust
 
     @cached_property
-    def _addresses(self) -> tuple[frozenset[str], frozenset[str]]:
-        wifi, ble = (frozenset(at for by, at in self.transmitters if by == wanted) for wanted in ("wifi", "ble"))
-        return wifi, ble
+    def _known(self) -> TransmitterSet:
+        return TransmitterSet(self.transmitters)
+
+    @cached_property
+    def _differences(self) -> tuple[TransmitterSet, TransmitterSet]:
+        before, now = known_to(self.former), known_to(self.experts + self.fallbacks)
+        return TransmitterSet(before - now), TransmitterSet(now - before)
 
     @cached_property
     def _described(self) -> list[tuple[float | None, float | None, int | None, str | None]]:

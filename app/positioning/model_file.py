@@ -60,6 +60,7 @@ _FORMS = {
         radius="radius",
         expected="expected",
         known_share="known_share",
+        former="former",
     ),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
     "radius": _form(Radius, base_m="base_m", gain="gain", reach_m="reach_m"),

@@ -1,6 +1,6 @@
 """A scan as the methods see it: one field for each kind of measurement."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import Literal, NamedTuple
@@ -38,9 +38,24 @@ class Observation:
     ble: dict[str, float] = field(default_factory=dict)  # dBm
     frequency_mhz: dict[str, int] = field(default_factory=dict)  # of the Wi-Fi readings that gave one
 
+    def wifi_addresses(self) -> Collection[str]:
+        return self.wifi.keys() | {channel.transmitter for channel in self.channels} if self.channels else self.wifi
+
     def dbm(self) -> Iterator[float]:
         """Every level, Wi-Fi first."""
         return chain(self.wifi.values(), self.ble.values())
+
+
+class TransmitterSet:
+    def __init__(self, transmitters: Collection[TransmitterId]) -> None:
+        self._wifi = frozenset(address for technology, address in transmitters if technology == "wifi")
+        self._ble = frozenset(address for technology, address in transmitters if technology == "ble")
+
+    def __bool__(self) -> bool:
+        return bool(self._wifi or self._ble)
+
+    def count_in(self, scan: Observation) -> int:
+        return len(self._wifi.intersection(scan.wifi_addresses())) + len(self._ble.intersection(scan.ble))
 
 
 class TransmitterColumns:

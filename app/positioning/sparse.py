@@ -1,14 +1,21 @@
 """Working on the stored values of a sparse table, which for signal strengths are the readings."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # it loads `sparse` on first use, which a process that only locates is spared
 
 from app.positioning.arrays import Bools, Ints
 from app.positioning.methods.levels import loudness
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 
 def with_data(matrix: csr_array, data: np.ndarray) -> csr_array:
-    return csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return scipy.sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def row_numbers(matrix: csr_array) -> Ints:
@@ -19,7 +26,7 @@ def row_numbers(matrix: csr_array) -> Ints:
 def masked(matrix: csr_array, kept: Bools) -> csr_array:
     """Only the stored values that are `kept`."""
     ends = np.append(0, kept.cumsum(dtype=np.int32))[matrix.indptr].astype(np.int32)
-    return csr_array((matrix.data[kept], matrix.indices[kept], ends), shape=matrix.shape)
+    return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], ends), shape=matrix.shape)
 
 
 def heard(levels: csr_array) -> csr_array:
@@ -29,6 +36,10 @@ def heard(levels: csr_array) -> csr_array:
 
 def directions(levels: csr_array) -> csr_array:
     """Each scan's squared loudness at unit length, which takes out most of a phone's gain."""
-    loud, rows = loudness(levels.data) ** 2, row_numbers(levels)
-    lengths = np.sqrt(np.bincount(rows, loud**2, levels.shape[0])).clip(1e-6)
-    return with_data(levels, (loud / lengths[rows]).astype(np.float32))
+    return unit_rows(with_data(levels, loudness(levels.data) ** 2))
+
+
+def unit_rows(matrix: csr_array) -> csr_array:
+    rows = row_numbers(matrix)
+    lengths = np.sqrt(np.bincount(rows, matrix.data**2, matrix.shape[0])).clip(1e-6)
+    return with_data(matrix, (matrix.data / lengths[rows]).astype(np.float32))

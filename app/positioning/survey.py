@@ -3,7 +3,9 @@
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from enum import IntEnum
+from itertools import starmap
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import scipy  # it loads `sparse` on first use, which spares 15 MB in a process that only locates
@@ -14,6 +16,24 @@ from app.positioning.observation import Channel, Observation, Technology, Transm
 NONE = -1
 # Zero means "not heard" in a sparse matrix, so no reading may be zero.
 _LOUDEST_DBM = -1.0
+
+_Name = TypeVar("_Name")
+
+
+class Source(NamedTuple):
+    """Who sent a report. However much one source sends, it is one witness."""
+
+    key: str
+    device: str | None
+
+
+class Standing(IntEnum):
+    """What calibrations have made of a report so far."""
+
+    UNJUDGED = 0
+    ESTABLISHED = 1
+    HELD = 2
+    ACCEPTED = 3  # by an admin, and so beyond doubt
 
 
 class Entry(NamedTuple):
@@ -29,6 +49,9 @@ class Entry(NamedTuple):
     device: str | None = None
     walk: int | None = None
     period: int = 0
+    key: str = ""
+    standing: Standing = Standing.UNJUDGED
+    received_s: float | None = None  # None where the time is part of an imported file, and owes nothing to a live clock
 
 
 @dataclass(frozen=True)
@@ -38,7 +61,7 @@ class Survey:
     transmitters: tuple[TransmitterId, ...]
     bands: Mapping[TransmitterId, WifiBand]  # of those whose readings gave a frequency
     zones: tuple[str, ...]
-    devices: tuple[str, ...]
+    sources: tuple[Source, ...]
     levels: "scipy.sparse.csr_array"  # reports × transmitters, in dBm
     channels: list[Sequence[Channel]]
     time_s: Floats
@@ -46,39 +69,54 @@ class Survey:
     floor: Ints
     accuracy_m: Floats
     zone: Ints  # into `zones`, for a report that gave a name and no place
-    device: Ints  # into `devices`
+    source: Ints  # into `sources`
     walk: Ints  # equal for the scans of one walk
     period: Ints  # how many calibrations had begun when the report arrived
+    standing: Ints
+    received_s: Floats
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Self:
         """Reads `entries` once and keeps only the columns, so a large site never stands in memory as objects."""
         transmitters: list[TransmitterId] = []
         wifi, ble = _Columns("wifi", transmitters), _Columns("ble", transmitters)
-        zones, devices, frequencies = _Numbering(), _Numbering(), dict[str, int]()
+        zones, sources, frequencies = _Numbering[str](), _Numbering[tuple[str, str | None]](), dict[str, int]()
         columns, readings, row_ends = array("i"), array("f"), array("q", [0])
         measures, labels = array("d"), array("i")
         channels = []
-        for observation, time_s, x, y, floor, accuracy_m, zone, device, walk, period in entries:
+        for (
+            observation,
+            time_s,
+            x,
+            y,
+            floor,
+            accuracy_m,
+            zone,
+            device,
+            walk,
+            period,
+            key,
+            standing,
+            received_s,
+        ) in entries:
             columns.extend(map(wifi.__getitem__, observation.wifi))
             columns.extend(map(ble.__getitem__, observation.ble))
             readings.extend(observation.dbm())
             frequencies.update(observation.frequency_mhz)
             row_ends.append(len(columns))
             channels.append(observation.channels)
-            measures.extend(np.nan if value is None else value for value in (time_s, x, y, accuracy_m))
+            measures.extend(np.nan if value is None else value for value in (time_s, x, y, accuracy_m, received_s))
             zone_number = NONE if zone is None or x is not None else zones[zone]
-            device_number = NONE if device is None else devices[device]
-            labels.extend((floor, zone_number, device_number, NONE if walk is None else walk, period))
+            labels.extend((floor, zone_number, sources[key, device], NONE if walk is None else walk, period, standing))
 
         dbm = np.minimum(np.asarray(readings), np.float32(_LOUDEST_DBM))
         layout = np.asarray(columns), np.asarray(row_ends, dtype=np.int32)
-        measured, labelled = np.asarray(measures).reshape(-1, 4), np.asarray(labels).reshape(-1, 5)
+        measured, labelled = np.asarray(measures).reshape(-1, 5), np.asarray(labels).reshape(-1, 6)
         return cls(
             transmitters=tuple(transmitters),
             bands={TransmitterId("wifi", address): wifi_band(mhz) for address, mhz in frequencies.items()},
             zones=tuple(zones),
-            devices=tuple(devices),
+            sources=tuple(starmap(Source, sources)),
             levels=scipy.sparse.csr_array((dbm, *layout), shape=(len(channels), len(transmitters))),
             channels=channels,
             time_s=measured[:, 0],
@@ -86,9 +124,11 @@ class Survey:
             accuracy_m=measured[:, 3],
             floor=labelled[:, 0],
             zone=labelled[:, 1],
-            device=labelled[:, 2],
+            source=labelled[:, 2],
             walk=labelled[:, 3],
             period=labelled[:, 4],
+            standing=labelled[:, 5],
+            received_s=measured[:, 4],
         )
 
     def __len__(self) -> int:
@@ -103,7 +143,7 @@ class Survey:
         return self.placed | np.not_equal(self.zone, NONE)
 
     def take(self, rows: Ints | Bools) -> Self:
-        """Some of the reports. Transmitters, zones and devices keep their numbers."""
+        """Some of the reports. Transmitters, zones and sources keep their numbers."""
         chosen = np.arange(len(self))[rows]
         arrays = {
             field.name: column[chosen]
@@ -121,8 +161,8 @@ class Survey:
         return scan
 
 
-class _Numbering(dict[str, int]):
-    def __missing__(self, name: str) -> int:
+class _Numbering(dict[_Name, int]):
+    def __missing__(self, name: _Name) -> int:
         self[name] = len(self)
         return self[name]
 

@@ -1,31 +1,62 @@
 """Stored reports as a survey to learn from."""
 
+from array import array
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
 
 from app.positioning.arrays import Ints
 from app.positioning.freshness import observe
-from app.positioning.observation import Observation
-from app.positioning.survey import Entry, Survey
+from app.positioning.observation import Channel, Observation
+from app.positioning.sparse import masked, row_numbers
+from app.positioning.survey import Entry, Standing, Survey
+from app.services.csi_sample import CsiSample
 from app.services.site import Site
 from app.storage import reports
 from app.storage.database import AnyRow
 from app.storage.scan_blobs import unpack_scan
 
 _NOTHING_HEARD = Observation()
+_NO_PACKETS = np.zeros((0, 0, 0), np.float32)
 
 
-def survey_of(site: Site, rows: Iterable[AnyRow]) -> Survey:
+def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Survey:
+    """Calibrations have screened the reports of the first `judged_periods`. Of very much CSI, a sample is read."""
+    sample, cell_size_m = CsiSample(), site.geometry.cell_size_m
+    only_csi = array("b")
+
     def entry(row: AnyRow) -> Entry:
-        scan = unpack_scan(row.scan)
-        observation = observe(scan.wifi, scan.ble, [packed.channel() for packed in scan.csi] or ())
+        scan, place = unpack_scan(row.scan), site.geometry.place(row)
+        if scan.csi:
+            square = None if place.x is None or place.y is None else (place.x // cell_size_m, place.y // cell_size_m)
+            sample.offer(len(only_csi), (place.floor, square or place.zone), scan.csi)
+        only_csi.append(not (scan.wifi or scan.ble))
+        links = [Channel(each.transmitter, _NO_PACKETS, np.array(each.rssi)) for each in scan.csi if each.rssi]
+        observation = observe(scan.wifi, scan.ble, links)
+        observation.channels = ()
+        standing = Standing.ESTABLISHED if row.period < judged_periods else Standing.UNJUDGED
         return Entry(
-            observation, row.time.timestamp(), *site.geometry.place(row), row.device or None, row.walk_pk, row.period
+            observation,
+            row.time.timestamp(),
+            *place,
+            device=row.device or None,
+            walk=row.walk_pk,
+            period=row.period,
+            key=row.key_id,
+            standing=Standing.ACCEPTED if row.accepted else Standing.HELD if row.held else standing,
+            received_s=None if (row.batch or "").startswith("import-") else row.received.timestamp(),
         )
 
-    return Survey.of(map(entry, rows))
+    survey = Survey.of(map(entry, rows))
+    # Without its CSI, a receiver's few levels would pass for a whole scan.
+    emptied = np.array(only_csi, bool)
+    for row, channels in sample.decoded():
+        survey.channels[row], emptied[row] = channels, False
+    return (
+        replace(survey, levels=masked(survey.levels, ~emptied[row_numbers(survey.levels)])) if emptied.any() else survey
+    )
 
 
 def labels_of(connection: Connection, site: Site, *conditions: ColumnElement[bool]) -> tuple[Survey, Ints]:

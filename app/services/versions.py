@@ -33,7 +33,7 @@ def activate(database: Database, site: Site, version: int) -> ModelSummary:
     except UnreadableModelError as error:
         raise ConflictError(f"model {version} cannot be read ({error}): choose another, or calibrate again") from None
     with database.write() as connection:
-        sites.lock(connection, site.pk)
+        sites.change(connection, site.pk, rollback_period=sites.lock(connection, site.pk).period)
         row = _model(connection, site, version)
         serve(connection, site.pk, version, rolled_back=True)
     return _summary(row, models.record_of(row), version)

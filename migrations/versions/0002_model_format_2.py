@@ -37,6 +37,8 @@ def converted(weights: bytes) -> bytes:
 
 
 def converted_part(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
+    if kind == "model":
+        fields["former"] = []
     if kind in ("levels", "csi"):
         names = fields["transmitters"]
         fields["transmitters"] = [{"ble": name[1:]} if name.startswith("~") else {"wifi": name} for name in names]

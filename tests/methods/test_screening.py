@@ -26,7 +26,8 @@ def prepared(entries):
 
 
 def distrusted(entries):
-    return set(np.flatnonzero(~prepared(entries).trusted).tolist())
+    result = prepared(entries)
+    return set(np.flatnonzero(result.doubt | result.vague).tolist())
 
 
 def crowd(claim):
@@ -54,8 +55,8 @@ def test_an_honest_crowd_is_trusted():
 )
 @pytest.mark.parametrize("survey", [SURVEY, []], ids=["surveyed", "crowd only"])
 def test_devices_that_lie_are_left_out_and_named(claim, survey):
-    result = prepared(survey + crowd(claim))
-    assert {ignored.device for ignored in result.ignored_devices} == {"phone-0", "phone-1"}
+    result = calibrated(survey + crowd(claim))
+    assert {ignored.device for ignored in result.record.ignored_devices} == {"phone-0", "phone-1"}
     assert np.count_nonzero(~result.trusted) == 100
 
 

@@ -1,16 +1,24 @@
 """A calibration: end the period, learn from every report so far, and publish the result."""
 
+from array import array
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from sqlalchemy import Connection
 
+from app.positioning.arrays import Ints
 from app.positioning.fingerprints import cells_of
 from app.positioning.model_file import dump_model
+from app.positioning.survey import NONE, Standing, Survey
+from app.positioning.walks.fusing import Placement
 from app.services import cells, versions
 from app.services.site import Site
 from app.services.surveys import survey_of
-from app.storage import jobs, models, reports, sites
+from app.storage import holds, jobs, models, reports, sites
 from app.storage.columns import now
+from app.storage.database import AnyRow, Database
 from app.storage.jobs import Claim
 from app.storage.sites import SiteRow
 from app.storage.tables import reports as report_table
@@ -37,8 +45,8 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         )
     void = before.resets != before.resets_honoured
     active = None if void else context.models.load_if_readable(site.pk)
-    survey = survey_of(site, reports.stream(database, site.pk, report_table.c.period <= before.period))
-    survey, placements = refine_walks.refine(database, site, survey, progress)
+    survey, pks = _read(database, site, before)
+    survey, placements = _with_refined_walks(database, site, survey, progress)
     result, too_little = None, ""
     try:
         result = calibrate(
@@ -47,6 +55,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             claim.method or "auto",
             active.model if active else None,
             lambda done, detail: progress(_TRAINING_FROM + done * (_TRAINING_TO - _TRAINING_FROM), detail),
+            news_from=before.rollback_period if before.rolled_back else 0,
         )
     except ConflictError as error:
         too_little = str(error)
@@ -64,6 +73,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             models.remove_all(connection, site.pk)
             sites.change(connection, site.pk, resets_honoured=before.resets)
         if result:
+            holds.put(connection, _changed_holds(survey, pks, result.doubt))
             _store_model(connection, claim, before, current, result, weights, len(survey))
         elif void:
             versions.serve(connection, site.pk, None)
@@ -73,6 +83,43 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         database.scrub()
     elif not result:
         raise ConflictError(too_little)
+
+
+def _read(database: Database, site: Site, row: SiteRow) -> tuple[Survey, Ints]:
+    """The reports of the periods that have ended, and the pk of each."""
+    pks = array("q")
+
+    def noted() -> Iterator[AnyRow]:
+        for report in reports.stream(database, site.pk, report_table.c.period <= row.period):
+            pks.append(report.pk)
+            yield report
+
+    # Until a site has had a model, no calibration has got as far as screening.
+    return survey_of(site, noted(), row.periods_in_cells if row.last_version else 0), np.asarray(pks)
+
+
+def _with_refined_walks(
+    database: Database, site: Site, survey: Survey, progress: Progress
+) -> tuple[Survey, dict[int, Placement]]:
+    """Located reports are the walks' landmarks, but not those that are in doubt."""
+    from workers.training.dataset import without_labels
+    from workers.training.prepare.preparation import doubted
+
+    walked = survey.walk != NONE
+    if not walked.any():
+        return survey, {}
+    hidden = ~walked & doubted(survey, site.geometry)
+    refined, placements = refine_walks.refine(database, site, without_labels(survey, hidden), progress)
+    return replace(
+        refined, places=np.where(hidden[:, None], survey.places, refined.places), zone=survey.zone
+    ), placements
+
+
+def _changed_holds(survey: Survey, pks: Ints, doubt: Ints) -> dict[int, str | None]:
+    from workers.training.screening.screen import Doubt
+
+    rows = np.flatnonzero((doubt != Doubt.NONE) != (survey.standing == Standing.HELD))
+    return {int(pks[row]): Doubt(doubt[row]).name.lower() if doubt[row] else None for row in rows}
 
 
 def _store_model(

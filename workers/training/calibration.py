@@ -5,22 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.positioning.arrays import Bools
+from app.positioning.arrays import Bools, Ints
 from app.positioning.geometry import Geometry
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.model import Model, known_to
-from app.positioning.survey import NONE, Survey
+from app.positioning.survey import NONE, Standing, Survey
 from hereabouts.errors import ConflictError
-from hereabouts.wire.records import Candidate, PlaceError, Record
+from hereabouts.wire.records import Candidate, IgnoredDevice, PlaceError, Record
 from workers.training.dataset import Dataset, Recipe
 from workers.training.methods import knn
 from workers.training.methods.levels import level_sets
 from workers.training.prepare.preparation import prepare
 from workers.training.registry import RECIPES
+from workers.training.screening.screen import Doubt
 from workers.training.selection.blending import ValidationSet
 from workers.training.selection.folds import UNMAPPED_WEIGHT, hold_out
 from workers.training.selection.metrics import Errors, summarise
-from workers.training.selection.model_selection import ModelSelection, Progress
+from workers.training.selection.model_selection import ModelSelection, Progress, refitted_on
 from workers.training.selection.promotion import Comparison, compare
 from workers.training.selection.radius import fit_radius, usual_hearing
 
@@ -30,7 +31,8 @@ class Calibration:
     model: Model
     record: Record
     comparison: Comparison | None  # with the active model, if there was one
-    trusted: Bools  # for each report: false where its location was left out as a lie, a slip or too vague
+    doubt: Ints  # for each report: why it is held back
+    trusted: Bools  # its location was neither held back nor too vague
 
 
 def calibrate(
@@ -39,10 +41,15 @@ def calibrate(
     method: str,
     active: Model | None,
     progress: Progress,
+    news_from: int = 0,
     recipes: Sequence[Recipe] = RECIPES,
 ) -> Calibration:
+    """`news_from` is the first period since an admin rolled back, if one did."""
+    if active:
+        seen = (survey.standing == Standing.UNJUDGED) & (survey.period <= active.period)
+        survey = replace(survey, standing=np.where(seen, Standing.ESTABLISHED, survey.standing))
     progress(0.0, "screening the reports")
-    prepared = prepare(survey, geometry, active.period if active else None)
+    prepared = prepare(survey, geometry, active)
     dataset, notes = prepared.dataset, prepared.notes
     fold, unmapped = hold_out(dataset)
     held = fold != NONE
@@ -73,13 +80,12 @@ def calibrate(
         radius=fit_radius(dataset, result.errors, fold),
         expected=expected,
         known_share=known_share,
+        former=_former(prepared.former, result.experts, asked, active),
     )
     record = Record(
         method="+".join(expert.name for expert in result.experts),
         candidates=result.candidates,
         transmitters=prepared.transmitters,
-        ignored_devices=prepared.ignored_devices,
-        ignored_reports=int(np.count_nonzero(~prepared.trusted)),
         unknown_share=round(1 - known_share, 4),
         notes=notes,
     )
@@ -88,10 +94,38 @@ def calibrate(
         record.place_errors = _place_errors(validation.dataset, result.errors)
         record.candidates += _never_updated(dataset, held, validation)
 
-    comparison = compare(active, model, dataset, validation, result.errors, unmapped[held]) if active else None
-    if comparison and comparison.active:
-        record.candidates.append(comparison.active)
-    return Calibration(model, record, comparison, prepared.trusted)
+    doubt, comparison = prepared.doubt, None
+    if active:
+        comparison = compare(active, model, prepared, validation, result.errors, unmapped[held], news_from)
+        record.candidates += [comparison.active] if comparison.active else []
+        if comparison.harmed and method == "auto":
+            doubt = np.where(prepared.unconfirmed, Doubt.HARMFUL, doubt)
+    trusted = (doubt == Doubt.NONE) & ~prepared.vague
+    record.ignored_devices, record.ignored_reports = _ignored_devices(survey, doubt), int(np.count_nonzero(~trusted))
+    return Calibration(model, record, comparison, doubt, trusted)
+
+
+def _former(
+    before: Dataset | None, chosen: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None
+) -> tuple[Expert, ...]:
+    """The methods that served before the change, if there were any: the reports in doubt had a say in today's."""
+    if before is None:
+        return ()
+    earlier = (active.former or active.experts) if active else ()
+    usable = earlier and {expert.name for expert in earlier} <= {recipe.name for recipe in recipes}
+    return refitted_on(before, earlier if usable else chosen, recipes, active)
+
+
+def _ignored_devices(survey: Survey, doubt: Ints) -> list[IgnoredDevice]:
+    """The named ones whose located reports are mostly held back."""
+    located, held = (
+        np.bincount(survey.source, rows) for rows in (survey.labelled, survey.labelled & (doubt != Doubt.NONE))
+    )
+    return [
+        IgnoredDevice(device, f"{held[number]:,.0f} of its {located[number]:,.0f} located reports are held back")
+        for number in np.flatnonzero(held > located / 2)
+        if (device := survey.sources[number].device)
+    ]
 
 
 def _place_errors(held: Dataset, result: Errors) -> list[PlaceError]:

@@ -44,6 +44,18 @@ class WantedReport(Struct, omit_defaults=True, kw_only=True):
     reason: str
 
 
+class HeldReports(Struct, kw_only=True):
+    """Reports of one source that calibrations leave out, until an admin accepts or deletes them."""
+
+    key: Annotated[str, Meta(description="The id of the key that sent them. Empty if that was not recorded.")]
+    key_name: str | None
+    device: str | None
+    reports: int
+    since: Time
+    until: Time
+    reason: str
+
+
 class SiteHealth(Struct, kw_only=True):
     model: int | None
     calibrated: Time | None
@@ -53,6 +65,7 @@ class SiteHealth(Struct, kw_only=True):
     drift: Drift
     transmitters: list[Transmitter]
     survey_next: list[WantedReport]
+    held_back: list[HeldReports] = []
 
 
 class Readiness(Struct):

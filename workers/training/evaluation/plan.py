@@ -13,8 +13,8 @@ from app.positioning.survey import Survey
 from hereabouts.errors import InvalidInputError
 from workers.training.dataset import SEED, without_labels
 from workers.training.gridding import square_numbers, stacked
-from workers.training.prepare.screening import vague_fixes
 from workers.training.prepare.visits import SAME_STOP_S, find_visits
+from workers.training.screening.vague import vague_fixes
 
 DAY_S = 86_400
 # So many questions give a step's mean error to about 2%.
@@ -86,7 +86,7 @@ class _Judge:
         self._content = np.array([_content(survey, row) for row in range(len(survey))])
         # Less than 1 apart on every axis: one device, at one spot, within one stop's time.
         spots = np.nan_to_num(survey.places) / (cell_size_m / 2)
-        self._moments = np.column_stack([spots, survey.time_s / SAME_STOP_S, survey.floor, survey.zone, survey.device])
+        self._moments = np.column_stack([spots, survey.time_s / SAME_STOP_S, survey.floor, survey.zone, survey.source])
 
     def steps(self, splits: list[tuple[Bools, Bools]]) -> list[Step]:
         labelled, found = self._survey.labelled, []

@@ -7,8 +7,8 @@ import numpy as np
 
 from app.positioning.geometry import Geometry
 from app.positioning.model import Model
-from app.positioning.survey import Survey
-from workers.training.calibration import calibrate
+from app.positioning.survey import Standing, Survey
+from workers.training.calibration import Calibration, calibrate
 from workers.training.evaluation.plan import ReplayPlan
 from workers.training.evaluation.results import Results, results_of
 from workers.training.selection.model_selection import Progress
@@ -25,7 +25,10 @@ def recalibrated(
     survey: Survey, geometry: Geometry, method: str, active: Model | None, progress: Progress = quietly
 ) -> Model:
     """The model that serves after a calibration."""
-    result = calibrate(survey, geometry, method, active, progress)
+    return _serving(calibrate(survey, geometry, method, active, progress), method, active)
+
+
+def _serving(result: Calibration, method: str, active: Model | None) -> Model:
     refused = objection(method, result.comparison, rolled_back=False, chosen_meanwhile=False)
     return active if active and refused else result.model
 
@@ -39,18 +42,24 @@ def replay(
     names = [*methods, BASELINE] if plan.forward else list(methods)
     parts: dict[str, list[Results]] = {name: [] for name in names}
     serving: dict[str, Model] = {}
+    standing = {name: survey.standing.copy() for name in names}
     done, total = 0, len(names) * len(plan.steps)
 
     def report(share: float, _detail: str) -> None:
         progress((done + share) / total, f"step {done // len(names) + 1} of {len(plan.steps)}: {name}")
 
     for step in plan.steps:
-        learned, asked = survey.take(step.learned), survey.take(step.asked)
+        asked = survey.take(step.asked)
         for name in names:
             report(0, name)
             if name != BASELINE or name not in serving:
                 active = serving.get(name) if plan.forward else None
-                serving[name] = recalibrated(learned, geometry, "knn" if name == BASELINE else name, active, report)
+                learned = replace(survey, standing=standing[name]).take(step.learned)
+                method = "knn" if name == BASELINE else name
+                result = calibrate(learned, geometry, method, active, report)
+                serving[name] = _serving(result, method, active)
+                if plan.forward:
+                    standing[name][step.learned] = np.where(result.doubt, Standing.HELD, Standing.ESTABLISHED)
             parts[name].append(results_of(serving[name], asked))
             done += 1
     return {name: Results.joined(each) for name, each in parts.items()}

@@ -4,18 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.positioning.arrays import Bools
+from app.positioning.arrays import Bools, Ints
 from app.positioning.geometry import Geometry
+from app.positioning.model import Model
+from app.positioning.observation import TransmitterId
 from app.positioning.sparse import heard
-from app.positioning.survey import Survey
+from app.positioning.survey import Standing, Survey
 from hereabouts.errors import ConflictError
-from hereabouts.wire.records import IgnoredDevice, Transmitter
+from hereabouts.wire.records import Transmitter
 from workers.training.dataset import SEED, Dataset, without_labels
-from workers.training.gridding import lay_out
-from workers.training.prepare.screening import cross_check, vague_fixes
+from workers.training.gridding import lay_out, numbered
+from workers.training.prepare.clocks import true_times
 from workers.training.prepare.visits import find_visits
 from workers.training.prepare.weights import age_s, report_weights, sample
-from workers.training.transmitters.states import find_states
+from workers.training.screening.screen import Doubt, screen, vet_newer
+from workers.training.transmitters.former import before_unconfirmed_change, confirmed_moves
 
 # Every locate scores every cell. Beyond this many, wider cells cost signal strength next to nothing in accuracy.
 MAX_SQUARES = 6_000
@@ -24,68 +27,114 @@ MAX_TRANSMITTERS = 8_000
 NEW_S = 30 * 86_400
 # Reports that spread over less than this share of a cell's width are in one place.
 ONE_PLACE_CELLS = 0.25
+# A device that never moves would outweigh a survey. It keeps this many reports, or so many times the usual number.
+MIN_FLOOD, FLOOD_TIMES = 30, 4
 
 
 @dataclass(frozen=True)
 class Preparation:
     dataset: Dataset
-    trusted: Bools  # for each of the site's reports
+    former: Dataset | None  # the site before a change of hardware that too few have seen
+    doubt: Ints  # for each of the site's reports: why it is held back
+    vague: Bools
+    unconfirmed: Bools
+    established: bool  # enough is, to hold a new model to it
+    moved: frozenset[TransmitterId]  # beyond doubt
     transmitters: list[Transmitter]
-    ignored_devices: list[IgnoredDevice]
     notes: list[str]
     common_share: float  # of the readings, those of the transmitters that the dataset lists
 
 
-def prepare(site: Survey, geometry: Geometry, seen_period: int | None) -> Preparation:
-    """`seen_period` is the last one that the active model learned from."""
+def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparation:
     cell_size_m = geometry.cell_size_m
     _require_places(site, cell_size_m)
-    vague = vague_fixes(site)
-    located = without_labels(site, vague)
-    rows = sample(located, cell_size_m, np.random.default_rng(SEED))
-    survey, common_share = _common(located.take(rows))
+    rows, survey, common_share = _in_order_of_time(site, cell_size_m)
+    if not survey.labelled.any():
+        raise ConflictError("no located report has signal strengths or CSI: send such reports from at least two places")
     visit = find_visits(survey, cell_size_m)
-    states = find_states(survey, visit, cell_size_m)
-
-    verdict = cross_check(survey, states.levels, visit, cell_size_m)
-    lying = np.isin(site.device, list(verdict.liars))
-    trusted = ~vague & ~lying
-    trusted[rows[verdict.slips]] = False
-    if verdict.liars or verdict.slips.any():
-        # A slip's scan is still a real scan. A liar's may not be.
-        survey, visit = without_labels(survey, verdict.slips).take(~lying[rows]), visit[~lying[rows]]
-        states = find_states(survey, visit, cell_size_m)
+    screening = screen(survey, visit, rows, cell_size_m, active)
+    kept, states = screening.doubt == Doubt.NONE, screening.states
+    survey, visit = without_labels(survey, screening.vague).take(kept), visit[kept]
+    _require_places(survey, cell_size_m)
 
     weight = report_weights(survey)
     cells, cell, size_m = lay_out(survey, weight, cell_size_m, MAX_SQUARES)
-    new = _new(survey, seen_period)
-    renewed = states.lifespans.start > np.median(np.flatnonzero(survey.labelled & ~new))
-    today = replace(survey, levels=states.levels)
+    new, life = _new(survey, active.period if active else None), states.lifespans
     dataset = Dataset(
-        today,
-        survey.levels,
-        cells,
-        size_m,
-        cell,
-        weight,
-        new,
-        visit,
-        renewed,
-        states.lifespans.gone,
-        verdict.error_m or size_m,
+        survey=replace(survey, levels=states.levels),
+        measured=survey.levels,
+        cells=cells,
+        cell_size_m=size_m,
+        cell=cell,
+        weight=weight,
+        new=new,
+        visit=visit,
+        renewed=life.start > np.median(np.flatnonzero(survey.labelled & ~new)),
+        gone=life.gone,
+        resolution_m=screening.resolution_m or size_m,
     )
-
-    left_out = np.count_nonzero(site.labelled & trusted) - np.count_nonzero(survey.labelled)
+    former = before_unconfirmed_change(dataset, life)
+    doubt, vague = _for_all(site, rows, screening.doubt), np.isin(np.arange(len(site)), rows[screening.vague])
+    held, left_out = np.count_nonzero(doubt), np.count_nonzero(site.labelled) - np.count_nonzero(site.labelled[rows])
     notes = {
         f"{vague.sum():,} vague locations were left out where sharper reports exist.": vague.any(),
-        f"{verdict.slips.sum():,} locations were left out: their scans match another place.": verdict.slips.any(),
-        f"The model learned from a sample of {survey.labelled.sum():,} located reports.": left_out > 0,
+        f"{held:,} reports were held back: the site's health says whose, and why.": held,
+        f"The model learned from a sample of {survey.labelled.sum():,} located reports.": left_out,
         f"The site is so large that the model's cells are {size_m:g} m wide.": size_m > cell_size_m,
     }
-    devices = [IgnoredDevice(site.devices[device], reason) for device, reason in verdict.liars.items()]
     return Preparation(
-        dataset, trusted, states.describe(survey), devices, [note for note in notes if notes[note]], common_share
+        dataset=_without_floods(dataset),
+        former=former and _without_floods(former),
+        doubt=doubt,
+        vague=vague,
+        unconfirmed=np.isin(np.arange(len(site)), rows[screening.unconfirmed]),
+        established=screening.judged,
+        moved=confirmed_moves(dataset, life),
+        transmitters=states.describe(survey),
+        notes=[note for note in notes if notes[note]],
+        common_share=common_share,
     )
+
+
+def doubted(site: Survey, geometry: Geometry) -> Bools:
+    """The reports that established ones contradict, for work that comes before the calibration proper."""
+    rows, survey, _ = _in_order_of_time(site, geometry.cell_size_m)
+    doubt, _, _ = vet_newer(survey, find_visits(survey, geometry.cell_size_m), geometry.cell_size_m)
+    return np.asarray(_for_all(site, rows, doubt) != Doubt.NONE)
+
+
+def _in_order_of_time(site: Survey, cell_size_m: float) -> tuple[Ints, Survey, float]:
+    """The rows to learn from, those reports with their true times, and the share of the readings that they keep."""
+    dated = replace(site, time_s=true_times(site))
+    rows = sample(dated, cell_size_m, np.random.default_rng(SEED))
+    return rows, *_common(dated.take(rows))
+
+
+def _for_all(site: Survey, rows: Ints, sampled: Ints) -> Ints:
+    """The doubt about each report. A new one outside the sample goes with the one that its source sent before."""
+    doubt = np.where(site.standing == Standing.HELD, Doubt.AS_BEFORE, Doubt.NONE)
+    doubt[rows] = sampled
+    judged = np.isin(np.arange(len(site)), rows) | (site.standing != Standing.UNJUDGED)
+    order = np.flatnonzero(site.labelled)[np.argsort(site.source[site.labelled], kind="stable")]
+    last = order[np.maximum.accumulate(np.where(judged[order], np.arange(len(order)), 0))]
+    shares = (
+        ~judged[order]
+        & (site.source[last] == site.source[order])
+        & ~np.isin(doubt[last], (Doubt.SLIP, Doubt.AS_BEFORE))
+    )
+    doubt[order[shares]] = doubt[last[shares]]
+    return doubt
+
+
+def _without_floods(dataset: Dataset) -> Dataset:
+    """Keeps a spread of what one source sent from one cell, where that is far more than is usual on the site."""
+    rows = np.flatnonzero(dataset.labelled)
+    group = numbered(np.column_stack([dataset.survey.source, dataset.cell])[rows])[1]
+    sizes = np.bincount(group)
+    limit = max(MIN_FLOOD, FLOOD_TIMES * np.median(sizes))
+    dropped = np.zeros(len(dataset), bool)
+    dropped[rows] = np.random.default_rng(SEED).random(len(rows)) * sizes[group] > limit
+    return dataset.take(~dropped) if dropped.any() else dataset
 
 
 def _require_places(survey: Survey, cell_size_m: float) -> None:

@@ -110,7 +110,8 @@ class ModelSelection:
             ]
             refitted.append(
                 replace(
-                    trial.expert, pipelines=self._whole.pipelines(trial.recipe, self._starts(trial.recipe) or starts)
+                    trial.expert,
+                    pipelines=self._whole.pipelines(trial.recipe, _starts(self._active, trial.recipe.name) or starts),
                 )
             )
         return Selection(tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :]), candidates, result)
@@ -123,7 +124,7 @@ class ModelSelection:
         for done, recipe in enumerate(equals):
             self._report(_TRIALS_FROM, 1, done / len(equals), f"fitting {recipe.name}")
             began = time.process_time()
-            experts.append(Expert(recipe.name, self._whole.pipelines(recipe, self._starts(recipe))))
+            experts.append(Expert(recipe.name, self._whole.pipelines(recipe, _starts(self._active, recipe.name))))
             candidates.append(Candidate(name=recipe.name, weight=round(1 / len(equals), 3), seconds=_since(began)))
         return Selection(tuple(experts), (), candidates, None)
 
@@ -157,19 +158,26 @@ class ModelSelection:
         score = summarise(validation.errors(blend([expert], [scores]).logits), validation.dataset.weight * scores.valid)
         return _Trial(recipe, expert, Candidate(name=recipe.name, score=score, seconds=_since(began)), scores)
 
-    def _starts(self, recipe: Recipe) -> list[WarmStart]:
-        active = self._active
-        if active is None:
-            return []
-        own = [expert for expert in active.experts + active.fallbacks if expert.name == recipe.name]
-        return [
-            WarmStart(pipeline.encoder, pipeline.classifier, active.cells)
-            for expert in own
-            for pipeline in expert.pipelines
-        ]
-
     def _report(self, first: float, last: float, share: float, doing: str) -> None:
         self._progress(first + (last - first) * share, doing)
+
+
+def refitted_on(
+    dataset: Dataset, experts: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None
+) -> tuple[Expert, ...]:
+    """The same blend, learned from other reports. It goes on from the active model's likest weights."""
+    fitter, by_name = _Fitter(dataset), {recipe.name: recipe for recipe in recipes}
+    fitted = (
+        replace(each, pipelines=fitter.pipelines(by_name[each.name], _starts(active, each.name))) for each in experts
+    )
+    return tuple(expert for expert in fitted if expert.pipelines)
+
+
+def _starts(active: Model | None, name: str) -> list[WarmStart]:
+    if active is None:
+        return []
+    own = [expert for expert in active.experts + active.fallbacks + active.former if expert.name == name]
+    return [WarmStart(each.encoder, each.classifier, active.cells) for expert in own for each in expert.pipelines]
 
 
 def _absent_cells(dataset: Dataset, held: Bools) -> Bools:

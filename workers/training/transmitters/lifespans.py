@@ -13,11 +13,16 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.methods.levels import SILENCE_DBM
 from app.positioning.sparse import heard, masked, row_numbers, with_data
 from app.positioning.survey import NONE, Survey
+from workers.training.prepare.visits import witnesses
 from workers.training.prepare.weights import VAGUE_M
-from workers.training.transmitters.hearing import kinds
+from workers.training.transmitters.hearing import listeners
 
 # Silence where this many hearings were due is no chance: e^−10 if scans were independent, and they are not quite.
 MISSED_HEARINGS = 10.0
+# So many hearings may be strays, such as old scans with a wrong date, if each is outweighed by that many missed ones.
+STRAY_HEARINGS = (0, 3, 12, 50)
+# Unlabelled scans show a move only if no one source sent over this share of them.
+LONE_SHARE = 0.75
 # Added to an area's count of scans, so that one hearing in one scan does not mean "always heard here".
 RATE_DOUBT = 2.0
 # A move is looked for at this many of the longest pauses, and of the latest starts of periods.
@@ -77,7 +82,7 @@ def find_lifespans(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
     """`area` numbers patches some metres wide. A report in none (`NONE`) shows who is alive, and not who is silent."""
     start, end = np.zeros((2, len(survey.transmitters)), np.int64)
     moved, travelling = np.zeros((2, len(start)), bool)
-    for columns, listening in kinds(survey):
+    for columns, listening in listeners(survey, area):
         life = _of_one_kind(replace(survey, levels=survey.levels[:, columns]), np.where(listening, area, NONE), worth)
         start[columns], end[columns], moved[columns], travelling[columns] = (
             life.start,
@@ -91,21 +96,13 @@ def find_lifespans(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
 def _of_one_kind(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
     levels, reports = survey.levels, len(survey)
     rows = row_numbers(levels)
-    first, last = np.full(levels.shape[1], reports), np.zeros(levels.shape[1], np.int64)
-    np.minimum.at(first, levels.indices, rows)
-    np.maximum.at(last, levels.indices, rows + 1)
-    first = np.minimum(first, last)
+    start, end = _lives(levels, _gathering(area, worth), Exposure(area, worth, area.max() + 1))
 
-    known = np.flatnonzero(area != NONE)
-    gather = csr_array((worth[known].astype(np.float32), (area[known], known)), shape=(area.max() + 1, reports))
-    exposure = Exposure(area, worth, gather.shape[0])
-    hearings = (gather @ heard(levels)).toarray()
-    rates = hearings / (exposure.between(first, last) + RATE_DOUBT)
-    missed_before = (rates * exposure.between(np.zeros_like(first), first)).sum(axis=0)
-    missed_after = (rates * exposure.between(last, np.full_like(last, reports))).sum(axis=0)
-    start = np.where(missed_before >= MISSED_HEARINGS, first, 0)
-    end = np.where(missed_after >= MISSED_HEARINGS, last, reports)
-
+    # An unlabelled scan is placed by the very levels that are in question, so one odd radio could move anything.
+    guessed = ~survey.labelled & (area != NONE)
+    counts = np.bincount(witnesses(survey, guessed)[guessed], minlength=1)
+    worth = worth * ~(guessed & (counts.max() > LONE_SHARE * counts.sum()))
+    gather, exposure = _gathering(area, worth), Exposure(area, worth, area.max() + 1)
     moved_at = _moves(survey, gather, exposure, start, end)
     earlier = _moves(survey, gather, exposure, start, moved_at)
     later = _moves(survey, gather, exposure, moved_at, end * (moved_at > 0))
@@ -114,6 +111,33 @@ def _of_one_kind(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
     settled = masked(levels, rows >= moved_at[levels.indices])
     travelling = restless | _travelling(survey, settled, gather)
     return Lifespans(np.maximum(start, moved_at), end, moved_at > 0, travelling, reports)
+
+
+def _gathering(area: Ints, worth: Floats) -> csr_array:
+    """areas × reports: multiplying by it sums the reports of each area."""
+    known = np.flatnonzero((area != NONE) & (worth > 0))
+    return csr_array((worth[known].astype(np.float32), (area[known], known)), shape=(area.max() + 1, len(area)))
+
+
+def _lives(levels: csr_array, gather: csr_array, exposure: Exposure) -> tuple[Ints, Ints]:
+    """Each transmitter's first row and the one after its last, where it was missed often enough before or after."""
+    reports, by_transmitter = levels.shape[0], levels.tocsc()
+    counts, rows = np.diff(by_transmitter.indptr), np.append(by_transmitter.indices, 0).astype(np.int64)
+    hearings, zero = (gather @ heard(levels)).toarray(), np.zeros(len(counts), np.int64)
+    start, end = zero, zero + reports
+    best_before = best_after = np.full(len(counts), MISSED_HEARINGS)
+    for strays in STRAY_HEARINGS:
+        usable = counts > 4 * strays
+        first = np.where(usable, rows[np.minimum(by_transmitter.indptr[:-1] + strays, len(rows) - 1)], 0)
+        last = np.where(usable, rows[np.maximum(by_transmitter.indptr[1:] - 1 - strays, 0)] + 1, 0)
+        rates = usable * hearings / (exposure.between(first, last) + RATE_DOUBT)
+        before, after = (
+            (rates * exposure.between(*span)).sum(axis=0) - strays * MISSED_HEARINGS
+            for span in ((zero, first), (last, zero + reports))
+        )
+        start, best_before = np.where(before >= best_before, first, start), np.maximum(before, best_before)
+        end, best_after = np.where(after >= best_after, last, end), np.maximum(after, best_after)
+    return start, end
 
 
 def _moves(survey: Survey, gather: csr_array, exposure: Exposure, start: Ints, end: Ints) -> Ints:

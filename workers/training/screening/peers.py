@@ -1,4 +1,4 @@
-"""Which claimed locations to leave out: vague fixes, devices that lie, and slips such as a mistyped floor.
+"""Reports against each other: sources that the others contradict, and slips such as a mistyped floor.
 
 A claim is checked against where the other reports' map puts its scan. A scan that matches nothing well is from
 somewhere new, and is never held against its claim.
@@ -15,20 +15,13 @@ from scipy.special import betainc
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
-from app.positioning.sparse import directions, row_numbers
-from app.positioning.survey import NONE, Survey
+from app.positioning.sparse import directions
+from app.positioning.survey import Survey
 from workers.training.gridding import numbered, stacked
 from workers.training.prepare.coarse_map import CoarseRadioMap
-from workers.training.prepare.visits import worth
-from workers.training.prepare.weights import VAGUE_M
-from workers.training.transmitters.hearing import kinds
+from workers.training.prepare.visits import witnesses, worth
+from workers.training.transmitters.hearing import full_scans
 
-# A vague fix gives way where there are enough reports that are so many times sharper.
-SHARPER_TIMES = 3.0
-SHARPER_REPORTS = 10
-EARSHOT_DB = 6.0
-# A walk's accuracy is our own estimate, and honest, so its weight takes care of it for longer.
-VAGUE_WALK_M = 12.0
 FOLDS = 5
 # With fewer visits, the others' map is too thin to contradict anything.
 MIN_VISITS = 6
@@ -51,17 +44,19 @@ FAR_MATCH_SHARE = 0.6
 COPY_COSINE = 0.7
 MAX_COMPARED_ISLANDS = 200
 MIN_AREA_CELLS = 5
-# A device lies if this share of its claims is off by so many median errors, and chance cannot explain it.
+# A source is outvoted if this share of its claims is off by so many median errors, and chance cannot explain it.
 LIE_ERRORS = 2.0
 LIE_SHARE = 0.45
 HONEST_SHARE = 0.2
 LIE_CHANCE = 1e-3
+# Between two, no vote can decide.
+MIN_VOTERS = 3
 
 
 @dataclass(frozen=True)
-class Verdict:
+class PeerReview:
     slips: Bools
-    liars: dict[int, str]  # the reason, by device
+    outvoted: Bools
     error_m: float | None = None  # the median error of the check itself
 
 
@@ -74,48 +69,21 @@ class _Check(NamedTuple):
     other_floor: Bools
 
 
-def vague_fixes(survey: Survey) -> Bools:
-    """Outdoor-grade fixes where sharper reports have been, by their claim or by what they hear. The others stay."""
-    accuracy_m, vague = np.nan_to_num(survey.accuracy_m), np.zeros(len(survey), bool)
-    doubtful = survey.placed & (accuracy_m >= np.where(survey.walk == NONE, VAGUE_M, VAGUE_WALK_M))
-    bands = np.floor(np.log2(np.maximum(accuracy_m / VAGUE_M, 1)))
-    for band in np.unique(bands[doubtful]):
-        rows = np.flatnonzero(doubtful & (bands == band))
-        sharp = np.flatnonzero(survey.placed & (accuracy_m <= VAGUE_M * 2**band / SHARPER_TIMES))
-        if len(sharp) >= SHARPER_REPORTS:
-            points = stacked(survey.places, survey.floor)
-            distances, _ = KDTree(points[sharp], balanced_tree=False).query(points[rows], k=[SHARPER_REPORTS])
-            near = np.ravel(distances) < SHARPER_TIMES * accuracy_m[rows]
-            vague[rows] = near | _within_earshot(survey.levels[rows], survey.levels[sharp])
-    return vague
-
-
-def _within_earshot(levels: csr_array, mapped: csr_array) -> Bools:
-    """Whether each scan's loudest transmitter is one that enough `mapped` scans hear, some about as loudly."""
-    rows = row_numbers(levels)
-    loudest, ceiling = np.full(levels.shape[0], -np.inf, np.float32), np.full(levels.shape[1], -np.inf, np.float32)
-    np.maximum.at(loudest, rows, levels.data)
-    np.maximum.at(ceiling, mapped.indices, mapped.data)
-    ceiling[np.bincount(mapped.indices, minlength=len(ceiling)) < SHARPER_REPORTS] = -np.inf
-    familiar = (levels.data == loudest[rows]) & (levels.data <= ceiling[levels.indices] + EARSHOT_DB)
-    return np.asarray(np.bincount(rows[familiar], minlength=len(loudest)) > 0)
-
-
-def cross_check(survey: Survey, levels: csr_array, visit: Ints, cell_size_m: float) -> Verdict:
+def cross_check(survey: Survey, levels: csr_array, visit: Ints, cell_size_m: float) -> PeerReview:
     """`levels` are the survey's in today's terms, so that old and new reports can speak for each other."""
     # One or two readings cannot be placed well enough to contradict a claim, unless the site has nothing fuller.
-    full = [listening for _, listening in kinds(survey)]
-    placed = survey.placed & (np.any(full, axis=0) if full else True)
+    full = full_scans(survey)
+    placed = survey.placed & (full | ~full.any())
     if len(np.unique(visit[placed])) < MIN_VISITS:
-        return Verdict(np.zeros(len(survey), bool), {})
+        return PeerReview(np.zeros(len(survey), bool), np.zeros(len(survey), bool))
     scans, coarse_map = directions(_with_csi(levels, survey)), CoarseRadioMap.over(survey, cell_size_m)
     copies = _copies(survey, scans, coarse_map.cell)
     if not (placed & ~copies).any():
-        return Verdict(copies, {})
-    liars = _liars(survey, coarse_map, scans, visit, placed & ~copies)
-    honest = placed & ~copies & ~np.isin(survey.device, list(liars))
+        return PeerReview(copies, np.zeros_like(copies))
+    outvoted = _outvoted(survey, coarse_map, scans, visit, placed & ~copies)
+    honest = placed & ~copies & ~outvoted
     slips, error_m = _slips(survey, coarse_map, scans, visit, honest)
-    return Verdict(copies | slips, liars, error_m)
+    return PeerReview(copies | slips, outvoted, error_m)
 
 
 def _with_csi(levels: csr_array, survey: Survey) -> csr_array:
@@ -165,32 +133,26 @@ def _recognised(check: _Check, among: Bools) -> tuple[float, float]:
     return float(np.quantile(check.match[consistent], RECOGNISED_QUANTILE)) - 1e-4, median_m
 
 
-def _liars(survey: Survey, coarse_map: CoarseRadioMap, scans: csr_array, visit: Ints, placed: Bools) -> dict[int, str]:
-    """A device that sent half of the reports is the map, and is not judged by the rest."""
-    named, evidence = survey.device != NONE, worth(visit, coarse_map.cell) * placed
-    shares = np.bincount(survey.device[named], evidence[named], len(survey.devices) + 1) / evidence.sum()
-    judged = named & placed & (shares[survey.device] < 0.5)
-    if not judged.any():
-        return {}
-    check = _check(survey, coarse_map, scans, np.where(judged, -1 - survey.device, visit), placed)
+def _outvoted(survey: Survey, coarse_map: CoarseRadioMap, scans: csr_array, visit: Ints, placed: Bools) -> Bools:
+    """A source's say is the root of its evidence, and those that are outvoted must have under half of all."""
+    witness, evidence = witnesses(survey, placed), worth(visit, coarse_map.cell) * placed
+    say = np.sqrt(np.bincount(witness, evidence))
+    if np.count_nonzero(say) < MIN_VOTERS:
+        return np.zeros(len(survey), bool)
+    say /= say.sum()
+    judged = placed & (say[witness] < 0.5)
+    check = _check(survey, coarse_map, scans, np.where(judged, -1 - witness, visit), placed)
     recognised, median_m = _recognised(check, placed)
-    limit_m = LIE_ERRORS * median_m + coarse_map.cell_size_m
     testable = judged & (check.match >= recognised) & ((check.support > 0) | (check.error_m > FAR_M))
-    off = check.other_floor | (check.error_m > limit_m)
-    tested, wrong = (
-        np.bincount(survey.device[rows], evidence[rows], len(shares)) for rows in (testable, testable & off)
-    )
-    # Where the map itself is often off, a device must be worse than that.
+    off = check.other_floor | (check.error_m > LIE_ERRORS * median_m + coarse_map.cell_size_m)
+    tested, wrong = (np.bincount(witness[rows], evidence[rows], len(say)) for rows in (testable, testable & off))
+    # Where the map itself is often off, a source must be worse than that.
     usual = max(HONEST_SHARE, float(np.average(off, weights=evidence)))
     # The chance of so many wrong claims or more, as a binomial tail.
     chance = betainc(wrong + 1e-9, tested - wrong + 1, usual)
     suspects = np.flatnonzero((wrong > LIE_SHARE * tested) & (chance < LIE_CHANCE))
     suspects = suspects[np.argsort(chance[suspects], kind="stable")]
-    return {
-        device: f"{wrong[device] / tested[device]:.0%} of its reports claim a place on another floor than their scans "
-        f"point to, or over {limit_m:.1f} m away"
-        for device in suspects[shares[suspects].cumsum() < 0.5].tolist()
-    }
+    return survey.labelled & np.isin(witness, suspects[say[suspects].cumsum() < 0.5])
 
 
 def _slips(
