@@ -31,7 +31,8 @@ def export(
             return
         # An export that breaks off must not replace a whole one.
         with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            with (partial := Path(scratch) / "export").open("wb") as output:
+            (partial := Path(scratch) / "export").touch(mode=0o600)  # scans say where someone was
+            with partial.open("wb") as output:
                 lines = _write(client, site, output)
             partial.replace(file)
     say(f"Wrote {counted(lines, 'line')} to {file}")

@@ -50,9 +50,6 @@ class Database:
 
     @classmethod
     def in_file(cls, path: Path) -> Self:
-        # Closing a file that is open elsewhere in the process would drop SQLite's locks on it.
-        if not path.exists():
-            path.touch(mode=0o600)
         return cls(URL.create("sqlite", database=str(path)))
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -136,6 +133,12 @@ def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(
         url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": _LOCK_WAIT_S, "isolation_level": None}
     )
+
+    # SQLite would make the file readable by all.
+    # Closing one that is open elsewhere in the process would drop SQLite's locks on it.
+    if url.database and url.database != ":memory:" and not (file := Path(url.database)).exists():
+        with suppress(OSError):  # connecting then tells the cause
+            file.touch(mode=0o600)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: object) -> None:
