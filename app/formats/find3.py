@@ -10,7 +10,7 @@ from app.formats import values
 from app.formats.times import from_epoch
 from app.positioning.zones import Zones
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.fields import MAX_READINGS, MIN_DBM
+from hereabouts.wire.fields import MAX_READINGS, MAX_RSSI
 from hereabouts.wire.positions import DevicePosition, Position
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import BleReading, WifiReading
@@ -58,7 +58,7 @@ def _usable(levels: dict[str, Any]) -> Iterator[tuple[str, float]]:
     """FIND3 takes any name and value, so one odd reading must not cost the scan."""
     for name, level in levels.items():
         dbm = values.number_or_none(level) if isinstance(level, str) else level
-        if isinstance(dbm, int | float) and MIN_DBM <= dbm < 0:
+        if isinstance(dbm, int | float) and abs(dbm) <= MAX_RSSI:
             try:
                 yield canonical_id(name.strip()), values.whole_if_possible(dbm)
             except InvalidInputError:

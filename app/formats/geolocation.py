@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from app.formats import values
 from app.formats.times import from_epoch
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.fields import MAX_READINGS, MIN_DBM, Latitude, Longitude, Radius
+from hereabouts.wire.fields import MAX_READINGS, MAX_RSSI, Latitude, Longitude, Radius
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id
@@ -105,8 +105,8 @@ class Item(Heard, kw_only=True):
 
 def _usable(networks: _Networks, unstated_dbm: float | None) -> Iterator[tuple[str, float, float | None, HeardNetwork]]:
     for network in networks or ():
-        dbm = network.signal_strength or unstated_dbm
-        if network.mac_address and dbm and MIN_DBM <= dbm < 0:
+        dbm = unstated_dbm if network.signal_strength is None else network.signal_strength
+        if network.mac_address and dbm is not None and abs(dbm) <= MAX_RSSI:
             try:
                 address = canonical_id(network.mac_address)
             except InvalidInputError:

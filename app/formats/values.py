@@ -8,13 +8,14 @@ from app.formats.notes import quoted
 from app.formats.options import UnsettledError
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.levels import UNKNOWN_MARKS
 from hereabouts.wire.transmitters import canonical_id
 
 # No receiver hears anything this weak. Data sets use -110, -200 and the like for "not heard".
 SILENCE_DBM = -110
 # Nor anything this strong. Such values are percentages, or have been normalised.
 SATURATION_DBM = -5
-NOT_HEARD_MARKS = (0, 100)
+NOT_HEARD_MARKS = (*UNKNOWN_MARKS, 100)
 
 _BLANKS = frozenset(["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat"])
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE | re.ASCII)

@@ -1,9 +1,12 @@
 """Which readings of a scan describe the place where it was taken."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from app.positioning.observation import Channel, Observation
+from app.positioning.packet_levels import without_gaps
+from hereabouts.wire.levels import is_measured
 from hereabouts.wire.scans import BleReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
@@ -13,7 +16,18 @@ _Reading = TypeVar("_Reading", WifiReading, BleReading)
 
 
 def observe(wifi: Sequence[WifiReading], ble: Sequence[BleReading], channels: Sequence[Channel] = ()) -> Observation:
-    """`wifi` and `ble` hold canonical ids, each once."""
+    """For a stored scan, which may hold levels that mean "unknown". `wifi` and `ble` hold canonical ids, each once."""
+    return observe_measured(
+        [reading for reading in wifi if is_measured(reading.rssi)],
+        [beacon for beacon in ble if is_measured(beacon.rssi)],
+        [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels] or (),
+    )
+
+
+def observe_measured(
+    wifi: Sequence[WifiReading], ble: Sequence[BleReading], channels: Sequence[Channel]
+) -> Observation:
+    """For a scan whose every level is a measurement."""
     heard = _fresh(wifi)
     levels: dict[str, float] = {reading.bssid: reading.rssi for reading in heard}
     for channel in channels:

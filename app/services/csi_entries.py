@@ -5,7 +5,9 @@ import numpy as np
 from app.formats.captures import read_capture
 from app.positioning.arrays import Floats, Numbers
 from app.positioning.observation import Channel
+from app.positioning.packet_levels import without_gaps
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.levels import refuse_another_unit
 from hereabouts.wire.scans import CsiArray, CsiEntry
 from hereabouts.wire.transmitters import canonical_id
 
@@ -13,6 +15,7 @@ MAX_LINKS = 64
 MAX_SUBCARRIERS = 4_096
 # Its square, summed over a packet, still fits in single precision.
 MAX_MAGNITUDE = 1e15
+_PACKETS_A_STEP = 256
 
 
 def read_entry(entry: CsiEntry) -> tuple[list[Channel], str | None]:
@@ -45,7 +48,7 @@ def read_entry(entry: CsiEntry) -> tuple[list[Channel], str | None]:
 
 def _array(name: str, nested: CsiArray | None) -> Floats:
     try:
-        array = np.array(nested, np.float64)
+        array = _in_steps(nested or [])
     except ValueError:
         raise InvalidInputError(
             f"`{name}` is ragged: its packets need the same numbers of links and subcarriers. "
@@ -63,9 +66,18 @@ def _array(name: str, nested: CsiArray | None) -> Floats:
     return array
 
 
+def _in_steps(packets: CsiArray) -> Floats:
+    """No other request runs while NumPy reads lists."""
+    if len(packets) <= _PACKETS_A_STEP:
+        return np.array(packets, np.float64)
+    starts = range(0, len(packets), _PACKETS_A_STEP)
+    return np.concatenate([np.array(packets[start : start + _PACKETS_A_STEP], np.float64) for start in starts])
+
+
 def _rssi(entry: CsiEntry, packets: int) -> Floats | None:
     if entry.rssi is None:
         return None
     if isinstance(entry.rssi, list) and len(entry.rssi) not in (1, packets):
         raise InvalidInputError(f"`rssi` has {len(entry.rssi)} values for {packets} packets: give one, or one for each")
-    return np.full(packets, entry.rssi, np.float64)
+    refuse_another_unit("csi", entry.rssi if isinstance(entry.rssi, list) else [entry.rssi])
+    return without_gaps(np.full(packets, entry.rssi, np.float64))

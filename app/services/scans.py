@@ -4,19 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.positioning.freshness import observe
+from app.positioning.freshness import observe_measured
 from app.positioning.observation import Channel, Observation
 from app.services.csi_entries import read_entry
+from hereabouts.wire.levels import is_measured, refuse_another_unit
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id
 
-EMPTY_SCAN = "the scan is empty: it needs a reading in `wifi`, `ble` or `csi` (networks named …_nomap do not count)"
+EMPTY_SCAN = (
+    "the scan is empty: it needs a reading in `wifi`, `ble` or `csi` "
+    "(networks named …_nomap do not count, nor does an `rssi` that is no negative dBm, such as 0 or 127)"
+)
 _OPT_OUT_SUFFIX = "_nomap"
+# Looking a level up is quicker than a call, which tells in a scan of hundreds.
+_USUAL_LEVELS = frozenset(filter(is_measured, range(-128, 128)))
 
 
 @dataclass(slots=True)
 class TidyScan:
-    """Each transmitter has its canonical id and one reading. Networks that opted out are gone."""
+    """Each transmitter has its canonical id and one reading. Unknown levels and opted-out networks are gone."""
 
     wifi: list[WifiReading]
     ble: list[BleReading]
@@ -28,7 +34,7 @@ class TidyScan:
         return bool(self.wifi or self.ble or self.channels)
 
     def observation(self) -> Observation:
-        return observe(self.wifi, self.ble, [_single_precision(channel) for channel in self.channels])
+        return observe_measured(self.wifi, self.ble, [_single_precision(channel) for channel in self.channels])
 
 
 def tidy(scan: Scan) -> TidyScan:
@@ -39,16 +45,22 @@ def tidy(scan: Scan) -> TidyScan:
         reading.bssid = bssid = canonical_id(reading.bssid)
         if reading.ssid and reading.ssid.endswith(_OPT_OUT_SUFFIX):
             opted_out.append(bssid)
+        elif reading.rssi not in _USUAL_LEVELS and not is_measured(reading.rssi):
+            continue
         elif bssid not in wifi or _rank(reading) > _rank(wifi[bssid]):
             wifi[bssid] = reading
+    if scan.wifi and not wifi:
+        refuse_another_unit("wifi", [reading.rssi for reading in scan.wifi])
     for bssid in opted_out:
         wifi.pop(bssid, None)
 
     ble: dict[str, BleReading] = {}
     for beacon in scan.ble:
         beacon.id = canonical_id(beacon.id)
-        if beacon.id not in ble or _rank(beacon) > _rank(ble[beacon.id]):
+        if is_measured(beacon.rssi) and (beacon.id not in ble or _rank(beacon) > _rank(ble[beacon.id])):
             ble[beacon.id] = beacon
+    if scan.ble and not ble:
+        refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
 
     tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], opted_out)
     for entry in scan.csi:

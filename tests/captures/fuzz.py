@@ -34,7 +34,7 @@ def check_reader(tool, data):
             assert np.isfinite(channel.values).all()
             if channel.rssi is not None:
                 assert len(channel.rssi) == len(channel.values)
-                assert ((channel.rssi >= -130) & (channel.rssi <= 10)).all()
+                assert ((channel.rssi > -127) & (channel.rssi < 0)).all()
 
 
 def seeds(tool):

@@ -80,6 +80,6 @@ def test_a_find3_dump_gives_rooms_as_zones_and_leaves_out_tracking():
 
 
 def test_odd_find3_readings_do_not_cost_the_scan():
-    sensors = {"wifi": {A: -48, B: 127, "": -50, "attic": None}, "bluetooth": None, "temperature": {"a": "warm"}}
+    sensors = {"wifi": {A: -48, B: 10**30, "": -50, "attic": None}, "bluetooth": None, "temperature": {"a": "warm"}}
     report = msgspec.convert({"t": 0, "s": sensors}, Find3Scan).to_report()
     assert (levels(report), report.time, report.location) == ({A: -48}, None, None)

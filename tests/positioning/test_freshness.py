@@ -1,6 +1,9 @@
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.positioning.freshness import observe
+from app.positioning.observation import Channel
 from app.positioning.survey import Entry, Survey
 from app.services.scans import tidy
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
@@ -39,3 +42,11 @@ def test_a_survey_keeps_each_readings_technology_and_band():
     scan = survey.observation(0)
     assert (scan.wifi["a"], scan.ble) == (-50, {"a": -80})
     assert [survey.bands.get(each) for each in survey.transmitters] == ["2.4 GHz", "5 GHz", "6 GHz", None, None]
+
+
+def test_a_stored_level_that_means_unknown_is_no_reading():
+    packets = np.ones((3, 1, 2))
+    channels = [Channel("gap", packets, np.array([-60.0, 0, -50])), Channel("never", packets, np.zeros(3))]
+    # The only fresh reading is no measurement, so it does not make the real one stale.
+    observation = observe([WifiReading("a", 0), WifiReading("b", -70, age_ms=9_000)], [BleReading("c", 0)], channels)
+    assert (observation.wifi, observation.ble) == ({"b": -70, "gap": -55}, {})

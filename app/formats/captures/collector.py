@@ -13,8 +13,9 @@ import numpy as np
 from app.formats.captures.numbers import Bytes
 from app.positioning.arrays import Floats, Ints, Numbers
 from app.positioning.observation import Channel
+from app.positioning.packet_levels import without_gaps
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.fields import MAX_CSI_ENTRIES, MAX_DBM, MIN_DBM
+from hereabouts.wire.fields import MAX_CSI_ENTRIES
 from hereabouts.wire.transmitters import canonical_id
 
 UNNAMED_TRANSMITTER = "unnamed"
@@ -139,11 +140,8 @@ def _joined(transmitter: str, parts: list[_Decoded]) -> Channel:
         order = np.argsort(np.concatenate([part.positions for part in parts]))
         values = np.concatenate([part.values for part in parts])[order]
         rssi = np.concatenate([part.rssi for part in parts])[order]
-    known = (rssi >= MIN_DBM) & (rssi <= MAX_DBM)
-    if not known.any():
-        return Channel(transmitter, values)
-    # A channel has a level for every packet or for none. The median fills a gap without moving the whole.
-    return Channel(transmitter, values, np.where(known, rssi, np.median(rssi[known])).round(2))
+    levels = without_gaps(rssi)
+    return Channel(transmitter, values, None if levels is None else levels.round(2))
 
 
 def _too_many_channels() -> InvalidInputError:

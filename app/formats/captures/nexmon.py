@@ -137,7 +137,7 @@ def _record(payload: bytes, collector: Collector) -> _Record | None:
         collector.skip("whose length does not fit the bandwidth")
     else:
         link = low | high  # firmware builds differ in this field's byte order, and one byte is always 0
-        level = rssi if has_rssi and rssi else NO_RSSI
+        level = rssi if has_rssi else NO_RSSI
         source = _Source(mac, _CHIPS[chip_id], subcarriers)
         return _Record(source, sequence, (link & 7, link >> 3 & 7), level, payload[_HEADER.size : end])
     return None

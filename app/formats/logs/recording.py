@@ -17,6 +17,7 @@ from app.formats.options import ImportOptions, UnsettledError
 from app.formats.source import Contents
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import MAX_BODY_BYTES, Seconds
+from hereabouts.wire.levels import is_measured
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import BleReading, WifiReading
 from hereabouts.wire.walks import Anchor, GnssFix, Imu, SensorRow, TimedScan, Walk
@@ -92,7 +93,8 @@ class Recording:
             nearest = min(times[max(after - 1, 0) : after + 1], key=lambda each: abs(each - t), default=None)
             if nearest is None or abs(nearest - t) > BEACON_WINDOW_S:
                 nearest = (t // BEACON_WINDOW_S + 0.5) * BEACON_WINDOW_S
-            if t <= nearest or beacon.id not in heard[nearest]:
+            held = heard[nearest].get(beacon.id)
+            if held is None or not is_measured(held.rssi) or (t <= nearest and is_measured(beacon.rssi)):
                 heard[nearest][beacon.id] = beacon
         return [
             TimedScan(t=t, wifi=self.wifi.get(t, []), ble=list(heard[t].values())) for t in sorted({*times, *heard})

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from hereabouts.errors import UnavailableError
-from hereabouts.wire.fields import MAX_NAME_LENGTH, MIN_DBM
+from hereabouts.wire.fields import MAX_NAME_LENGTH
 from hereabouts.wire.scans import WifiReading
 
 NMCLI_FIELDS = "BSSID,SIGNAL,FREQ,SSID"
@@ -41,16 +41,15 @@ def from_iw(text: str) -> list[WifiReading]:
         facts = {name: float(value) for name, value in _IW_FACT.findall(block)}
         if "signal" in facts:
             name, megahertz = _IW_SSID.search(block), round(facts.get("freq", 0))
-            readings += _heard(address, facts["signal"], megahertz, name[1] if name else None, facts.get("last seen"))
+            readings.append(_heard(address, facts["signal"], megahertz, name and name[1], facts.get("last seen")))
     return readings
 
 
 def from_nmcli(text: str) -> list[WifiReading]:
     """`nmcli --terse --escape no --fields BSSID,SIGNAL,FREQ,SSID device wifi list`."""
     return [
-        reading
+        _heard(address, _dbm(percent, _NETWORKMANAGER_FULL_DBM), int(megahertz or 0), name)
         for address, percent, megahertz, name in _NMCLI_ROW.findall(text)
-        for reading in _heard(address, _dbm(percent, _NETWORKMANAGER_FULL_DBM), int(megahertz or 0), name)
     ]
 
 
@@ -63,7 +62,7 @@ def from_netsh(text: str) -> list[WifiReading]:
         elif found := _NETSH_ADDRESS.fullmatch(line):
             address = found[1]
         elif address and (found := _NETSH_SIGNAL.fullmatch(line)):
-            readings += _heard(address, _dbm(found[1] or found[2], _WINDOWS_FULL_DBM), None, name)
+            readings.append(_heard(address, _dbm(found[1] or found[2], _WINDOWS_FULL_DBM), None, name))
             address = None
     return readings
 
@@ -79,7 +78,7 @@ def from_termux(text: str, uptime_s: float) -> list[WifiReading]:
     readings = []
     for each in listed:
         age_ms = max(round(uptime_s * 1000 - each.timestamp / 1000), 0) if each.timestamp else None
-        readings += _heard(each.bssid, each.rssi, each.frequency_mhz, each.ssid, age_ms)
+        readings.append(_heard(each.bssid, each.rssi, each.frequency_mhz, each.ssid, age_ms))
     return readings
 
 
@@ -89,10 +88,6 @@ def _dbm(percent: str, full_dbm: int) -> int:
 
 def _heard(
     address: str, dbm: float, megahertz: int | None, name: str | None, age_ms: float | None = None
-) -> list[WifiReading]:
-    """Nothing for a level that no radio measures. A name is cut at the front, since its end may be _nomap."""
-    if not MIN_DBM <= dbm < 0:
-        return []
-    return [
-        WifiReading(address.lower(), round(dbm), megahertz or None, (name or "")[-MAX_NAME_LENGTH:] or None, age_ms)
-    ]
+) -> WifiReading:
+    """A name is cut at the front, since its end may be _nomap."""
+    return WifiReading(address.lower(), round(dbm), megahertz or None, (name or "")[-MAX_NAME_LENGTH:] or None, age_ms)

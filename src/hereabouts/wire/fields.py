@@ -6,7 +6,6 @@ from typing import Annotated
 from msgspec import Meta
 
 MAX_BODY_BYTES = 32 * 2**20
-# A few bytes of JSON can cost a hundred once decoded, so these are counted first.
 MAX_JSON_CONTAINERS = 1_500_000
 MAX_JSON_VALUES = 8_000_000
 MAX_BATCH = 1_000
@@ -18,10 +17,11 @@ MAX_LISTED_CELLS = 10_000
 MAX_COORDINATE_M = 2e7
 MAX_FLOOR = 1_000
 MAX_WALK_S = 86_400
-MIN_DBM, MAX_DBM = -130, 10
+# Wide enough for any driver's way to say "unknown". `levels.py` tells which values are measurements.
+MAX_RSSI = 2**32
 
 # A whole number stays one, so that an export reads as the report did.
-Dbm = Annotated[int, Meta(ge=MIN_DBM, le=MAX_DBM)] | Annotated[float, Meta(ge=MIN_DBM, le=MAX_DBM)]
+Dbm = Annotated[int, Meta(ge=-MAX_RSSI, le=MAX_RSSI)] | Annotated[float, Meta(ge=-MAX_RSSI, le=MAX_RSSI)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M)]
 Latitude = Annotated[float, Meta(ge=-90, le=90)]
 Longitude = Annotated[float, Meta(ge=-180, le=180)]

@@ -12,7 +12,7 @@ Age = Annotated[float, Meta(ge=0, le=1e15, description="How long before the scan
 
 
 class WifiReading(Struct, omit_defaults=True, gc=False):
-    """One access point's signal strength."""
+    """One access point's signal strength in dBm. A reading of 0 or 127, which mean "unknown", is dropped."""
 
     bssid: str
     rssi: Dbm
@@ -22,7 +22,7 @@ class WifiReading(Struct, omit_defaults=True, gc=False):
 
 
 class BleReading(Struct, omit_defaults=True, gc=False):
-    """One Bluetooth beacon's signal strength."""
+    """One Bluetooth beacon's signal strength in dBm. A reading of 0 or 127, which mean "unknown", is dropped."""
 
     id: str
     rssi: Dbm
