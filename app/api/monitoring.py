@@ -39,7 +39,7 @@ async def health() -> Response:
 async def readiness(request: Request) -> Response:
     """200 when reports can be stored too, and 503 when they cannot."""
     service = service_of(request)
-    await asyncio.to_thread(status.check_database, service.database)
+    await service.readiness.require()
     return answer(Readiness(tracking=await service.live.is_up()))
 
 

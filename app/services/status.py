@@ -1,13 +1,17 @@
 """The figures that monitoring watches."""
 
+import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from app.storage import jobs, sites
+from app.storage import jobs, mqtt_erasures, sites
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import UnavailableError
+
+# As much as a large batch of reports takes.
+_TRIAL_BYTES = 2 * 2**20
 
 
 class Gauge(NamedTuple):
@@ -17,9 +21,17 @@ class Gauge(NamedTuple):
     values: dict[tuple[str, ...], float]
 
 
-def check_database(database: Database) -> None:
-    with database.read() as connection:
-        sites.current_revision(connection)
+def check_writable(database: Database) -> None:
+    """Commits a write that leaves nothing behind."""
+    if (free := database.free_bytes()) is not None and free < _TRIAL_BYTES:
+        raise UnavailableError("the database's disk is full: free some space")
+    # A full disk often has room for a few bytes, so it takes a large write to outweigh one that failed.
+    ballast = secrets.token_urlsafe(_TRIAL_BYTES) if database.write_failed else ""
+    with database.write() as connection:
+        # Any table would do. This one needs no site's row, and so waits for no site's lock.
+        mqtt_erasures.remove(connection, mqtt_erasures.add(connection, ballast, None))
+    if ballast:
+        database.write_failed = False
 
 
 def gauges(database: Database) -> list[Gauge]:

@@ -1,6 +1,7 @@
 """Connections and transactions, on SQLite or Postgres."""
 
 import logging
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -17,8 +18,8 @@ from hereabouts.errors import InvalidInputError, UnavailableError
 AnyRow = Row[*tuple[Any, ...]]
 
 _LOCK_WAIT_S = 30
-_CONNECT_WAIT_S = 3
 _SCRUB_WAIT_S = 0.5
+_READ_ONLY_STATE = "25006"  # a standby, or a hosted Postgres whose disk is full
 _SQLITE_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",  # an acknowledged report survives a power cut
@@ -36,6 +37,8 @@ class Database:
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         self._file = url.database or ""
         self._writer = self.engine.execution_options(writes=True)
+        # Set by a write that failed, for whoever wants to find out whether the next would.
+        self.write_failed = False
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -55,9 +58,15 @@ class Database:
     def read(self) -> AbstractContextManager[Connection]:
         return _transaction(self.engine)
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """Leaving the block without an error means that the change is on disk."""
-        return _transaction(self._writer)
+        try:
+            with _transaction(self._writer) as connection:
+                yield connection
+        except UnavailableError:
+            self.write_failed = True
+            raise
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A read in which every query sees the same moment, as any read in SQLite does."""
@@ -76,6 +85,10 @@ class Database:
                 closing(sqlite3.connect(self._file, timeout=_SCRUB_WAIT_S)) as file,
             ):
                 file.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def free_bytes(self) -> int | None:
+        """On SQLite's disk. Postgres does not tell."""
+        return shutil.disk_usage(Path(self._file).parent).free if self.is_sqlite else None
 
     def close(self) -> None:
         self.engine.dispose()
@@ -106,7 +119,9 @@ def _transaction(engine: Engine) -> Iterator[Connection]:
     try:
         with engine.begin() as connection:
             yield connection
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+    except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
+        if isinstance(error, exc.InternalError) and getattr(error.orig, "sqlstate", None) != _READ_ONLY_STATE:
+            raise
         cause = str(getattr(error, "orig", "every connection is busy")).partition("\n")[0]
         _log_once_in_a_while(cause)
         # A failure to connect names hosts and users, which is for the log only.
@@ -120,12 +135,16 @@ def _log_once_in_a_while(cause: str) -> None:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    return create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        hide_parameters=True,
-        pool_pre_ping=True,
-        connect_args={"connect_timeout": _CONNECT_WAIT_S},
-    )
+    from app.storage.postgres_liveness import Server  # a laptop's service is spared the driver
+
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), hide_parameters=True, pool_pre_ping=True)
+    server = Server()
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: object, _record: object, arguments: list[Any], options: dict[str, Any]) -> Any:
+        return server.connect(*arguments, **options)
+
+    return engine
 
 
 def _sqlite_engine(url: URL) -> Engine:

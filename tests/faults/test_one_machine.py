@@ -69,7 +69,10 @@ def test_a_full_disk_acknowledges_nothing_that_it_did_not_store(commands):
     stored = sum(response.json()["accepted"] for response in responses if response.is_success)
     assert "disk" in problem(responses[-1], 503)
     assert site.post("locate", scan(1, 1)).status_code == 200
+    for _ in range(2):
+        assert "disk" in problem(site.api.http.get("/health/ready"), 503)
 
     resource.prlimit(site.api.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    assert site.api.http.get("/health/ready").status_code == 200
     site.report(report(1, 1))
     assert site.count == len(site.exported()) == before + stored + 1

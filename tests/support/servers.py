@@ -8,8 +8,10 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 import redis
@@ -56,6 +58,22 @@ class Postgres:
     def stop(self):
         self._process.send_signal(signal.SIGINT)
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        server = psutil.Process(self._process.pid)
+        server.suspend()
+        backends = server.children()
+        try:
+            for each in backends:
+                with suppress(psutil.NoSuchProcess):
+                    each.suspend()
+            yield
+        finally:
+            for each in (*backends, server):
+                with suppress(psutil.NoSuchProcess):
+                    each.resume()
 
     def new_database(self):
         name, server = f"test_{secrets.token_hex(4)}", f"postgresql://test@127.0.0.1:{self.port}"

@@ -14,6 +14,7 @@ from app.services.runtime.live.devices import Devices
 from app.services.runtime.live.events import Events
 from app.services.runtime.live.state import COUNTING_WINDOW_S, LiveState
 from app.services.runtime.model_cache import Active, ModelCache
+from app.services.runtime.readiness import ReadinessCheck
 from app.services.runtime.report_writer import ReportWriter
 from app.services.runtime.site_key_cache import SiteKeyCache, require
 from app.services.site import Site
@@ -27,6 +28,8 @@ from hereabouts.wire.positions import Event
 # Another process's new model or revoked key takes effect here within this time.
 _REFRESH_S = 0.25
 _KEY_CHECK_S = 1
+# A busy stream sends its events in lots, since each lot costs a query.
+_EVENT_LOT_S = 0.05
 _TOTALS_FLUSH_S = 2.0
 # Models are loaded ahead of their first request while there is this much room to spare.
 _PRELOAD_FULLNESS = 0.5
@@ -46,6 +49,7 @@ class Service:
         self.sites_and_keys = SiteKeyCache(self.database, settings)
         self.models = ModelCache(self.database, settings.model_cache_mb * 2**20)
         self.writer = ReportWriter(self.database)
+        self.readiness = ReadinessCheck(self.database)
         self.events = Events()
         self.live = _live_state(settings, self.events)
         self.devices = Devices(self.live, self.events)
@@ -56,7 +60,7 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_BLOCKING_CALLS))
         await self.sites_and_keys.refresh()
-        loops = self.live.run(), _every(_REFRESH_S, self._catch_up), _every(_TOTALS_FLUSH_S, self._flush_totals)
+        loops = self.live.run(), repeat(_REFRESH_S, self._catch_up), repeat(_TOTALS_FLUSH_S, self._flush_totals)
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             yield
@@ -112,11 +116,19 @@ class Service:
 
         async def while_allowed(queue: asyncio.Queue[Event]) -> AsyncIterator[Event]:
             while allowed():
-                with suppress(TimeoutError):
+                try:
                     async with asyncio.timeout(_KEY_CHECK_S):
-                        event = await queue.get()
+                        lot = [await queue.get()]
+                except TimeoutError:
+                    continue
+                lot += [queue.get_nowait() for _ in range(queue.qsize())]
+                # Another process may have revoked the key just before these happened. Others share this refresh, so
+                # it goes on if this listener hangs up.
+                await asyncio.shield(self.sites_and_keys.refresh())
+                for event in lot:
                     if allowed():
                         yield event
+                await asyncio.sleep(_EVENT_LOT_S)
 
         with self.events.listen(site.id, key) as queue:
             yield while_allowed(queue)
@@ -149,7 +161,7 @@ def _live_state(settings: Settings, events: Events) -> LiveState:
     return RedisState(settings.broker_url.get_secret_value(), events.deliver)
 
 
-async def _every(interval_s: float, work: Callable[[], Awaitable[None]]) -> None:
+async def repeat(interval_s: float, work: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             with suppress(HereaboutsError):  # the database is away, or a site has just been deleted
