@@ -12,9 +12,10 @@ import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from app.settings import Settings
+from app.storage import mqtt_erasures
 from tests.clients.messages import ORIGIN
 from tests.support import building
-from tests.support.api import ADMIN_KEY
+from tests.support.api import ADMIN_KEY, Site
 from tests.support.servers import eventually, free_port, program
 from tests.support.services import hosted
 
@@ -22,18 +23,19 @@ PASSWORD = "p@ss/word"
 
 
 class Mosquitto:
-    def __init__(self, folder):
+    def __init__(self, folder, more=""):
         self.port, self._config = free_port(), folder / "mosquitto.conf"
+        self.url = f"mqtt://home:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}"
         subprocess.run([program("mosquitto_passwd"), "-c", "-b", folder / "users", "home", PASSWORD], check=True)
         as_whom = "user root\n" if os.geteuid() == 0 else ""
-        self._config.write_text(f"{as_whom}listener {self.port} 127.0.0.1\npassword_file {folder / 'users'}\n")
+        self._config.write_text(f"{as_whom}listener {self.port} 127.0.0.1\npassword_file {folder / 'users'}\n{more}")
 
     def start(self):
         self.process = subprocess.Popen([program("mosquitto"), "-c", self._config], stderr=subprocess.DEVNULL)
         eventually(self._listens)
 
-    def stop(self):
-        self.process.kill()
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
         self.process.wait()
 
     @contextmanager
@@ -74,8 +76,7 @@ def broker(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def publisher(broker, tmp_path_factory):
-    url = f"mqtt://home:{quote(PASSWORD, safe='')}@127.0.0.1:{broker.port}"
-    with hosted(Settings(data_dir=tmp_path_factory.mktemp("data"), admin_key=ADMIN_KEY, mqtt_url=url)) as api:
+    with hosted(Settings(data_dir=tmp_path_factory.mktemp("data"), admin_key=ADMIN_KEY, mqtt_url=broker.url)) as api:
         yield api
 
 
@@ -137,3 +138,79 @@ def test_locates_go_on_while_the_broker_is_frozen_or_gone_and_it_catches_up(brok
     broker.start()
     with broker.listening() as heard:
         assert eventually(lambda: heard.get(f"hereabouts/{site.id}/devices/late"))["x"] == last["x"]
+
+
+@pytest.fixture
+def lasting_broker(tmp_path):
+    """It keeps what it retains when it is stopped with SIGTERM, and `rules` says what its user may do."""
+    (rules := tmp_path / "rules").write_text("user home\ntopic readwrite #\n")
+    server = Mosquitto(tmp_path, f"persistence true\npersistence_location {tmp_path}/\nacl_file {rules}\n")
+    server.rules = rules
+    server.start()
+    yield server
+    server.stop()
+
+
+def publishing(settings, broker):
+    return hosted(Settings(**dict(settings) | {"mqtt_url": broker.url}))
+
+
+def pending(api):
+    with api.context.database.read() as connection:
+        return [(each.site, each.device) for each in mqtt_erasures.pending(connection)]
+
+
+def test_erasures_outlast_a_restart_while_the_broker_is_away(settings, lasting_broker):
+    with publishing(settings, lasting_broker) as api:
+        kept, deleted = api.surveyed_site(), api.surveyed_site()
+        track(kept, "stays")
+        track(kept, "leaves")
+        for number in range(30):
+            track(deleted, f"phone-{number}")
+        eventually(lambda: (len(lasting_broker.retained(kept)), len(lasting_broker.retained(deleted))) == (4, 60))
+        lasting_broker.stop(signal.SIGTERM)
+        kept.admin("DELETE", "devices/leaves")
+        deleted.admin("DELETE")
+    lasting_broker.start()
+    assert len(lasting_broker.retained(deleted)) == 60
+    with publishing(settings, lasting_broker) as api:
+        eventually(lambda: not pending(api))
+    assert lasting_broker.retained(kept) == {"stays", f"hereabouts/{kept.id}/devices/stays"}
+    assert not lasting_broker.retained(deleted)
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("what", ["devices/pixel", ""])
+@pytest.mark.parametrize("fault", ["frozen", "refusing"])
+def test_an_erasure_waits_until_the_broker_confirms_it(settings, lasting_broker, caplog, what, fault):
+    with publishing(settings, lasting_broker) as api:
+        site = api.surveyed_site()
+        track(site, "pixel")
+        eventually(lambda: len(lasting_broker.retained(site)) == 2)
+        if fault == "frozen":
+            lasting_broker.process.send_signal(signal.SIGSTOP)
+        else:
+            lasting_broker.stop(signal.SIGTERM)
+            lasting_broker.rules.write_text("user home\ntopic read #\n")
+            lasting_broker.start()
+        site.admin("DELETE", what)
+        eventually(lambda: time.sleep(1.5) or fault == "frozen" or "refuses an erasure" in caplog.text)
+        assert pending(api) == [(site.id, "pixel" if what else None)]
+        lasting_broker.rules.write_text("user home\ntopic readwrite #\n")
+        lasting_broker.process.send_signal(signal.SIGCONT if fault == "frozen" else signal.SIGHUP)
+        eventually(lambda: not pending(api))
+    assert not lasting_broker.retained(site)
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_one_process_finishes_anothers_erasure_and_drops_the_position_that_it_held(settings, lasting_broker):
+    lasting_broker.stop()
+    with publishing(settings, lasting_broker) as tracking:
+        site = tracking.surveyed_site()
+        track(site, "stays")
+        track(site, "leaves")
+        with publishing(settings, lasting_broker) as erasing:
+            Site(erasing, site.id).admin("DELETE", "devices/leaves")
+        lasting_broker.start()
+        eventually(lambda: not pending(tracking) and lasting_broker.retained(site))
+    assert lasting_broker.retained(site) == {"stays", f"hereabouts/{site.id}/devices/stays"}

@@ -2,6 +2,8 @@
 
 A locate only notes a device's newest position. A thread sends what is noted while the broker keeps up, so a broker
 that is down or stuck costs a locate nothing, and what waits is one position for each device.
+
+An erasure waits in the database instead, until the broker has confirmed it to any process.
 """
 
 import asyncio
@@ -14,7 +16,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 from cachetools import LRUCache, TTLCache
-from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -22,9 +24,14 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from app.formats import find3
 from app.services.runtime import mqtt_messages
+from app.services.runtime.live.events import Erased, encode_erased
+from app.services.runtime.mqtt_clearing import RefusedError, RetainedTopics, UnconfirmedError
 from app.services.runtime.mqtt_messages import AWAY_AFTER_S, topics
-from app.services.runtime.service import Service
+from app.services.runtime.service import Service, repeat
 from app.services.runtime.site_key_cache import SiteKeyCache
+from app.storage import mqtt_erasures
+from app.storage.database import Database
+from hereabouts.errors import UnavailableError
 from hereabouts.wire.positions import DevicePosition, Event
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -35,6 +42,7 @@ _DISCOVERY_LIFETIME_S = 30 * 86_400
 _ANNOUNCE_EVERY_S = 60
 _LONGEST_RECONNECT_WAIT_S = 10
 _POLL_S = 0.5
+_LOOK_FOR_ERASURES_EVERY_S = 2
 
 logger = logging.getLogger(__name__)
 
@@ -45,27 +53,39 @@ async def publishing(service: Service) -> AsyncIterator[None]:
     if service.settings.mqtt_url is None:
         yield
         return
-    publisher = _Publisher(service.settings.mqtt_url.get_secret_value(), service.sites_and_keys)
+    publisher = _Publisher(service.settings.mqtt_url.get_secret_value(), service.sites_and_keys, service.database)
+
+    async def erase(site: str, device: str | None) -> None:
+        await asyncio.to_thread(publisher.erase, Erased(site, device))
+        # Other processes may hold positions that they have not been able to send yet.
+        await service.live.put((), b"", [encode_erased(Erased(site, device))])
+
     service.events.outlets.append(publisher.note)
-    service.events.erasures.append(publisher.erase)
+    service.events.erasures.append(erase)
+    service.events.erased.append(publisher.forget)
+    looking = asyncio.create_task(
+        repeat(_LOOK_FOR_ERASURES_EVERY_S, lambda: asyncio.to_thread(publisher.look_for_erasures))
+    )
     try:
         yield
     finally:
+        looking.cancel()
         await asyncio.to_thread(publisher.stop)
 
 
 class _Publisher:
-    def __init__(self, url: str, sites_and_keys: SiteKeyCache) -> None:
+    def __init__(self, url: str, sites_and_keys: SiteKeyCache, database: Database) -> None:
+        self._database = database
         self._sites_and_keys = sites_and_keys
         self._changed = threading.Condition()
         self._waiting: LRUCache[tuple[str, str], DevicePosition] = LRUCache(_MAX_WAITING_DEVICES)
-        self._erased: set[tuple[str, str | None]] = set()
+        self._erasures_due = True
         self._announced: TTLCache[tuple[str, str], bool] = TTLCache(_MAX_WAITING_DEVICES, _ANNOUNCE_EVERY_S)
-        self._stopping = self._complained = False
+        self._stopping = self._complained = self._erasing = False
         self._client = _client_for(url)
         self._client.on_connect = self._connected
         self._client.on_connect_fail = lambda *_: self._complain("it does not answer")
-        self._client.on_message = self._clear_retained
+        self._retained = RetainedTopics(self._client)
         self._client.loop_start()
         self._sender = threading.Thread(target=self._send_until_stopped, name="mqtt", daemon=True)
         self._sender.start()
@@ -76,13 +96,22 @@ class _Publisher:
                 self._waiting[event.site, event.position.device] = event.position
                 self._changed.notify()
 
-    async def erase(self, site: str, device: str | None) -> None:
+    def erase(self, erased: Erased) -> None:
+        with self._database.write() as connection:
+            mqtt_erasures.add(connection, erased.site, erased.device)
+        self.forget(erased)
+
+    def forget(self, erased: Erased) -> None:
         with self._changed:
             for held in (self._waiting, self._announced):
-                for name in [name for name in held if name[0] == site and device in (None, name[1])]:
+                for name in [name for name in held if erased.covers(*name)]:
                     held.pop(name, None)
-            self._erased.add((site, device))
-            self._changed.notify()
+            self._wake_for_erasures()
+
+    def look_for_erasures(self) -> None:
+        """For those that a process left when it ended, or that the broker did not confirm."""
+        if self._pending_erasures() and not self._erasing:
+            self._wake_for_erasures()
 
     def stop(self) -> None:
         with self._changed:
@@ -98,15 +127,37 @@ class _Publisher:
                 self._changed.wait_for(lambda: self._stopping or self._has_work())
                 if not self._has_work():
                     return
-                erased, self._erased = self._erased, set()
-                noted = self._waiting.popitem() if self._waiting else None
+                # Erasures go first, or one would clear a position that came after it.
+                self._erasing, self._erasures_due = self._erasures_due, False
+                noted = None if self._erasing else self._waiting.popitem()
                 announce = bool(noted and noted[0] not in self._announced)
                 if noted and announce:
                     self._announced[noted[0]] = True
-            for site, device in erased:
-                self._clear(site, device)
-            if noted and (sent := self._publish_position(noted[0][0], noted[1], announce)):
+            if noted is None:
+                self._finish_erasures()
+                self._erasing = False
+            elif sent := self._publish_position(noted[0][0], noted[1], announce):
                 self._wait_until_written(sent)
+
+    def _wake_for_erasures(self) -> None:
+        with self._changed:
+            self._erasures_due = True
+            self._changed.notify()
+
+    def _pending_erasures(self) -> list[mqtt_erasures.PendingErasure]:
+        with self._database.read() as connection:
+            return mqtt_erasures.pending(connection)
+
+    def _finish_erasures(self) -> None:
+        with suppress(UnavailableError, UnconfirmedError):  # what is left is found again
+            for pk, site, device in self._pending_erasures():
+                try:
+                    self._retained.clear(site, device)
+                except RefusedError as refusal:
+                    self._complain(f"it refuses an erasure: {refusal}")
+                    continue
+                with self._database.write() as connection:
+                    mqtt_erasures.remove(connection, pk)
 
     def _wait_until_written(self, sent: MQTTMessageInfo) -> None:
         """Meanwhile, newer positions replace those that wait."""
@@ -115,7 +166,7 @@ class _Publisher:
                 sent.wait_for_publish(_POLL_S)
 
     def _has_work(self) -> bool:
-        return bool(self._waiting or self._erased) and self._client.is_connected()
+        return bool(self._waiting or self._erasures_due) and self._client.is_connected()
 
     def _publish_position(self, site_id: str, position: DevicePosition, announce: bool) -> MQTTMessageInfo | None:
         if (site := self._sites_and_keys.sites.get(site_id)) is None:
@@ -133,19 +184,6 @@ class _Publisher:
             properties.MessageExpiryInterval = retained_s
         return self._client.publish(topic, msgspec.json.encode(value), retain=bool(retained_s), properties=properties)
 
-    def _clear(self, site: str, device: str | None) -> None:
-        where = topics(site, device)
-        for topic in (where.state, where.discovery):
-            if device is not None:
-                self._client.publish(topic, qos=1, retain=True)
-            else:  # only the broker knows all of a site's devices, and it tells a new subscriber
-                self._client.subscribe(topic)
-                self._client.unsubscribe(topic)
-
-    def _clear_retained(self, client: Client, _userdata: Any, message: MQTTMessage) -> None:
-        if message.retain and message.payload:
-            client.publish(message.topic, qos=1, retain=True)
-
     def _connected(self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if reason.is_failure:
             self._complain(str(reason).lower())
@@ -154,7 +192,7 @@ class _Publisher:
         with self._changed:
             self._complained = False
             self._announced.clear()  # a broker that restarted may have lost what it retained
-            self._changed.notify()
+            self._wake_for_erasures()
 
     def _complain(self, cause: str) -> None:
         if not self._complained:

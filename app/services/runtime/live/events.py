@@ -11,6 +11,8 @@ from hereabouts.wire.positions import Event
 
 # A listener that falls this far behind loses its oldest events, and holds up no locate.
 _BACKLOG = 1_000
+# Marks such a message, so that a process with no listeners need decode no other.
+_ERASED = b"erased:"
 
 
 class Notice(msgspec.Struct):
@@ -20,7 +22,21 @@ class Notice(msgspec.Struct):
     event: Event
 
 
+class Erased(msgspec.Struct):
+    """A device has been erased, or with no `device` the whole site."""
+
+    site: str
+    device: str | None
+
+    def covers(self, site: str, device: str) -> bool:
+        return site == self.site and self.device in (None, device)
+
+
 _decode = msgspec.msgpack.Decoder(Notice).decode
+
+
+def encode_erased(erased: Erased) -> bytes:
+    return _ERASED + msgspec.msgpack.encode(erased)
 
 
 class Events:
@@ -29,6 +45,8 @@ class Events:
         self.outlets: list[Callable[[Event], None]] = []
         # Told the site and the device (None for all) that is being forgotten.
         self.erasures: list[Callable[[str, str | None], Awaitable[None]]] = []
+        # Told of it in every process. They must not block.
+        self.erased: list[Callable[[Erased], None]] = []
         self._listeners: dict[asyncio.Queue[Event], tuple[str, str | None]] = {}
 
     @contextmanager
@@ -42,9 +60,13 @@ class Events:
             del self._listeners[queue]
 
     def deliver(self, message: bytes) -> None:
-        if not self._listeners:
-            return
-        notice = _decode(message)
+        if message.startswith(_ERASED):
+            for tell in self.erased:
+                tell(msgspec.msgpack.decode(message.removeprefix(_ERASED), type=Erased))
+        elif self._listeners:
+            self._hand_out(_decode(message))
+
+    def _hand_out(self, notice: Notice) -> None:
         audiences = (notice.event.site, None), (notice.event.site, notice.key_id)
         for queue, audience in self._listeners.items():
             if audience in audiences:
