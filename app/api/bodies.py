@@ -1,50 +1,27 @@
-"""Request bodies within their limits, and JSON answers."""
+"""JSON bodies and answers."""
 
 import asyncio
-import gzip
-import io
-import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from fastapi import Request, Response
 
-from hereabouts.errors import InvalidInputError, TooLargeError, UnsupportedMediaError
-from hereabouts.wire.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_JSON_CONTAINERS, MAX_JSON_VALUES
+from app.api.body_reading import read_body
+from app.api.stepwise_json import decoder
+from app.formats.json_limits import within_limits
+from hereabouts.errors import InvalidInputError, TooLargeError
+from hereabouts.wire.fields import MAX_BATCH
 
-# Larger bodies take several milliseconds. They leave the event loop, two at a time to bound their memory.
+# Larger bodies take several milliseconds. They leave the event loop.
 _INLINE_BYTES = 256 * 2**10
-_heavy_work = ThreadPoolExecutor(2, "large-body")
+_heavy_work = ThreadPoolExecutor(4, "large-body")
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-_TOO_LARGE = f"the body is over {MAX_BODY_BYTES // 2**20} MiB, counted after unzipping: send it in smaller parts"
 
 _T = TypeVar("_T")
 _encode = msgspec.json.Encoder().encode
-
-
-async def read_body(request: Request) -> bytes:
-    headers = dict(request.scope["headers"])
-    if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
-        raise TooLargeError(_TOO_LARGE)
-    chunks, size, more = [], 0, True
-    while more:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise InvalidInputError("the connection closed before the whole body had arrived")
-        chunks.append(message.get("body", b""))
-        size, more = size + len(chunks[-1]), message.get("more_body", False)
-        if size > MAX_BODY_BYTES:
-            raise TooLargeError(_TOO_LARGE)
-    encoding = headers.get(b"content-encoding", b"identity").decode("latin-1").lower()
-    if encoding == "identity":
-        return b"".join(chunks)
-    if encoding not in ("gzip", "x-gzip"):
-        raise UnsupportedMediaError(f"the Content-Encoding {encoding[:40]!r} is not supported: use gzip, or none")
-    return await asyncio.get_running_loop().run_in_executor(_heavy_work, _gunzip, b"".join(chunks))
 
 
 async def digest_body(request: Request, work: Callable[[bytes], _T]) -> _T:
@@ -52,7 +29,7 @@ async def digest_body(request: Request, work: Callable[[bytes], _T]) -> _T:
     body = (await read_body(request)).removeprefix(_BYTE_ORDER_MARK)
     if len(body) <= _INLINE_BYTES:
         return work(body)
-    return await asyncio.get_running_loop().run_in_executor(_heavy_work, lambda: work(_within_limits(body)))
+    return await asyncio.get_running_loop().run_in_executor(_heavy_work, lambda: work(within_limits(body)))
 
 
 async def read_json(request: Request, shape: type[_T]) -> _T:
@@ -62,7 +39,7 @@ async def read_json(request: Request, shape: type[_T]) -> _T:
 
 def decode(text: bytes | msgspec.Raw, shape: type[_T]) -> _T:
     try:
-        value: _T = _decoder(shape)(text)  # type: ignore[arg-type]
+        value: _T = decoder(shape)(text)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
         raise InvalidInputError(str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -84,29 +61,3 @@ def split_array(body: bytes) -> list[msgspec.Raw]:
 
 def answer(value: object, status: int = 200) -> Response:
     return Response(_encode(value), status, media_type="application/json")
-
-
-@cache
-def _decoder(shape: Any) -> Callable[[bytes | msgspec.Raw], Any]:
-    return msgspec.json.Decoder(shape).decode
-
-
-def _gunzip(packed: bytes) -> bytes:
-    try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(MAX_BODY_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InvalidInputError(f"the body is marked as gzip but cannot be unzipped ({error})") from None
-    if len(body) > MAX_BODY_BYTES:
-        raise TooLargeError(_TOO_LARGE)
-    return body
-
-
-def _within_limits(body: bytes) -> bytes:
-    if len(body) > MAX_JSON_CONTAINERS and (
-        body.count(b"[") + body.count(b"{") > MAX_JSON_CONTAINERS or body.count(b",") > MAX_JSON_VALUES
-    ):
-        raise TooLargeError(
-            f"the JSON has over {MAX_JSON_CONTAINERS:,} arrays and objects, or over {MAX_JSON_VALUES:,} values: "
-            "send it in smaller parts"
-        )
-    return body

@@ -1,8 +1,10 @@
 """Starts and stops the processes that make up a service."""
 
+import ctypes
 import errno
 import gc
 import os
+import platform
 import signal
 import socket
 import sys
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 _SHUTDOWN_WAIT_S = 10
 # uvicorn's own 5 s would kill processes that are only slow to start on a busy machine.
 _SILENT_PROCESS_S = 60
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGE_BLOCK_BYTES = 4 * 2**20
 
 
 def load_settings(data_dir: Path | None) -> Settings:
@@ -45,6 +49,7 @@ def api() -> "FastAPI":
     from app.api.app import create_app
 
     application = create_app(load_settings(None))
+    _give_back_large_blocks()
     gc.freeze()  # or each full collection would pause a request to walk every imported module
     return application
 
@@ -93,6 +98,14 @@ def host(settings: Settings, address: str, port: int, workers: int = 1, app: Cal
 def stop_on_sigterm() -> None:
     """Has SIGTERM unwind the stack, so that children are stopped and files removed."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def _give_back_large_blocks() -> None:
+    """Left to itself, glibc keeps the memory of a large body for each thread that has ever worked on one."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK_BYTES)
 
 
 def _run_jobs(settings: Settings) -> None:

@@ -10,9 +10,10 @@ import msgspec
 
 from app.formats import values
 from app.formats.find3 import Find3Scan
+from app.formats.json_limits import within_limits
 from app.formats.notes import Notes
 from app.formats.source import Contents, Source
-from hereabouts.errors import InvalidInputError
+from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import FrameLine
@@ -64,7 +65,7 @@ def _document(source: Source) -> Iterator[tuple[int, str]]:
     text = "".join("\n" if line.startswith(_ASIDES) else line for line in source.lines(MAX_BODY_BYTES))
     try:
         if text.lstrip().startswith("["):
-            records = msgspec.json.decode(text, type=list[msgspec.Raw])
+            records = msgspec.json.decode(within_limits(text), type=list[msgspec.Raw])
         else:
             records = [msgspec.json.decode(text, type=msgspec.Raw)]
     except (msgspec.DecodeError, RecursionError) as error:
@@ -83,7 +84,7 @@ def _document(source: Source) -> Iterator[tuple[int, str]]:
 def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report | Walk]:
     for line, record in records:
         try:
-            fields = _FIELDS.decode(record)
+            fields = _FIELDS.decode(within_limits(record))
             if not _WALK_FIELDS.isdisjoint(fields):
                 yield msgspec.json.decode(record, type=Walk)
             elif "s" not in fields:
@@ -92,7 +93,7 @@ def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report 
                 yield _tidied(scan.to_report())
             else:
                 notes.count("FIND3 scans left out because they name no room", line)
-        except (msgspec.DecodeError, InvalidInputError, OverflowError, RecursionError) as error:
+        except (msgspec.DecodeError, InvalidInputError, TooLargeError, OverflowError, RecursionError) as error:
             notes.skip(line, error)
 
 

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
+from app.formats.compression import XZ, is_compressed
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame
@@ -23,8 +24,6 @@ MAX_UPLOAD_BYTES = 128 * 2**20
 MAX_LINE_CHARS = 2**20
 # Enough to get past any log's preamble to the lines that show its format.
 HEAD_BYTES = 2**16
-
-_GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\x00"
 
 
 class Contents(NamedTuple):
@@ -84,10 +83,10 @@ class Source:
     def _open(self) -> Iterator[IO[bytes]]:
         try:
             with self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content) as stream:
-                magic = stream.read(len(_XZ))
+                magic = stream.read(len(XZ))
                 stream.seek(0)
-                if magic.startswith((_GZIP, _XZ)):
-                    with lzma.LZMAFile(stream) if magic == _XZ else gzip.GzipFile(fileobj=stream) as unpacked:
+                if is_compressed(magic):
+                    with lzma.LZMAFile(stream) if magic == XZ else gzip.GzipFile(fileobj=stream) as unpacked:
                         yield cast("IO[bytes]", unpacked)
                 else:
                     yield stream
@@ -102,6 +101,6 @@ class Source:
 def upload(name: str, data: bytes, encoding: str | None) -> Source:
     """Unpack once, so that the limit holds before any reader starts."""
     unpacked = Source(name, data).read(MAX_UPLOAD_BYTES, "send it with `hereabouts import`")
-    if unpacked.startswith((_GZIP, _XZ)):
+    if is_compressed(unpacked):
         raise InvalidInputError("the file is compressed twice: unpack it once")
     return Source(name, unpacked, encoding)

@@ -1,0 +1,20 @@
+"""A few bytes of JSON can cost a hundred once decoded, so its parts are counted first."""
+
+from typing import AnyStr
+
+from hereabouts.errors import TooLargeError
+from hereabouts.wire.fields import MAX_JSON_CONTAINERS, MAX_JSON_VALUES
+
+
+def within_limits(text: AnyStr) -> AnyStr:
+    def count(mark: str) -> int:
+        return text.count(mark) if isinstance(text, str) else text.count(mark.encode())
+
+    if len(text) > MAX_JSON_CONTAINERS and (
+        count("[") + count("{") > MAX_JSON_CONTAINERS or count(",") > MAX_JSON_VALUES
+    ):
+        raise TooLargeError(
+            f"the JSON has over {MAX_JSON_CONTAINERS:,} arrays and objects, or over {MAX_JSON_VALUES:,} values: "
+            "send it in smaller parts"
+        )
+    return text
