@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 
 from app.api import keys, locating, monitoring, openapi, reporting, walks
 from app.api.admin import data, devices, imports, jobs, layout, models, qr, sites
+from app.api.body_budget import BodyBudget
 from app.api.compat import find3, geolocation
 from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
@@ -56,6 +57,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.openapi = partial(openapi.document, app)  # type: ignore[method-assign]
 
     answer_errors_with_problems(app)
+    app.add_middleware(BodyBudget, folder=settings.data_dir)
     app.add_middleware(monitoring.TimingMiddleware)
     if settings.cors_origins:
         app.add_middleware(

@@ -30,7 +30,8 @@ MAX_CELLS_IN_A_BATCH = 200_000
 # A batch takes turns with other requests at this size, which also bounds its memory.
 _CHUNK_SCANS, _CHUNK_PROBABILITIES = 128, 250_000
 _REMEMBERED_CELLS = 20
-# This many CSI values or sensor rows take a millisecond or more, and so leave the event loop.
+# This many readings, CSI values or sensor rows take a millisecond or more, and so leave the event loop.
+_HEAVY_READINGS = 60_000
 _HEAVY_CSI_VALUES = 20_000
 _HEAVY_SENSOR_ROWS = 2_000
 # Drift needs only a sample of the locates between two flushes.
@@ -111,7 +112,8 @@ def _chunks(indices: list[int], questions: Sequence[Question], cells: int) -> It
 
 async def _beliefs(service: Service, site: Site, active: Active, bursts: list[list[Observation]]) -> Beliefs:
     csi_values = sum([channel.values.size for burst in bursts for scan in burst for channel in scan.channels])
-    if csi_values > _HEAVY_CSI_VALUES:
+    readings = sum([len(scan.wifi) + len(scan.ble) for burst in bursts for scan in burst])
+    if csi_values > _HEAVY_CSI_VALUES or readings > _HEAVY_READINGS:
         beliefs = await asyncio.to_thread(active.model.beliefs, bursts)
     else:
         beliefs = active.model.beliefs(bursts)

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api.access import AdminKey, AdminService, AdminSite
-from app.api.bodies import answer, read_body, read_json
+from app.api.bodies import answer, read_json
+from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, json_body
 from app.formats.options import ImportOptions
 from app.services import frames

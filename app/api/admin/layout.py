@@ -7,7 +7,8 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, AdminSite, PathName
-from app.api.bodies import answer, read_body, read_json
+from app.api.bodies import answer, read_json
+from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
 from app.services import plans, zones
 from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
