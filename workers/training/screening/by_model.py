@@ -24,7 +24,7 @@ def contradicted_by(active: Model, survey: Survey, visit: Ints, newer: Bools) ->
     rows = np.flatnonzero(newer)
     rows = rows[:: len(rows) // MAX_ASKED + 1]
     if not len(rows):
-        return newer
+        return np.zeros(len(survey), bool)
     answers = []
     for some in np.array_split(rows, len(rows) // SCANS_AT_ONCE + 1):
         answers += active.positions(active.beliefs([[survey.observation(row)] for row in some]), top=0, version=0)

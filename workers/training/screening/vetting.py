@@ -37,6 +37,8 @@ MISSED_SHARE = 0.25
 RECOGNISED_QUANTILE = 0.1
 # A phone of another make, or a month later, matches a little less well. A fair match is this share of a recognised one.
 ANOTHER_DAY, FAIR_SHARE = 0.97, 0.85
+# Of a scan of length 1, the transmitters that are known must make up so much to be judged alone.
+MIN_KNOWN_LENGTH = 0.6
 # A fair match contradicts a claim if the cosine there is lower by this much.
 CLEAR_LOSS = 0.15
 # Beyond so many usual errors, places no longer sound the same. Within so many, they support each other.
@@ -145,10 +147,14 @@ def _signs(references: References, baseline: _Baseline, rows: Ints, matches: Mat
     allowance_m, placed = np.nan_to_num(survey.accuracy_m[rows]), survey.placed[rows]
     error_m = np.nan_to_num(np.linalg.norm(matches.places - survey.places[rows], axis=1)) - allowance_m
     other_layer, in_named_zone = matches.layer != layers(survey)[rows], matches.layer % 2 == 1
-    recognised, fair = matches.best >= baseline.recognised, matches.best >= FAIR_SHARE * baseline.recognised
     mapped = matches.gap_m <= baseline.usual_m + allowance_m
+    # Unknown transmitters are a sign of new ground. On old ground they are new hardware, and the rest still tell.
+    known_length = np.sqrt(references.scans[rows].power(2) @ np.sign(references.means.sum(axis=1)))
+    scale = np.where(mapped & (known_length >= MIN_KNOWN_LENGTH), known_length, 1)
+    best, support = matches.best / scale, matches.support / scale
+    recognised, fair = best >= baseline.recognised, best >= FAIR_SHARE * baseline.recognised
 
-    contradicts = np.where(placed, fair, recognised) & (matches.best - matches.support > CLEAR_LOSS)
+    contradicts = np.where(placed, fair, recognised) & (best - support > CLEAR_LOSS)
     # Nothing is known of the place that it claims, but the scan is known from somewhere else altogether.
     far = other_layer | (error_m > FAR_ERRORS * baseline.usual_m)
     contradicts |= recognised & ~mapped & far & ~in_named_zone
