@@ -11,7 +11,9 @@ from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.locating import SITE
 from app.api.openapi import described, json_body
 from app.services import ingest
+from app.services.senders import Sender
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.reports import Receipt, Report
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
@@ -22,12 +24,17 @@ _is_array = re.compile(rb"\s*\[").match
 @router.post("/reports", **described(Receipt, 201, json_body(Report | list[Report], examples.REPORTS), [SITE]))
 async def send_reports(request: Request) -> Response:
     """Stores a report, or up to 1,000 as an array. Invalid items are listed, and the rest are still stored."""
-    service, _, site = await enter(request, "reporter")
+    return await take_reports(request)
+
+
+async def take_reports(request: Request, batch: NewBatch | None = None) -> Response:
+    service, key, site = await enter(request, "reporter")
+    sender = Sender.of(key, batch)
 
     def check(body: bytes) -> tuple[ingest.Submission, bool]:
         if _is_array(body):
-            return ingest.check(site, map(_report, split_array(body))), False
-        return ingest.check(site, [_report(body)]), True
+            return ingest.check(site, sender, map(_report, split_array(body))), False
+        return ingest.check(site, sender, [_report(body)]), True
 
     submission, alone = await digest_body(request, check)
     receipt = await service.writer.store(site.pk, submission)

@@ -8,6 +8,7 @@ from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, show_table
 from hereabouts.errors import ConflictError
+from hereabouts.wire.jobs import Job
 from hereabouts.wire.methods import MethodName
 
 
@@ -30,16 +31,20 @@ def calibrate(
 
 
 def calibrate_and_wait(client: Client, site: str, method: MethodName = "auto") -> None:
+    wait_for_model(client, client.calibrate(site, method))
+
+
+def wait_for_model(client: Client, queued: Job) -> None:
     with progress_bar() as bar:
         task = bar.add_task("calibrating", total=1)
         job = client.wait(
-            client.calibrate(site, method),
+            queued,
             lambda job: bar.update(task, completed=job.progress, description=job.detail or "waiting for a worker"),
         )
     if job.status != "succeeded":
         raise ConflictError(f"the calibration failed: {job.detail}")
     verdict = f"Model {job.model} now serves" if job.published else "No new model serves"
-    say(f"{verdict} site {site}: {job.detail}")
+    say(f"{verdict} site {job.site}: {job.detail}")
 
 
 def models(

@@ -1,6 +1,7 @@
 """`hereabouts import`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,13 +9,15 @@ from typing import Annotated
 import typer
 
 from app.cli.calibrate import calibrate_and_wait
+from app.cli.confirming import Yes, confirm_if_costly
 from app.cli.file_options import reads_files
 from app.formats.options import ImportOptions
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, warn
 from hereabouts.cli.places import At, InZone
-from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
+from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
 from hereabouts.wire.imports import ImportSummary
 from hereabouts.wire.reports import Report
@@ -36,6 +39,7 @@ def import_files(
     unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Import scans that name no place.")] = False,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="For a site that this creates.")] = None,
     calibrate: Annotated[bool, typer.Option(help="Calibrate afterwards.")] = True,
+    yes: Yes = False,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,
@@ -45,18 +49,22 @@ def import_files(
 
     options = replace(options, at=typed_place(at, zone), device=device, unlabelled=unlabelled)
     with connect(url, key, data_dir) as client:
-        site, is_admin, stored = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin", 0
-        for path in paths:
-            try:
-                imported = read_path(path, options)
-                say(f"{path}: {imported.description}")
-                if is_admin:
-                    _prepare_site(client, site, cell_size, imported.frame, imported.origin)
-                summary = _send(client, site, imported.description, imported.items)
-            except InvalidInputError as error:
-                raise InvalidInputError(f"{path}: {error}") from None
-            _tell(site, summary, imported.notes)
-            stored += summary.reports + summary.walks
+        site, is_admin = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin"
+        batch = NewBatch.of("import", ", ".join(path.absolute().name for path in paths))
+        with _accounted(site, batch) as summaries:
+            for path in paths:
+                try:
+                    imported = read_path(path, options)
+                    say(f"{path}: {imported.description}")
+                    if is_admin:
+                        _prepare_site(client, site, cell_size, imported.frame, imported.origin, yes)
+                    summaries.append(ImportSummary(imported.description))
+                    _send(client, site, batch, imported.items, summaries[-1])
+                except InvalidInputError as error:
+                    raise InvalidInputError(f"{path}: {error}") from None
+                _tell(site, summaries[-1], imported.notes)
+        if stored := any(summary.reports or summary.walks for summary in summaries):
+            say(f"This import is batch {batch.id}")
         if calibrate and is_admin and (stored or client.site(site).model is None):
             try:
                 calibrate_and_wait(client, site)
@@ -64,8 +72,27 @@ def import_files(
                 warn(f"The scans are stored, but {error}")
 
 
+@contextmanager
+def _accounted(site: str, batch: NewBatch) -> Iterator[list[ImportSummary]]:
+    """Takes a summary for each file. Whatever stops the import, this says what is stored of it."""
+    summaries: list[ImportSummary] = []
+    try:
+        yield summaries
+    except BaseException as error:
+        reports, walks = sum(each.reports for each in summaries), sum(each.walks for each in summaries)
+        # A request that got no answer may have been stored all the same.
+        if reports or walks or (summaries and isinstance(error, UnavailableError | KeyboardInterrupt)):
+            warn(f"note: {ImportSummary('', reports, walks, batch=batch.id).stopped(site)}")
+        raise
+
+
 def _prepare_site(
-    client: Client, site: str, cell_size_m: float | None, frame: Frame | None, first_fix: tuple[float, float] | None
+    client: Client,
+    site: str,
+    cell_size_m: float | None,
+    frame: Frame | None,
+    first_fix: tuple[float, float] | None,
+    yes: bool,
 ) -> None:
     try:
         existing = client.site(site)
@@ -75,6 +102,7 @@ def _prepare_site(
     if cell_size_m not in (None, existing.cell_size_m):
         raise InvalidInputError(f"site {site} has cells of {existing.cell_size_m:g} m: `sites set` changes that")
     if frame:
+        confirm_if_costly(client.preview_frame(site, frame).warnings, yes)
         client.adopt_frame(site, frame)
     # Once there are reports in x and y, a guessed origin would put the two kinds in different frames.
     elif first_fix and existing.origin is None and not existing.reports:
@@ -82,21 +110,19 @@ def _prepare_site(
         say(f"Put the site's origin at {first_fix[0]}, {first_fix[1]}, where the file begins")
 
 
-def _send(client: Client, site: str, description: str, items: Iterable[Report | Walk]) -> ImportSummary:
-    summary = ImportSummary(description)
+def _send(client: Client, site: str, batch: NewBatch, items: Iterable[Report | Walk], summary: ImportSummary) -> None:
     with progress_bar() as bar:
         task = bar.add_task("reading", total=None)
-        for batch in batches(items):
+        for lot in batches(items):
             try:
-                if isinstance(batch, Walk):
-                    summary.count_walk(client.send_walk(site, batch))
+                if isinstance(lot, Walk):
+                    summary.count_walk(client.send_walk(site, lot, batch))
                 else:
-                    summary.count_reports(client.report(site, batch))
+                    summary.count_reports(client.report(site, lot, batch))
             except (InvalidInputError, ConflictError, TooLargeError) as error:
-                for _ in [batch] if isinstance(batch, Walk) else batch:
+                for _ in [lot] if isinstance(lot, Walk) else lot:
                     summary.count_refusal(str(error))
             bar.update(task, description=f"{summary.reports + summary.walks + summary.duplicates:,} sent")
-    return summary
 
 
 def _tell(site: str, summary: ImportSummary, notes: Iterable[str]) -> None:

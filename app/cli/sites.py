@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from app.cli.confirming import DryRun, Yes, confirm_if_costly
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, say, show_table
 from hereabouts.errors import InvalidInputError
@@ -42,6 +43,8 @@ def change(
     origin: _Origin = None,
     auto_calibrate: _Auto = None,
     interval: _Interval = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,
@@ -49,6 +52,7 @@ def change(
     """Change a site's settings."""
     changes = typed(_settings(cell_size, origin, auto_calibrate, interval), SiteChanges)
     with connect(url, key, data_dir) as client:
+        confirm_if_costly(client.preview_site_change(site, changes).warnings, yes, dry_run)
         say(f"Changed site {client.change_site(site, changes).id}")
 
 
@@ -72,17 +76,27 @@ def health(site: SiteOption = None, url: Url = None, key: Key = None, data_dir: 
 
 
 @cli.command()
-def erase(device: str, site: SiteOption = None, url: Url = None, key: Key = None, data_dir: DataDir = None) -> None:
+def erase(
+    device: str,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    site: SiteOption = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
     """Erase all that a device sent. The site is then retrained without it."""
     with connect(url, key, data_dir) as client:
-        erased = client.erase_device(chosen_site(client, site), device)
+        site = chosen_site(client, site)
+        confirm_if_costly(client.erase_device(site, device, dry_run=True).warnings, yes, dry_run)
+        erased = client.erase_device(site, device)
     say(f"Erased {counted(erased.reports, 'report')} and {counted(erased.walks, 'walk')}")
 
 
 @cli.command()
 def delete(
     site: str,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
     url: Url = None,
     key: Key = None,
     data_dir: DataDir = None,

@@ -1,32 +1,51 @@
 """The devices of a site: who reports, who is tracked, and who is surveying."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from app.services.runtime.live.devices import DeviceState
+from app.services.runtime.live.state import LIFETIME_S
+from app.services.runtime.service import Service
 from app.services.site import Site
+from app.services.zone_names import tidy_name
 from app.storage import layout, models, reports, sites, walks
 from app.storage.columns import now
-from app.storage.database import Database
+from app.storage.database import AnyRow, Database
+from app.storage.tables import reports as report_table
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.sites import NewPin, Pin
 
 
 def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> list[DeviceInfo]:
+    listed_names: dict[tuple[str, str | None], str] = {(each.device, each.key_id): each.listed_name for each in tracked}
+
+    def by_listed_name(rows: Iterable[AnyRow]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for device, key_id, count in rows:
+            counts[listed_names.get((device, key_id), device)] += count
+        return counts
+
     with database.read() as connection:
-        report_counts = reports.counts_by_device(connection, site.pk)
-        walk_counts = walks.counts_by_device(connection, site.pk)
+        report_counts = by_listed_name(reports.counts_by_sender(connection, site.pk))
+        walk_counts = by_listed_name(walks.counts_by_sender(connection, site.pk))
         active = models.get(connection, site.pk, site.active_version)
     ignored = {each.device: each.reason for each in models.record_of(active).ignored_devices} if active else {}
-    states = {state.device: state for state in tracked}
-    pins = {device: pin for device, pin in site.pins.items() if pin.end > now()}
+    states = {state.listed_name: state for state in tracked}
+    pins = {listed_names.get((device, pin.key), device): pin for device, pin in site.pins.items() if pin.end > now()}
     return [
         DeviceInfo(
             device=device,
-            reports=report_counts.get(device, 0),
-            walks=walk_counts.get(device, 0),
+            key=states[device].key_id if device in states else None,
+            reports=report_counts[device],
+            walks=walk_counts[device],
             seen=states[device].seen if device in states else None,
-            position=states[device].position if device in states else None,
+            position=states[device].as_listed().position if device in states else None,
             pin=pins.get(device),
             ignored=ignored.get(device),
         )
@@ -34,17 +53,43 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
     ]
 
 
-def pin(database: Database, site: Site, device: str, wanted: NewPin) -> Pin:
+async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin) -> Pin:
     site.geometry.check(wanted.location)
-    pinned = Pin(wanted.location, start := now(), start + timedelta(seconds=wanted.duration_s))
+    location = replace(wanted.location, zone=wanted.location.zone and tidy_name(wanted.location.zone))
+    namesake = await service.devices.namesake(site, listed_name)
+    device, key_id = (namesake.device, namesake.key_id) if namesake else (listed_name, wanted.key)
+    if key_id is None:
+        key_id = await _reporting_key(service, site, device)
+    elif not service.sites_and_keys.may_report(key_id, site.id):
+        raise InvalidInputError(f"no key {key_id!r} may report to this site: give the device a reporter's key")
+    start, batch = now(), NewBatch.of("stay", device)
+    pinned = Pin(location, start, start + timedelta(seconds=wanted.duration_s), batch.id, key_id)
+    await service.change(_store_pin, service.database, site, device, pinned)
+    return pinned
+
+
+async def _reporting_key(service: Service, site: Site, device: str) -> str | None:
+    """Of the keys that used the name lately and may report, the one that holds it, or else the first to report."""
+    tracked = sorted(await service.devices.every(site, device), key=lambda state: not state.holds_name)
+    reporting = await asyncio.to_thread(_first_to_report_lately, service.database, site, device)
+    key_ids = [*(each.key_id for each in tracked[:1]), reporting, *(each.key_id for each in tracked[1:])]
+    return next((each for each in key_ids if each and service.sites_and_keys.may_report(each, site.id)), None)
+
+
+def _first_to_report_lately(database: Database, site: Site, device: str) -> str | None:
+    lately = report_table.c.received > now() - timedelta(seconds=LIFETIME_S)
+    with database.read() as connection:
+        return reports.first_key(connection, site.pk, report_table.c.device == device, lately, ~reports.IMPORTED)
+
+
+def _store_pin(database: Database, site: Site, device: str, pinned: Pin) -> None:
     with database.write() as connection:
         sites.lock(connection, site.pk)
         for other, old in layout.pins_of(connection, site.pk).items():
-            if old.end < start:
+            if old.end < pinned.start:
                 layout.remove_pin(connection, site.pk, other)
         layout.put_pin(connection, site.pk, device, pinned)
         sites.announce(connection, site.pk)
-    return pinned
 
 
 def unpin(database: Database, site: Site, device: str) -> None:

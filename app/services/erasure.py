@@ -1,34 +1,130 @@
-"""Erasing all that one device sent."""
+"""Deleting reports and walks: a selection of them, or all that one device sent."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection
 
 from app.positioning.fingerprints import membership
 from app.services import cells, job_queue
+from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import layout, reports, sites, walks
+from app.storage import batches, jobs, layout, reports, sites, walks, zones
+from app.storage.columns import now
 from app.storage.database import Database
+from app.storage.selections import report_conditions, walk_conditions
 from app.storage.tables import reports as report_table
-from app.storage.tables import walks as walk_table
-from hereabouts.wire.jobs import Erasure
+from hereabouts.wire.jobs import Erasure, Job
+from hereabouts.wire.selections import Selection
+from hereabouts.wire.walks import Walk
+
+_TAKEN_BACK = "reports were taken back"
 
 
-def erase(database: Database, site: Site, device: str) -> Erasure:
-    own = report_table.c.device == device
-    with database.write() as connection:
-        row = sites.lock(connection, site.pk)
-        touched = membership(labels_of(connection, site, own)[0], site.geometry.cell_size_m).keys
-        erasure = Erasure(
-            reports=reports.remove(connection, site.pk, own),
-            walks=walks.remove(connection, site.pk, walk_table.c.device == device),
-            job=None,
-        )
-        layout.remove_pin(connection, site.pk, device)
-        sites.change(connection, site.pk, reports=row.reports - erasure.reports)
-        if touched:
-            layout.remove_unused_floors(connection, site.pk)
-            cells.rebuild(connection, site, set(touched))
+class _Removal(NamedTuple):
+    reports: int
+    walks: int
+    first_period: int | None  # None if nothing at all was selected
+
+
+def take_back(database: Database, site: Site, selection: Selection, dry_run: bool) -> Erasure:
+    with changing(database, site, dry_run) as change:
+        removal = _remove(change, selection, dry_run)
+        if removal.first_period is not None:
+            change.forget(_TAKEN_BACK, removal.first_period)
+            change.job = change.job or _nothing_to_forget(change.connection, site.pk)
+    return _scrubbed(database, removal, change)
+
+
+def erase(database: Database, site: Site, device: str, key_id: str | None, dry_run: bool) -> Erasure:
+    """Without a `key_id`, whatever any key sent under the name."""
+    with changing(database, site, dry_run) as change:
+        removal = _remove(change, Selection(device=device, key=key_id), dry_run)
+        if (pin := layout.pins_of(change.connection, site.pk).get(device)) and key_id in (None, pin.key):
+            layout.remove_pin(change.connection, site.pk, device)
         # A model starts from the one before it, so it can outlast the pruned reports that it learned from.
-        if erasure.reports or erasure.walks or row.pruned:
-            erasure.job = job_queue.start_over(connection, site.pk, "a device was erased")
-        sites.announce(connection, site.pk)
-    database.scrub()
-    return erasure
+        if removal.first_period is not None or change.before.pruned:
+            change.start_over("a device was erased")
+    return _scrubbed(database, removal, change)
+
+
+def remove_leftovers(connection: Connection, site_pk: int) -> None:
+    """What existed only through reports that are gone."""
+    zones.remove_unused(connection, site_pk)
+    batches.remove_empty(connection, site_pk)
+
+
+def _scrubbed(database: Database, removal: _Removal, change: Change) -> Erasure:
+    if change.job:
+        database.scrub()
+    return Erasure(removal.reports, removal.walks, change.job, change.warnings)
+
+
+def _nothing_to_forget(connection: Connection, site_pk: int) -> Job:
+    ended = {"status": "succeeded", "progress": 1, "finished": now()}
+    return jobs.add(connection, site_pk, "calibration", _TAKEN_BACK, detail="no model in use had learned them", **ended)
+
+
+def _remove(change: Change, selection: Selection, only_count: bool) -> _Removal:
+    connection, row = change.connection, change.before
+    selected = report_conditions(row.pk, selection)
+    by_period = reports.counts_by_period(connection, row.pk, *selected)
+    whole_walks, cut_walks = _selected_walks(connection, row.pk, selection)
+    if not (by_period or whole_walks or cut_walks):
+        return _Removal(0, 0, None)
+    removal = _Removal(sum(by_period.values()), len(whole_walks), min(by_period, default=row.period))
+    if only_count:
+        return removal
+
+    site = change.current_site()
+    touched = membership(labels_of(connection, site, *selected)[0], site.geometry.cell_size_m).keys
+    reports.remove(connection, row.pk, *selected)
+    walks.remove(connection, whole_walks)
+    for walk_pk, times in cut_walks.items():
+        if walk := walks.recording(connection, walk_pk):
+            kept = [scan for scan, time in zip(walk.scans, _scan_times(walk), strict=True) if time not in times]
+            job_queue.place_again(connection, row.pk, walk_pk, _TAKEN_BACK, msgspec.structs.replace(walk, scans=kept))
+    remove_leftovers(connection, row.pk)
+    if touched:
+        layout.remove_unused_floors(connection, row.pk)
+        cells.rebuild(connection, site, set(touched))
+    # They no longer count as news for the schedule, and drift is measured again without them.
+    not_new = min(row.arrivals, row.arrivals_before_period + by_period.get(row.period, 0))
+    sites.change(
+        connection, row.pk, reports=row.reports - removal.reports, arrivals_before_period=not_new, arrivals_assessed=-1
+    )
+    return removal
+
+
+def _selected_walks(
+    connection: Connection, site_pk: int, selection: Selection
+) -> tuple[list[int], dict[int, set[datetime]]]:
+    """The walks that go whole, and for the others the times of the scans that they lose."""
+    whole, cut = [], {}
+    for pk, times in reports.times_by_walk(connection, site_pk, *report_conditions(site_pk, selection)).items():
+        if len(times) == len(reports.pks(connection, site_pk, report_table.c.walk_pk == pk)):
+            whole.append(pk)
+        else:
+            cut[pk] = set(times)
+    if selection.zone or selection.held:
+        return whole, cut
+    # These would bring their scans once they are placed.
+    for pk in walks.pks(connection, site_pk, ~walks.HAS_REPORTS, *walk_conditions(selection)):
+        walk = walks.recording(connection, pk) if selection.since or selection.until else None
+        moments = set(_scan_times(walk) or [walk.start]) if walk and walk.start else set()
+        within = {time for time in moments if _is_within(time, selection)}
+        if within == moments:
+            whole.append(pk)
+        elif within:
+            cut[pk] = within
+    return whole, cut
+
+
+def _scan_times(walk: Walk) -> list[datetime]:
+    return [walk.start + timedelta(seconds=scan.t) for scan in walk.scans] if walk.start else []
+
+
+def _is_within(time: datetime, selection: Selection) -> bool:
+    return (selection.since is None or time >= selection.since) and (selection.until is None or time < selection.until)

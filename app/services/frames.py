@@ -1,30 +1,46 @@
 """Carries what a site's locations mean from its export into another site."""
 
 from app.services import sites, zones
+from app.services.forgetting import changing
 from app.services.site import Site
-from app.storage import layout
+from app.storage import zones as stored_zones
 from app.storage.database import Database
 from hereabouts.errors import ConflictError
-from hereabouts.wire.sites import Frame, SiteChanges
+from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.sites import Frame, SiteChanges, Zone
 
 
 def frame_of(database: Database, site: Site) -> Frame:
     with database.read() as connection:
-        defined = layout.zones_of(connection, site.pk)
+        defined = stored_zones.every(connection, site.pk, only_defined=True)
     return Frame(origin=site.settings.origin, radius_m=site.settings.radius_m, zones=defined)
 
 
-def adopt(database: Database, site: Site, frame: Frame) -> None:
-    """Gives the site the origin and the zones that it lacks."""
-    own = frame_of(database, site)
-    if frame.origin:
-        if own.origin not in (None, frame.origin):
-            raise ConflictError(
-                f"site {site.id!r} has another origin than the export, so x and y mean other places in it: "
-                "import into a new site, or give this one the origin on the export's first line"
-            )
-        sites.change(database, site, SiteChanges(origin=frame.origin, radius_m=max(own.radius_m, frame.radius_m)))
-    defined = {zone.name for zone in own.zones}
+def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -> Consequences:
+    """Gives the site the origin and the zones that it lacks: all of them, or none."""
+    with changing(database, site, dry_run) as change:
+        own = change.before.settings
+        if frame.origin:
+            if own.origin not in (None, frame.origin):
+                raise ConflictError(
+                    f"site {site.id!r} has another origin than the export, so x and y mean other places in it: "
+                    "import into a new site, or give this one the origin on the export's first line"
+                )
+            sites.apply(change, SiteChanges(origin=frame.origin, radius_m=max(own.radius_m, frame.radius_m)))
+        defined = {stored_zones.folded(zone.name) for zone in stored_zones.every(change.connection, site.pk, True)}
+        zones.define(change, [zone for name, zone in _without_twins(frame).items() if name not in defined])
+    return change.consequences
+
+
+def _without_twins(frame: Frame) -> dict[str, Zone]:
+    """By folded name. Of a zone's spellings, the one with a shape counts."""
+    found: dict[str, Zone] = {}
     for zone in frame.zones:
-        if zone.name not in defined:
-            zones.put(database, site, zone)
+        first = found.setdefault(name := stored_zones.folded(zone.name), zone)
+        if not first.polygon and zone.polygon:
+            found[name] = zone
+        elif zone.polygon and (first.floor, first.polygon) != (zone.floor, zone.polygon):
+            raise ConflictError(
+                f"{first.name!r} and {zone.name!r} are one zone, but have two shapes: rename one throughout the file"
+            )
+    return found

@@ -6,18 +6,24 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from app.services.scans import EMPTY_SCAN, tidy
+from app.services.senders import Sender, qualified
 from app.services.site import Site
-from app.storage import layout, reports, sites
+from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
+from app.storage import batches, layout, reports, sites, zones
 from app.storage.columns import now
 from app.storage.reports import StoredReport
 from app.storage.scan_blobs import pack_scan, unpack_scan
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
+from hereabouts.wire.sites import Pin
 
 # Allows for a clock that is set to the wrong time zone.
 MAX_CLOCK_LEAD = timedelta(days=1)
@@ -30,13 +36,20 @@ _NOWHERE = Location()
 _ID_PREFIX = f"{time.time_ns() // 10**6:x}{secrets.token_hex(4)}"
 _id_numbers = itertools.count()
 
-Outcome = Literal["accepted", "duplicate", "conflict"]
+Outcome = Literal["accepted", "duplicate", "conflict", "too many zones", "not pinned"]
+_REFUSALS: dict[Outcome, str] = {
+    "conflict": "this device already sent other content under this `id`: give each report an id of its own",
+    "too many zones": NO_ROOM,
+}
 
 
 class Draft(NamedTuple):
     report: StoredReport
     has_own_id: bool
     has_own_time: bool
+    sender: Sender
+    pin: Pin | None  # that gave it its place
+    only_if_pinned: bool
 
 
 @dataclass(slots=True)
@@ -49,21 +62,24 @@ class Submission:
     warnings: list[Remark] = field(default_factory=list)
 
     def receipt(self, outcomes: Sequence[Outcome]) -> Receipt:
-        conflict = "this device already sent other content under this `id`: give each report an id of its own"
         pairs = zip(self.indices, outcomes, strict=True)
-        rejected = self.rejected + [Remark(index, conflict) for index, outcome in pairs if outcome == "conflict"]
+        rejected = self.rejected + [
+            Remark(index, _REFUSALS[outcome]) for index, outcome in pairs if outcome in _REFUSALS
+        ]
         rejected.sort(key=lambda remark: remark.index)
         return Receipt(outcomes.count("accepted"), outcomes.count("duplicate"), rejected, self.warnings)
 
 
-def check(site: Site, items: Iterable[Report | InvalidInputError]) -> Submission:
+def check(
+    site: Site, sender: Sender, items: Iterable[Report | InvalidInputError], only_if_pinned: bool = False
+) -> Submission:
     """An error among `items` stands for a report that could not be read. It blocks none of the others."""
     submission, received = Submission(), now()
     for index, item in enumerate(items):
         try:
             if isinstance(item, InvalidInputError):
                 raise item
-            draft, warnings = _draft(site, item, received)
+            draft, warnings = _draft(site, sender, item, received, only_if_pinned)
         except InvalidInputError as error:
             submission.rejected.append(Remark(index, str(error)))
         else:
@@ -80,44 +96,43 @@ def check_time(measured: datetime, received: datetime) -> None:
         raise InvalidInputError(f"the time {measured.isoformat()} is {when}: check the sender's clock, or leave it out")
 
 
-def pinned_location(site: Site, device: str | None, measured: datetime) -> Location | None:
-    """Where a surveyor said that this device stood at that time."""
+def pin_of(site: Site, key_id: str, device: str | None, measured: datetime) -> Pin | None:
+    """Where a surveyor said that this key's device stood at that time."""
     pin = site.pins.get(device or "")
-    return pin.location if pin and pin.start - _PIN_CLOCK_SLACK <= measured <= pin.end else None
+    return pin if pin and pin.key in (None, key_id) and pin.start - _PIN_CLOCK_SLACK <= measured <= pin.end else None
 
 
-def _draft(site: Site, report: Report, received: datetime) -> tuple[Draft, list[str]]:
+def _draft(
+    site: Site, sender: Sender, report: Report, received: datetime, only_if_pinned: bool
+) -> tuple[Draft, list[str]]:
     scan, measured = tidy(report), report.time or received
     if not scan:
         raise InvalidInputError(EMPTY_SCAN)
     check_time(measured, received)
     if report.location:
         site.geometry.check(report.location)
-    at = report.location or pinned_location(site, report.device, measured) or _NOWHERE
+    pin = None if report.location or sender.batch else pin_of(site, sender.key_id, report.device, measured)
+    at = pin.location if pin else report.location or _NOWHERE
     stored = StoredReport(
         report.device or "",
         report.id or f"{_ID_PREFIX}{next(_id_numbers):010x}",
         measured,
-        *(at.x, at.y, at.lat, at.lon, at.floor, at.accuracy_m, at.zone),
+        *(at.x, at.y, at.lat, at.lon, at.floor, at.accuracy_m, at.zone and tidy_name(at.zone)),
         pack_scan(scan.wifi, scan.ble, scan.channels),
+        None,
+        sender.key_id,
+        pin.batch if pin else sender.batch.id if sender.batch else None,
     )
-    return Draft(stored, report.id is not None, report.time is not None), scan.warnings
+    return Draft(stored, report.id is not None, report.time is not None, sender, pin, only_if_pinned), scan.warnings
 
 
 def store(connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> list[Outcome]:
     period = sites.lock(connection, site_pk).period
-    named = [(draft.report.device, draft.report.id) for draft in drafts if draft.has_own_id]
-    known = reports.with_ids(connection, site_pk, named)
-    new: list[StoredReport] = []
-    outcomes: list[Outcome] = []
-    for draft in drafts:
-        report = draft.report
-        if not draft.has_own_id or (first := known.setdefault((report.device, report.id), report)) is report:
-            new.append(report)
-            outcomes.append("accepted")
-        else:
-            outcomes.append("duplicate" if _repeats(draft, first) else "conflict")
-    if new:
+    intake = _Intake(connection, site_pk, drafts)
+    outcomes = [intake.take(draft) for draft in drafts]
+    if new := intake.new:
+        zones.put(connection, site_pk, intake.zone_names.added, defined=False)
+        batches.add(connection, site_pk, intake.batches.values())
         reports.add(connection, site_pk, period, new)
         sites.count_arrivals(connection, site_pk, len(new))
         placed = (report for report in new if report.x is not None or report.lat is not None)
@@ -125,14 +140,72 @@ def store(connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> list
     return outcomes
 
 
-def _repeats(draft: Draft, first: StoredReport) -> bool:
-    again = draft.report
-    if again.scan != first.scan and unpack_scan(again.scan) != unpack_scan(first.scan):
+class _Intake:
+    """Decides, under the site's lock, which drafts are new and how they are stored."""
+
+    def __init__(self, connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> None:
+        self.new: list[StoredReport] = []
+        self.batches: dict[str, tuple[NewBatch, str]] = {}
+        self.zone_names = ZoneNames(connection, site_pk, {each.report.zone for each in drafts if each.report.zone})
+        self._connection, self._site_pk = connection, site_pk
+        named = [name for draft in drafts if draft.has_own_id for name in _names(draft.report)]
+        self._known = reports.with_ids(connection, site_pk, named)
+
+    def take(self, draft: Draft) -> Outcome:
+        report = draft.report
+        if draft.pin and draft.pin.key is None and not self._claim_pin(report):
+            if draft.only_if_pinned:
+                return "not pinned"
+            report = report._replace(batch=None, **asdict(_NOWHERE))
+        if draft.has_own_id:
+            plain, own = _names(report)
+            if first := self._known.get(own) or self._known.get(plain):
+                same_scan = _is_same_scan(report, first, draft.has_own_time)
+                mine = first.key_id == report.key_id or first.id != report.id
+                if mine or (same_scan and draft.sender.may_repeat(first.key_id, draft.has_own_time)):
+                    return "duplicate" if same_scan and _is_same_place(report, first) else "conflict"
+                report = report._replace(id=own[1])
+        if report.zone:
+            if (zone := self.zone_names.resolve(report.zone)) is None:
+                return "too many zones"
+            if zone.name != report.zone:
+                report = report._replace(zone=zone.name)
+        if report.batch and report.batch not in self.batches:
+            self.batches[report.batch] = draft.sender.batch or NewBatch(report.batch, report.device), report.key_id
+        self._known[report.device, report.id] = report
+        self.new.append(report)
+        return "accepted"
+
+    def _claim_pin(self, report: StoredReport) -> bool:
+        """A pin on a device that had not called yet goes to the first key that sends its scan."""
+        pin = self._pins.get(report.device)
+        if pin is None or pin.batch != report.batch:
+            return False
+        if pin.key is None:
+            pin.key = report.key_id
+            layout.put_pin(self._connection, self._site_pk, report.device, pin)
+        return pin.key == report.key_id
+
+    @cached_property
+    def _pins(self) -> dict[str, Pin]:
+        return layout.pins_of(self._connection, self._site_pk)
+
+
+def _names(report: StoredReport) -> tuple[tuple[str, str], tuple[str, str]]:
+    """It is stored under the second if another key has taken the first, so that an export's ids stay distinct."""
+    return (report.device, report.id), (report.device, qualified(report.id, report.key_id))
+
+
+def _is_same_scan(again: StoredReport, first: StoredReport, has_own_time: bool) -> bool:
+    if has_own_time and again.time != first.time:
         return False
+    return again.scan == first.scan or unpack_scan(again.scan) == unpack_scan(first.scan)
+
+
+def _is_same_place(again: StoredReport, first: StoredReport) -> bool:
     # A calibration may have moved a walk's scan since it was exported.
-    same_place = first.walk_pk is not None or _location(again) == _location(first)
-    return same_place and (again.time == first.time or not draft.has_own_time)
+    return first.walk_pk is not None or _location(again) == _location(first)
 
 
 def _location(report: StoredReport) -> Location | None:
-    return reports.location_of(report._replace(floor=report.floor or 0))
+    return reports.location_of(report._replace(floor=report.floor or 0, zone=report.zone and zones.folded(report.zone)))

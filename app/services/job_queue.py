@@ -3,12 +3,12 @@
 from sqlalchemy import Connection
 
 from app.services.site import Site
-from app.storage import jobs, sites
+from app.storage import jobs, sites, walks
 from app.storage.database import Database
 from app.storage.tables import jobs as job_table
-from app.storage.tables import sites as site_table
 from hereabouts.errors import ConflictError, NotFoundError
 from hereabouts.wire.jobs import Job
+from hereabouts.wire.walks import Walk
 
 
 def request_calibration(database: Database, site: Site, method: str) -> Job:
@@ -25,10 +25,10 @@ def queue_calibration(connection: Connection, site_pk: int, reason: str, method:
     return jobs.add(connection, site_pk, "calibration", reason, method=method)
 
 
-def start_over(connection: Connection, site_pk: int, reason: str) -> Job:
-    """Has the next calibration start cold, publish whatever it scores, and delete the earlier models."""
-    sites.change(connection, site_pk, resets=site_table.c.resets + 1)
-    return queue_calibration(connection, site_pk, reason)
+def place_again(connection: Connection, site_pk: int, walk_pk: int, reason: str, recording: Walk | None = None) -> None:
+    """Until the job has run, calibrations wait for it, and no job that began earlier can store a placement."""
+    walks.unplace(connection, walk_pk, recording)
+    jobs.add(connection, site_pk, "walk", reason, walk_pk=walk_pk)
 
 
 def job(database: Database, job_id: int) -> Job:

@@ -73,7 +73,8 @@ async def locate_many(
     except ConflictError:
         # A first survey picks its device from those that are calling.
         for device in {asked.query.device for asked in questions if asked.query.device}:
-            await service.devices.remember(site, DeviceState(device, key.id, now()), None)
+            holds_name = (await _state_of(service, key, site, device)).holds_name
+            await service.devices.remember(site, DeviceState(device, key.id, now(), holds_name=holds_name), None)
         raise
     if len(questions) * top > MAX_CELLS_IN_A_BATCH < len(questions) * len(active.model.cells):
         raise TooLargeError(
@@ -127,7 +128,7 @@ async def _track(
     beliefs = await _beliefs(service, site, active, [asked.burst])
     seen, imu = now(), asked.query.imu
     measured = asked.query.time or seen
-    state = await service.devices.own(site, device, key) or DeviceState(device, key.id, seen)
+    state = await _state_of(service, key, site, device)
     before = state.position
 
     advance = partial(follow, state.track, active.model, beliefs, asked.burst, measured.timestamp(), imu, site.geometry)
@@ -143,6 +144,10 @@ async def _track(
     state.seen = seen
     await service.devices.remember(site, state, before)
     return position
+
+
+async def _state_of(service: Service, key: KeyInfo, site: Site, device: str) -> DeviceState:
+    return await service.devices.own(site, device, key, service.sites_and_keys.has_key)
 
 
 def _on_earth(site: Site, position: Position) -> Position:

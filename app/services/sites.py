@@ -1,15 +1,22 @@
 """Creating, changing and deleting sites."""
 
+import math
+
 import msgspec
 from sqlalchemy import Connection
 
-from app.services import job_queue
+from app.positioning.origin import Origin
+from app.services import job_queue, model_history
+from app.services.forgetting import Change, changing
 from app.services.site import Site
-from app.storage import jobs, layout, reports, sites, walks
+from app.storage import layout, reports, sites, walks
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import ConflictError
+from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo, SiteSettings
+
+_FAR_M = 1_000
 
 
 def create(database: Database, new: NewSite) -> SiteInfo:
@@ -28,18 +35,24 @@ def describe(database: Database, site: Site) -> SiteInfo:
         return _info(connection, sites.get(connection, site.pk))
 
 
-def change(database: Database, site: Site, changes: SiteChanges) -> SiteInfo:
+def change(database: Database, site: Site, changes: SiteChanges, dry_run: bool) -> SiteInfo | Consequences:
+    with changing(database, site, dry_run) as change:
+        apply(change, changes)
+        changed = _info(change.connection, sites.get(change.connection, site.pk))
+    return change.consequences if dry_run else changed
+
+
+def apply(change: Change, changes: SiteChanges) -> None:
     given = {name: value for name, value in msgspec.structs.asdict(changes).items() if value is not msgspec.UNSET}
-    with database.write() as connection:
-        row = sites.lock(connection, site.pk)
-        old, new = row.settings, msgspec.structs.replace(row.settings, **given)
-        sites.change(connection, site.pk, settings=new)
-        if new.origin != old.origin:
-            _follow_origin(connection, site, has_origin=new.origin is not None)
-        if new.cell_size_m != old.cell_size_m and row.reports:
-            job_queue.start_over(connection, site.pk, "the cell size changed")
-        sites.announce(connection, site.pk)
-        return _info(connection, sites.get(connection, site.pk))
+    connection, row = change.connection, change.before
+    old, new = row.settings, msgspec.structs.replace(row.settings, **given)
+    sites.change(connection, row.pk, settings=new)
+    if new.origin != old.origin:
+        _follow_origin(change, Origin.of(new.origin))
+    if new.cell_size_m != old.cell_size_m and row.reports:
+        change.start_over("the cell size changed")
+    if new.keep_models < old.keep_models:
+        change.warn_of_loss(model_history.surplus(connection, row.pk, new.keep_models, row.active_version))
 
 
 def remove(database: Database, site: Site) -> None:
@@ -48,15 +61,33 @@ def remove(database: Database, site: Site) -> None:
     database.scrub()
 
 
-def _follow_origin(connection: Connection, site: Site, has_origin: bool) -> None:
+def _follow_origin(change: Change, origin: Origin | None) -> None:
     """Places anew whatever was placed by latitude or by compass."""
-    geographic, walk_pks = reports.exist(connection, site.pk, reports.GEOGRAPHIC), walks.pks(connection, site.pk)
-    if geographic and not has_origin:
+    connection, site_pk = change.connection, change.before.pk
+    geographic, walk_pks = reports.exist(connection, site_pk, reports.GEOGRAPHIC), walks.pks(connection, site_pk)
+    if geographic and not origin:
         raise ConflictError("some reports are placed by latitude, so the origin can be moved but not removed")
+    if origin:
+        _warn_if_far(change, origin, geographic)
     for walk_pk in walk_pks:
-        jobs.add(connection, site.pk, "walk", "the origin changed", walk_pk=walk_pk)
+        job_queue.place_again(connection, site_pk, walk_pk, "the origin changed")
     if geographic or walk_pks:
-        job_queue.start_over(connection, site.pk, "the origin changed")
+        change.start_over("the origin changed")
+
+
+def _warn_if_far(change: Change, origin: Origin, geographic: bool) -> None:
+    row, old = change.before, change.before.settings.origin
+    if geographic:
+        distance_m = math.hypot(*origin.to_site(*reports.median_lat_lon(change.connection, row.pk)))
+        effect = "The reports that give a latitude would lie {} from the new origin"
+    elif old and row.reports:
+        distance_m = math.hypot(*origin.to_site(old.lat, old.lon))
+        effect = "The origin moves by {}, and with it every place on the site's map"
+    else:
+        return
+    if distance_m >= _FAR_M:
+        advice = "check the signs, and that latitude and longitude are not swapped"
+        change.warnings.append(f"{effect.format(f'{distance_m / 1000:,.1f} km')}: {advice}.")
 
 
 def _info(connection: Connection, row: SiteRow) -> SiteInfo:

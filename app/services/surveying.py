@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from app.services import ingest
 from app.services.runtime.service import Service
 from app.services.runtime.site_key_cache import may
+from app.services.senders import Sender
 from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.wire.keys import KeyInfo
@@ -19,8 +20,9 @@ async def store_pinned(service: Service, key: KeyInfo, site: Site, queries: Iter
     reports = [
         Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, time=query.time, device=query.device)
         for query in queries
-        if ingest.pinned_location(site, query.device, query.time or now())
+        if ingest.pin_of(site, key.id, query.device, query.time or now())
         for scan in (*query.scans, query)
     ]
     if reports:
-        await service.writer.store(site.pk, await asyncio.to_thread(ingest.check, site, reports))
+        checked = await asyncio.to_thread(ingest.check, site, Sender.of(key), reports, only_if_pinned=True)
+        await service.writer.store(site.pk, checked)

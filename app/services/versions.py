@@ -4,6 +4,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from app.positioning.model_file import UnreadableModelError, load_model
+from app.services.forgetting import void_versions
 from app.services.site import Site
 from app.storage import jobs, models, reports, sites
 from app.storage.database import AnyRow, Database
@@ -33,7 +34,8 @@ def activate(database: Database, site: Site, version: int) -> ModelSummary:
     except UnreadableModelError as error:
         raise ConflictError(f"model {version} cannot be read ({error}): choose another, or calibrate again") from None
     with database.write() as connection:
-        sites.lock(connection, site.pk)
+        if version in void_versions(connection, sites.lock(connection, site.pk)):
+            raise ConflictError(f"model {version} holds what has since been deleted or changed: choose another")
         row = _model(connection, site, version)
         serve(connection, site.pk, version, rolled_back=True)
     return _summary(row, models.record_of(row), version)

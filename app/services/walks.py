@@ -3,40 +3,51 @@
 import secrets
 from typing import Any
 
-import msgspec
-from sqlalchemy import Connection
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection
 
 from app.services.ingest import check_time
 from app.services.scans import tidy
+from app.services.senders import Sender, qualified
 from app.services.site import Site
-from app.storage import jobs, sites, walks
+from app.storage import batches, jobs, sites, walks
 from app.storage.columns import now
 from app.storage.database import AnyRow, Database
 from app.storage.scan_blobs import PackedChannel
 from app.storage.tables import jobs as job_table
 from app.storage.tables import walks as walk_table
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
+from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.jobs import Job, WalkReceipt
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.walks import PlacedWalk, TimedScan, Walk
 
 
-def receive(database: Database, site: Site, key: KeyInfo, sent: Walk) -> WalkReceipt:
-    walk_id = sent.id or secrets.token_hex(8)
-    walk = msgspec.structs.replace(_checked(site, sent), id=walk_id, start=sent.start or now())
+def receive(database: Database, site: Site, key: KeyInfo, sent: Walk, batch: NewBatch | None = None) -> WalkReceipt:
+    walk_id, sender = sent.id or secrets.token_hex(8), Sender.of(key, batch)
+    walk = replace(_checked(site, sent), id=walk_id, start=sent.start or now())
     packed = walks.pack(walk)
     with database.write() as connection:
         sites.lock(connection, site.pk)
-        for first in walks.find(connection, site.pk, walk_table.c.id == walk_id, _from(walk.device)):
-            if walks.recording(connection, first.pk) != msgspec.structs.replace(walk, start=sent.start or first.start):
+        own_id = qualified(walk_id, key.id)
+        taken = {row.id: row for row in walks.find(connection, site.pk, _called(walk_id, key), _from(walk.device))}
+        if first := taken.get(own_id) or taken.get(walk_id):
+            same = walks.recording(connection, first.pk) == replace(walk, id=first.id, start=sent.start or first.start)
+            mine = first.key_id == key.id or first.id == own_id
+            if same and (mine or sender.may_repeat(first.key_id, sent.start is not None)):
+                return WalkReceipt(first.id, True, _last_job(connection, first.pk))
+            # An export from before some of the walk's scans were deleted must not bring a second copy.
+            if mine or (sender.relays and first.start == sent.start):
                 raise ConflictError("this device already sent another walk under this `id`: give each its own")
-            return WalkReceipt(walk_id, True, _last_job(connection, first.pk))
-        pk = walks.add(connection, site.pk, walk, packed, key.id)
+            walk_id = walk.id = own_id
+            packed = walks.pack(walk)
+        batches.add(connection, site.pk, [(batch, key.id)] if batch else [])
+        pk = walks.add(connection, site.pk, walk, packed, key.id, batch.id if batch else None)
         return WalkReceipt(walk_id, False, jobs.add(connection, site.pk, "walk", "a walk came in", walk_pk=pk))
 
 
 def get(database: Database, site: Site, key: KeyInfo, walk_id: str, device: str | None) -> PlacedWalk:
-    conditions = [walk_table.c.id == walk_id]
+    conditions = [walk_table.c.id == walk_id if key.role == "admin" else _called(walk_id, key)]
     if device is not None:
         conditions.append(_from(device))
     if key.role != "admin":
@@ -67,7 +78,11 @@ def _checked(site: Site, walk: Walk) -> Walk:
             heard.append(TimedScan(t=scan.t, wifi=tidied.wifi, ble=tidied.ble, csi=csi))
     if not (heard or walk.gnss or walk.anchors or walk.imu.accelerometer):
         raise InvalidInputError("the walk is empty: it needs `scans`, `gnss`, `anchors` or accelerometer rows in `imu`")
-    return msgspec.structs.replace(walk, scans=heard)
+    return replace(walk, scans=heard)
+
+
+def _called(walk_id: str, key: KeyInfo) -> ColumnElement[bool]:
+    return walk_table.c.id.in_([walk_id, qualified(walk_id, key.id)])
 
 
 def _from(device: str | None) -> Any:

@@ -1,53 +1,145 @@
-"""Drawing and naming zones."""
+"""Drawing, renaming, merging and deleting zones."""
 
-from sqlalchemy import Connection
+from collections.abc import Sequence
 
+import shapely
+from msgspec.structs import replace
+
+from app.positioning.fingerprints import membership
 from app.positioning.zones import check_shape
-from app.services import job_queue
+from app.services import cells
+from app.services.forgetting import Change, changing
 from app.services.site import Site
-from app.storage import layout, reports, sites
+from app.services.surveys import labels_of
+from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
+from app.storage import layout, reports, zones
+from app.storage.chunks import chunks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
 from hereabouts.errors import ConflictError, NotFoundError
-from hereabouts.wire.sites import MAX_ZONES, Zone
+from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.sites import MAX_ZONE_CORNERS, Zone, ZoneRename
+
+_RESHAPED = "the shape of a reported zone changed"
 
 
 def every(database: Database, site: Site) -> list[Zone]:
     """The zones that were defined, and those that reports only named."""
     with database.read() as connection:
-        defined = {zone.name: zone for zone in layout.zones_of(connection, site.pk)}
-        named = {name: Zone(name=name) for name in reports.zone_names(connection, site.pk)}
-    return sorted((named | defined).values(), key=lambda zone: zone.name)
+        return zones.every(connection, site.pk)
 
 
-def put(database: Database, site: Site, zone: Zone) -> Zone:
-    check_shape(zone)
-    with database.write() as connection:
-        defined = _locked_zones(connection, site)
-        if zone.name not in defined and len(defined) >= MAX_ZONES:
-            raise ConflictError(f"a site has at most {MAX_ZONES:,} zones")
-        layout.put_zone(connection, site.pk, zone)
-        _follow(connection, site, defined.get(zone.name, Zone(name=zone.name)), zone)
-    return zone
+def put(database: Database, site: Site, zone: Zone, dry_run: bool) -> Zone | Consequences:
+    with changing(database, site, dry_run) as change:
+        [stored] = define(change, [zone])
+    return change.consequences if dry_run else stored
 
 
-def remove(database: Database, site: Site, name: str) -> None:
-    with database.write() as connection:
-        old = _locked_zones(connection, site).get(name)
-        if old is None:
-            raise NotFoundError(f"no zone {name!r} was defined. One that reports name lasts as long as they do")
-        layout.remove_zone(connection, site.pk, name)
-        _follow(connection, site, old, Zone(name=name))
+def define(change: Change, wanted: Sequence[Zone]) -> list[Zone]:
+    """Gives the zones as they are stored. One that exists keeps its spelling."""
+    site_pk = change.before.pk
+    names = ZoneNames(change.connection, site_pk, (zone.name for zone in wanted))
+    new, reshaped = {}, []
+    for zone in wanted:
+        check_shape(zone)
+        if (old := names.resolve(zone.name)) is None:
+            raise ConflictError(NO_ROOM)
+        new[old.name] = replace(zone, name=old.name)
+        if _is_reshaped(old, zone):
+            reshaped.append(old.name)
+    zones.put(change.connection, site_pk, new.values(), defined=True)
+    _unlearn(change, reshaped, _RESHAPED)
+    return list(new.values())
 
 
-def _locked_zones(connection: Connection, site: Site) -> dict[str, Zone]:
-    sites.lock(connection, site.pk)
-    return {zone.name: zone for zone in layout.zones_of(connection, site.pk)}
+def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_run: bool) -> Consequences:
+    with changing(database, site, dry_run) as change:
+        connection, old = change.connection, _existing(change, name)
+        other = zones.named(connection, site.pk, [wanted.name]).get(zones.folded(wanted.name))
+        if other is None or other == old:
+            new, merged = replace(old, name=tidy_name(wanted.name)), [old]
+        elif wanted.merge:
+            new, merged = _merged(old, other), [old, other]
+            change.warnings.append(f"{old.name!r} becomes part of {other.name!r}, and they cannot be parted again.")
+        else:
+            raise ConflictError(f"there already is a zone {other.name!r}: choose another name, or merge the two")
+        # A model knows a drawn zone only by its place, and any other only by its name.
+        moved = [each.name for each in merged if _is_reshaped(each, new) or not (new.polygon or each.name == new.name)]
+        _unlearn(change, moved, "a reported zone was renamed or merged")
+        stale_cells = _cells_of(change, moved)
+        defined = [zones.remove(connection, site.pk, each.name) for each in merged]
+        zones.put(connection, site.pk, [new], any(defined))
+        _relabel(change, old.name, new.name)
+        if stale_cells:
+            cells.rebuild(connection, change.current_site(), stale_cells | _cells_of(change, [new.name]))
+    return change.consequences
 
 
-def _follow(connection: Connection, site: Site, old: Zone, new: Zone) -> None:
-    """Reports that gave only the zone's name move with its shape."""
-    by_name = report_table.c.zone == new.name, report_table.c.x.is_(None), report_table.c.lat.is_(None)
-    if old != new and (old.polygon or new.polygon) and reports.exist(connection, site.pk, *by_name):
-        job_queue.start_over(connection, site.pk, "the shape of a reported zone changed")
-    sites.announce(connection, site.pk)
+def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
+    """A drawn zone loses its shape, and stays as a name if reports give it. A mere name is taken off its reports."""
+    with changing(database, site, dry_run) as change:
+        connection, old = change.connection, _existing(change, name)
+        named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
+        _unlearn(change, [old.name], "a reported zone was deleted")
+        stale_cells = set() if old.polygon else _cells_of(change, [old.name])
+        zones.remove(connection, site.pk, old.name)
+        if not old.polygon:
+            _relabel(change, old.name, None)
+        elif named:
+            zones.put(connection, site.pk, [Zone(name=old.name)], defined=False)
+        if named:
+            fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
+            change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
+        if stale_cells:
+            cells.rebuild(connection, change.current_site(), stale_cells)
+    return change.consequences
+
+
+def _existing(change: Change, name: str) -> Zone:
+    for zone in zones.named(change.connection, change.before.pk, [name]).values():
+        return zone
+    raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{change.before.id}/zones lists them")
+
+
+def _is_reshaped(old: Zone, new: Zone) -> bool:
+    return bool(old.polygon or new.polygon) and (old.floor, old.polygon) != (new.floor, new.polygon)
+
+
+def _merged(joining: Zone, staying: Zone) -> Zone:
+    if not (joining.polygon and staying.polygon):
+        return replace(joining, name=staying.name) if joining.polygon else staying
+    union = shapely.Polygon(joining.polygon).union(shapely.Polygon(staying.polygon)).simplify(0)
+    if joining.floor == staying.floor and isinstance(union, shapely.Polygon) and not union.interiors:
+        corners = [(x, y) for x, y, *_ in union.exterior.coords[:-1]]
+        if len(corners) <= MAX_ZONE_CORNERS:
+            return replace(staying, polygon=corners)
+    raise ConflictError(
+        f"{joining.name!r} and {staying.name!r} make no single polygon: redraw them to touch, or delete one shape first"
+    )
+
+
+def _unlearn(change: Change, names: Sequence[str], reason: str) -> None:
+    """Reports that gave only a zone's name follow whatever becomes of the zone."""
+    by_name = ((report_table.c.zone.in_(some), reports.WITHOUT_COORDINATES) for some in chunks(names))
+    periods = [
+        each for some in by_name for each in reports.counts_by_period(change.connection, change.before.pk, *some)
+    ]
+    if periods:
+        change.forget(reason, min(periods))
+
+
+def _cells_of(change: Change, names: Sequence[str]) -> set[str]:
+    site = change.current_site()
+    labels, _ = labels_of(change.connection, site, report_table.c.zone.in_(names), reports.WITHOUT_COORDINATES)
+    return set(membership(labels, site.geometry.cell_size_m).keys)
+
+
+def _relabel(change: Change, old: str, new: str | None) -> None:
+    connection, site_pk = change.connection, change.before.pk
+    reports.rename_zone(connection, site_pk, old, new)
+    for device, pin in layout.pins_of(connection, site_pk).items():
+        if pin.location.zone and zones.folded(pin.location.zone) == zones.folded(old):
+            if new is None:
+                layout.remove_pin(connection, site_pk, device)
+            else:
+                layout.put_pin(connection, site_pk, device, replace(pin, location=replace(pin.location, zone=new)))

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, or_, select, update
 
 from app.storage.columns import Moment, now
-from app.storage.tables import jobs, sites
+from app.storage.tables import jobs, reports, sites
 from hereabouts.wire.jobs import Job, JobKind
 
 # A worker that has been silent for this long is taken for dead.
@@ -56,6 +56,13 @@ def sites_being_calibrated(connection: Connection) -> set[int]:
     return set(connection.scalars(query))
 
 
+def walks_being_placed(connection: Connection, site_pk: int) -> set[int]:
+    query = select(jobs.c.walk_pk).where(
+        jobs.c.site_pk == site_pk, jobs.c.status.in_(_UNFINISHED), jobs.c.kind == "walk"
+    )
+    return set(connection.scalars(query))
+
+
 def counts(connection: Connection) -> Sequence[Any]:
     """Rows of kind, status and count."""
     return connection.execute(
@@ -64,12 +71,19 @@ def counts(connection: Connection) -> Sequence[Any]:
 
 
 def _ready() -> ColumnElement[bool]:
-    """Queued, not backing off and, if it is a calibration, with none running for its site and no job ahead of it."""
+    """Queued, not backing off and, if it is a calibration, with none running for its site and no job ahead of it.
+
+    A job that is to rewrite a walk's reports is always ahead, since a calibration writes to the same rows.
+    """
     other = jobs.alias()
     ahead = exists().where(
         other.c.site_pk == jobs.c.site_pk,
         other.c.status.in_(_UNFINISHED),
-        or_(other.c.id < jobs.c.id, (other.c.kind == "calibration") & (other.c.status == "running")),
+        or_(
+            other.c.id < jobs.c.id,
+            (other.c.kind == "calibration") & (other.c.status == "running"),
+            exists().where(reports.c.walk_pk == other.c.walk_pk),
+        ),
     )
     rested = or_(jobs.c.not_before.is_(None), jobs.c.not_before <= bindparam("moment", callable_=now, type_=Moment))
     return (jobs.c.status == "queued") & rested & or_(jobs.c.kind != "calibration", ~ahead)
@@ -122,6 +136,13 @@ def retry(connection: Connection, held: Claim, detail: str, counted: bool = True
     """Queues the job again. An attempt that was cut short from outside is not `counted`, and costs no pause."""
     not_before = now() + FIRST_BACKOFF * BACKOFF_FACTOR ** (held.attempts - 1) if counted else None
     renew(connection, held, attempts=held.attempts - (not counted), not_before=not_before, **_queued(detail))
+
+
+def restart_calibration(connection: Connection, site_pk: int) -> None:
+    """Takes the lease from a running one, whose reports have changed under it."""
+    running = update(jobs).where(jobs.c.site_pk == site_pk, jobs.c.kind == "calibration", jobs.c.status == "running")
+    again = _queued("its reports changed meanwhile, so it runs again")
+    connection.execute(running.values(attempts=jobs.c.attempts - 1, **again))
 
 
 def cancel(connection: Connection, job_id: int) -> None:

@@ -1,12 +1,12 @@
-"""Queries on what is drawn on a site: floors, plans, zones and surveyors' pins."""
+"""Queries on what is drawn on a site: floors, plans and surveyors' pins."""
 
 from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, func, select
 
 from app.storage.database import upsert
-from app.storage.tables import floors, pins, reports, zones
-from hereabouts.wire.sites import FloorInfo, Pin, Plan, Zone
+from app.storage.tables import floors, pins, reports
+from hereabouts.wire.sites import FloorInfo, Pin, Plan
 
 
 def add_floors(connection: Connection, site_pk: int, numbers: Collection[int]) -> None:
@@ -38,19 +38,6 @@ def plan_of(connection: Connection, site_pk: int, floor: int) -> tuple[Plan, byt
     query = select(floors.c.plan, floors.c.picture).where(floors.c.site_pk == site_pk, floors.c.floor == floor)
     row = connection.execute(query).first()
     return (row.plan, row.picture) if row and row.plan else None
-
-
-def zones_of(connection: Connection, site_pk: int) -> list[Zone]:
-    return list(connection.scalars(select(zones.c.zone).where(zones.c.site_pk == site_pk).order_by(zones.c.name)))
-
-
-def put_zone(connection: Connection, site_pk: int, zone: Zone) -> None:
-    statement = upsert(connection, zones).values(site_pk=site_pk, name=zone.name, zone=zone)
-    connection.execute(statement.on_conflict_do_update(index_elements=["site_pk", "name"], set_={"zone": zone}))
-
-
-def remove_zone(connection: Connection, site_pk: int, name: str) -> None:
-    connection.execute(delete(zones).where(zones.c.site_pk == site_pk, zones.c.name == name))
 
 
 def pins_of(connection: Connection, site_pk: int) -> dict[str, Pin]:

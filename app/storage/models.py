@@ -1,10 +1,11 @@
 """Queries on model versions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from app.storage.columns import now
 from app.storage.database import AnyRow
@@ -40,16 +41,23 @@ def weights(connection: Connection, site_pk: int, version: int | None) -> bytes 
     return blob
 
 
-def remove_all(connection: Connection, site_pk: int) -> None:
-    connection.execute(delete(models).where(models.c.site_pk == site_pk))
+def learned_from(connection: Connection, site_pk: int, period: int) -> set[int]:
+    """The versions that learned from this period or a later one."""
+    since = func.coalesce(models.c.period, period) >= period
+    return set(connection.scalars(select(models.c.version).where(models.c.site_pk == site_pk, since)))
 
 
-def keep_newest(connection: Connection, site_pk: int, count: int, active: int | None) -> None:
-    """Published versions and rejected ones are counted apart, so that rejects never push out a way back."""
-    for published in (True, False):
-        alike = (models.c.site_pk == site_pk) & (models.c.published == published)
-        newest = select(models.c.version).where(alike).order_by(models.c.version.desc()).limit(count)
-        connection.execute(delete(models).where(alike, models.c.version.not_in(newest), models.c.version != active))
+def ages(connection: Connection, site_pk: int, published: bool) -> dict[int, datetime]:
+    """When each version was made, oldest first."""
+    query = select(models.c.version, models.c.created).where(
+        models.c.site_pk == site_pk, models.c.published == published
+    )
+    return {row.version: row.created for row in connection.execute(query.order_by(models.c.version))}
+
+
+def remove(connection: Connection, site_pk: int, versions: Collection[int]) -> None:
+    if versions:
+        connection.execute(delete(models).where(models.c.site_pk == site_pk, models.c.version.in_(versions)))
 
 
 def _is(site_pk: int, version: int | None) -> ColumnElement[bool]:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, tuple_, update
 
+from app.storage.chunks import chunks
 from app.storage.columns import microseconds, now
 from app.storage.database import AnyRow, Database, insert_rows
 from app.storage.tables import BY_ARRIVAL, reports
 from hereabouts.wire.reports import Location
 
-# Below every database's limit on the parameters of one statement.
-_IDS_PER_QUERY = 5_000
 # A query tries each of its ids with each of its devices.
 _DEVICES_PER_QUERY = 16
 # A page is read in a transaction of its own, so that a slow reader holds up nothing.
@@ -22,6 +21,8 @@ _MAX_PAGE_ROWS = 2_000
 
 LABELLED = or_(reports.c.x.is_not(None), reports.c.lat.is_not(None), reports.c.zone.is_not(None))
 GEOGRAPHIC = reports.c.lat.is_not(None) & reports.c.x.is_(None)
+IMPORTED = func.coalesce(reports.c.batch, "").startswith("import-")
+WITHOUT_COORDINATES = reports.c.x.is_(None) & reports.c.lat.is_(None)
 
 
 class StoredReport(NamedTuple):
@@ -69,8 +70,8 @@ def with_ids(
     ids_of = defaultdict(list)
     for device, report_id in names:
         ids_of[device].append(report_id)
-    for devices in _chunks(list(ids_of), _DEVICES_PER_QUERY):
-        for ids in _chunks([report_id for device in devices for report_id in ids_of[device]]):
+    for devices in chunks(list(ids_of), _DEVICES_PER_QUERY):
+        for ids in chunks([report_id for device in devices for report_id in ids_of[device]]):
             query = select(*_STORED).where(_of(site_pk), reports.c.id.in_(ids), reports.c.device.in_(devices))
             found |= {(row.device, row.id): StoredReport(*row) for row in connection.execute(query)}
     return found
@@ -97,7 +98,7 @@ def newest(connection: Connection, site_pk: int, after_period: int, count: int) 
 
 
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
-    for chunk in _chunks(wanted):
+    for chunk in chunks(wanted):
         yield from connection.execute(
             select(*_STORED, *_STANDING, *_ARRIVAL).where(reports.c.pk.in_(chunk)).order_by(*_ARRIVAL)
         )
@@ -122,13 +123,41 @@ def newest_time(connection: Connection, site_pk: int) -> datetime | None:
     return time
 
 
-def counts_by_device(connection: Connection, site_pk: int) -> dict[str, int]:
-    query = select(reports.c.device, func.count()).where(_of(site_pk), reports.c.device != "")
-    return {device: count for device, count in connection.execute(query.group_by(reports.c.device))}  # noqa: C416
+def median_lat_lon(connection: Connection, site_pk: int) -> tuple[float, float]:
+    """The place of the middle one, from south to north, of the reports that are placed by latitude."""
+    count = connection.execute(select(func.count()).where(_of(site_pk), GEOGRAPHIC)).scalar_one()
+    query = select(reports.c.lat, reports.c.lon).where(_of(site_pk), GEOGRAPHIC).order_by(reports.c.lat)
+    lat, lon = connection.execute(query.offset(count // 2).limit(1)).one()
+    return lat, lon
 
 
-def zone_names(connection: Connection, site_pk: int) -> Sequence[str]:
-    return connection.scalars(select(reports.c.zone).where(_of(site_pk), reports.c.zone.is_not(None)).distinct()).all()
+def counts_by_sender(connection: Connection, site_pk: int) -> Iterable[AnyRow]:
+    """Rows of a device's name, a key's id and their count."""
+    sender = reports.c.device, reports.c.key_id
+    return connection.execute(select(*sender, func.count()).where(_of(site_pk), sender[0] != "").group_by(*sender))
+
+
+def counts_by_period(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> dict[int, int]:
+    query = select(reports.c.period, func.count().label("reports")).where(_of(site_pk), *conditions)
+    return {row.period: row.reports for row in connection.execute(query.group_by(reports.c.period))}
+
+
+def first_key(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> str | None:
+    query = select(reports.c.key_id).where(_of(site_pk), *conditions).order_by(reports.c.pk).limit(1)
+    key_id: str | None = connection.scalar(query)
+    return key_id
+
+
+def times_by_walk(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> dict[int, list[datetime]]:
+    query = select(reports.c.walk_pk, reports.c.time).where(_of(site_pk), reports.c.walk_pk.is_not(None), *conditions)
+    found = defaultdict(list)
+    for walk_pk, time in connection.execute(query):
+        found[walk_pk].append(time)
+    return dict(found)
+
+
+def rename_zone(connection: Connection, site_pk: int, old: str, new: str | None) -> None:
+    connection.execute(update(reports).where(_of(site_pk), reports.c.zone == old).values(zone=new))
 
 
 def move(connection: Connection, places: Sequence[dict[str, Any]]) -> None:
@@ -150,8 +179,14 @@ def pks_by_walk(connection: Connection, site_pk: int) -> dict[int, list[int]]:
     return found
 
 
-def remove_each(connection: Connection, site_pk: int, column: str, values: Sequence[Any], *conditions: Any) -> int:
-    return sum(remove(connection, site_pk, reports.c[column].in_(chunk), *conditions) for chunk in _chunks(values))
+def remove_each(
+    connection: Connection, site_pk: int, column: str, values: Sequence[Any], *conditions: ColumnElement[bool]
+) -> list[int]:
+    """Gives the period of each report that it removed."""
+    statement = delete(reports).where(_of(site_pk), *conditions).returning(reports.c.period)
+    return [
+        each for chunk in chunks(values) for each in connection.scalars(statement.where(reports.c[column].in_(chunk)))
+    ]
 
 
 def remove(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> int:
@@ -160,7 +195,3 @@ def remove(connection: Connection, site_pk: int, *conditions: ColumnElement[bool
 
 def _of(site_pk: int) -> ColumnElement[bool]:
     return reports.c.site_pk == site_pk
-
-
-def _chunks(values: Sequence[Any], size: int = _IDS_PER_QUERY) -> Iterator[Sequence[Any]]:
-    return (values[first : first + size] for first in range(0, len(values), size))

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Text,
     false,
     text,
+    true,
 )
 
 from app.storage.columns import Json, Moment, Serial
@@ -43,6 +44,12 @@ def _walk() -> Column[int]:
     return Column("walk_pk", Serial, ForeignKey("walks.pk", ondelete="CASCADE"))
 
 
+def _index_where_set(*columns: str) -> Index:
+    """Reports without the last column, as most are, cost this index nothing."""
+    is_set = text(f"{columns[-1]} IS NOT NULL")
+    return Index(None, *columns, sqlite_where=is_set, postgresql_where=is_set)
+
+
 # One row, which counts the changes to what API processes hold in memory.
 revision = Table("revision", metadata, Column("number", BigInteger, primary_key=True, autoincrement=False))
 
@@ -68,9 +75,10 @@ sites = Table(
     Column("unreadable_version", Integer),  # the last active one that failed to load
     Column("rolled_back", Boolean, nullable=False, default=False),
     Column("rollback_period", BigInteger, nullable=False, server_default="0"),
-    # An erasure, or a change to what places mean, voids all that was learned before it.
+    # A deletion, or a change to what places mean, voids the models that learned from `void_from_period` or later.
     _counter("resets"),
     _counter("resets_honoured"),
+    Column("void_from_period", BigInteger, nullable=False, server_default="0"),
     Column("locate_totals", Json(SignalTotals)),
     Column("drift", Json(Drift)),
     _counter("arrivals_assessed"),
@@ -103,6 +111,9 @@ zones = Table(
     _site(primary_key=True),
     Column("name", Text, primary_key=True),
     Column("zone", Json(Zone), nullable=False),
+    Column("folded", Text, nullable=False, server_default=""),  # what all spellings of the name have in common
+    Column("defined", Boolean, nullable=False, server_default=true()),  # or else it lasts while reports name it
+    Index(None, "site_pk", "folded", unique=True),
 )
 
 pins = Table(
@@ -111,6 +122,16 @@ pins = Table(
     _site(primary_key=True),
     Column("device", Text, primary_key=True),
     Column("pin", Json(Pin), nullable=False),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    _site(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("source", Text, nullable=False),
+    Column("key_id", Text, nullable=False),
+    Column("created", Moment, nullable=False),
 )
 
 walks = Table(
@@ -125,6 +146,8 @@ walks = Table(
     Column("recording", LargeBinary, nullable=False),
     Column("placement", LargeBinary),
     Column("evidence", LargeBinary),
+    Column("batch", Text),
+    Column("revision", BigInteger, nullable=False, server_default="0"),  # counts the times that it lost its placement
     Index(None, "site_pk", "id", "device", unique=True),
     sqlite_autoincrement=True,
 )
@@ -157,10 +180,12 @@ reports = Table(
     Column("batch", Text),
     Column("held", Text),  # why calibrations leave it out
     Column("accepted", Boolean, nullable=False, server_default=false()),  # an admin vouches for it
-    Index(None, "site_pk", "held", sqlite_where=text("held IS NOT NULL"), postgresql_where=text("held IS NOT NULL")),
+    _index_where_set("site_pk", "held"),
+    _index_where_set("site_pk", "batch"),
+    _index_where_set("site_pk", "zone"),
     Index(None, "site_pk", "id", "device", unique=True),
     Index(None, "site_pk", "period", "pk", postgresql_where=BY_ARRIVAL),
-    Index(None, "walk_pk", sqlite_where=text("walk_pk IS NOT NULL"), postgresql_where=text("walk_pk IS NOT NULL")),
+    _index_where_set("walk_pk"),
     sqlite_autoincrement=True,
 )
 
@@ -184,6 +209,7 @@ models = Table(
     Column("published", Boolean, nullable=False),
     Column("record", LargeBinary, nullable=False),
     Column("weights", LargeBinary, nullable=False),
+    Column("period", BigInteger),  # the last that it learned from, if that is known
 )
 
 # Retained topics that are still to be cleared. They name the site by its id, since they outlast it.

@@ -1,24 +1,29 @@
 """Queries on walks."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
+from app.storage.chunks import chunks
 from app.storage.database import AnyRow, Database
-from app.storage.tables import walks
+from app.storage.tables import reports, walks
 from hereabouts.wire.walks import PlacedWalk, Walk
 
-_FACTS = walks.c.pk, walks.c.id, walks.c.device, walks.c.start, walks.c.key_id, walks.c.placement
+_FACTS = walks.c.pk, walks.c.id, walks.c.device, walks.c.start, walks.c.key_id, walks.c.batch, walks.c.placement
+HAS_REPORTS = exists().where(reports.c.walk_pk == walks.c.pk)
+# Its reports lie where a placement put them that no longer holds.
+OUTDATED = walks.c.placement.is_(None) & HAS_REPORTS
 
 
 def pack(walk: Walk) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(walk), 1)
 
 
-def add(connection: Connection, site_pk: int, walk: Walk, packed: bytes, key_id: str) -> int:
-    values = {"id": walk.id, "device": walk.device or "", "start": walk.start, "key_id": key_id, "recording": packed}
+def add(connection: Connection, site_pk: int, walk: Walk, packed: bytes, key_id: str, batch: str | None) -> int:
+    values: dict[str, object] = {"id": walk.id, "device": walk.device or "", "start": walk.start, "recording": packed}
+    values |= {"key_id": key_id, "batch": batch}
     pk: int = connection.execute(insert(walks).values(site_pk=site_pk, **values).returning(walks.c.pk)).scalar_one()
     return pk
 
@@ -31,8 +36,14 @@ def find(
     return connection.execute(query.limit(limit).offset(offset)).all()
 
 
-def pks(connection: Connection, site_pk: int) -> Sequence[int]:
-    return connection.scalars(select(walks.c.pk).where(walks.c.site_pk == site_pk).order_by(walks.c.pk)).all()
+def pks(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Sequence[int]:
+    query = select(walks.c.pk).where(walks.c.site_pk == site_pk, *conditions)
+    return connection.scalars(query.order_by(walks.c.pk)).all()
+
+
+def revision(connection: Connection, pk: int | None) -> int | None:
+    number: int | None = connection.scalar(select(walks.c.revision).where(walks.c.pk == pk))
+    return number
 
 
 def recording(connection: Connection, pk: int | None) -> Walk | None:
@@ -59,15 +70,23 @@ def place(connection: Connection, pk: int | None, placed: PlacedWalk, evidence: 
     connection.execute(statement.values(placement=msgspec.msgpack.encode(placed), evidence=evidence))
 
 
+def unplace(connection: Connection, pk: int, new_recording: Walk | None = None) -> None:
+    changed = {} if new_recording is None else {"recording": pack(new_recording)}
+    statement = update(walks).where(walks.c.pk == pk)
+    connection.execute(statement.values(placement=None, evidence=None, revision=walks.c.revision + 1, **changed))
+
+
 def evidence(connection: Connection, site_pk: int) -> dict[int, bytes]:
     query = select(walks.c.pk, walks.c.evidence).where(walks.c.site_pk == site_pk, walks.c.evidence.is_not(None))
     return {row.pk: row.evidence for row in connection.execute(query.order_by(walks.c.pk))}
 
 
-def counts_by_device(connection: Connection, site_pk: int) -> dict[str, int]:
-    query = select(walks.c.device, func.count().label("walks")).where(walks.c.site_pk == site_pk, walks.c.device != "")
-    return {row.device: row.walks for row in connection.execute(query.group_by(walks.c.device))}
+def counts_by_sender(connection: Connection, site_pk: int) -> Iterable[AnyRow]:
+    """Rows of a device's name, a key's id and their count."""
+    query = select(walks.c.device, walks.c.key_id, func.count()).where(walks.c.site_pk == site_pk, walks.c.device != "")
+    return connection.execute(query.group_by(walks.c.device, walks.c.key_id))
 
 
-def remove(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> int:
-    return connection.execute(delete(walks).where(walks.c.site_pk == site_pk, *conditions)).rowcount
+def remove(connection: Connection, gone: Sequence[int]) -> None:
+    for chunk in chunks(gone):
+        connection.execute(delete(walks).where(walks.c.pk.in_(chunk)))

@@ -15,14 +15,16 @@ from hereabouts.errors import (
     UnavailableError,
     UnsupportedMediaError,
 )
+from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell, Fingerprint
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.jobs import Erasure, Job, WalkReceipt
+from hereabouts.wire.jobs import Consequences, Erasure, Job, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
 from hereabouts.wire.scans import BleReading, CsiEntry, Scan, WifiReading
+from hereabouts.wire.selections import Selection
 from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
 from hereabouts.wire.walks import Anchor, GnssFix, Imu, PlacedWalk, TimedScan, TrackPoint, Walk
 
@@ -41,10 +43,12 @@ __version__ = "0.2.0"
 __all__ = [
     "Anchor",
     "AsyncClient",
+    "Batch",
     "BleReading",
     "Cell",
     "Client",
     "ConflictError",
+    "Consequences",
     "CsiEntry",
     "DevicePosition",
     "Erasure",
@@ -63,6 +67,7 @@ __all__ = [
     "LikelyCell",
     "Location",
     "ModelSummary",
+    "NewBatch",
     "NewKey",
     "NewSite",
     "NotFoundError",
@@ -74,6 +79,7 @@ __all__ = [
     "Remark",
     "Report",
     "Scan",
+    "Selection",
     "SiteChanges",
     "SiteHealth",
     "SiteInfo",

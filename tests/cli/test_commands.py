@@ -82,3 +82,31 @@ def test_an_export_carries_the_origin_and_zones_that_give_its_locations_meaning(
     )
     assert "another origin" in hereabouts.run("import", "all.ndjson", "--site", elsewhere.id).stderr
     assert elsewhere.count == 0
+
+
+def test_an_import_that_stops_halfway_is_taken_back_with_the_command_that_it_names(hereabouts, sqlite_api):
+    site = sqlite_api.site()
+    write_table(hereabouts.folder / "scans.csv")
+    stopped = hereabouts.run("import", "scans.csv", "missing.csv", "--site", site.id)
+    assert (stopped.returncode, "36 reports" in stopped.stderr) == (1, True)
+    assert "scans.csv, missing.csv" in hereabouts.output("reports", "batches", "--site", site.id)
+    command = stopped.stderr.splitlines()[0].partition(": hereabouts ")[2].split()
+    assert "Selected 36 reports" in hereabouts.run(*command, input="n\n").stdout
+    assert site.count == 36
+    assert "Deleted 36 reports" in hereabouts.output(*command, input="y\n")
+    assert site.count == 0
+
+
+def test_zones_are_merged_and_deleted(hereabouts, sqlite_api):
+    site = sqlite_api.site()
+    site.report([report(1, 1, location={"zone": name}) for name in ("hall", "hal", "[b]attic")])
+    hereabouts.output("zones", "rename", "hal", "Hall", "--merge", "--yes", "--site", site.id)
+    hereabouts.output("zones", "delete", "[b]attic", "--yes", "--site", site.id)
+    assert hereabouts.output("zones", "list", "--site", site.id).split()[3:] == ["hall", "-", "-"]
+
+
+def test_a_costly_setting_is_announced_and_a_script_is_not_asked(hereabouts, sqlite_api):
+    site = sqlite_api.surveyed_site()
+    for more, size in ((["--dry-run"], 1.2), ([], 2)):
+        result = hereabouts.run("sites", "set", site.id, "--cell-size", 2, *more, input="")
+        assert ("deletes model 1" in result.stderr, site.admin("GET")["cell_size_m"]) == (True, size)

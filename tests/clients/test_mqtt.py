@@ -100,6 +100,15 @@ def test_home_assistant_can_discover_a_devices_zone_and_position(broker, site):
     assert heard[f"{site.id}/location/pixel"]["location"] == "west"
 
 
+def test_another_key_cannot_publish_under_a_devices_name(broker, site):
+    with broker.listening() as heard:
+        answer = track(site, "alice")
+        site.post("locate", building.scan(10.5, 7.5) | {"device": "alice"}, site.key("requester")).raise_for_status()
+        track(site, "the last")
+        eventually(lambda: f"hereabouts/{site.id}/devices/the last" in heard)
+    assert heard[f"hereabouts/{site.id}/devices/alice"]["x"] == answer["x"]
+
+
 def test_any_name_stays_one_level_of_a_topic(broker, site):
     names = {
         "a/+/#": "a%2F%2B%2F%23",

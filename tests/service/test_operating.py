@@ -48,7 +48,11 @@ def test_the_docs_page_loads_nothing_from_elsewhere(sqlite_api):
 def test_the_examples_in_the_api_docs_work(sqlite_api):
     paths = sqlite_api.call("GET", "/openapi.json")["paths"]
     examples = [
-        (method, re.sub(r"{\w+}", "demo", path), operation["requestBody"]["content"]["application/json"]["example"])
+        (
+            method,
+            re.sub(r"{\w+}", "demo", path.replace("{batch}", "import-demo")),
+            operation["requestBody"]["content"]["application/json"]["example"],
+        )
         for path, methods in paths.items()
         for method, operation in methods.items()
         if "application/json" in operation.get("requestBody", {}).get("content", {})

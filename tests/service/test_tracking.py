@@ -77,7 +77,7 @@ def test_a_pinned_devices_scans_take_the_surveyors_place(api):
     site.post("locate", asking, reporter)
     site.post("locate", asking, requester)
     site.post("locate", asking | {"device": "bystander"}, reporter)
-    site.report([asking, asking | {"time": "2020-01-01T00:00:00Z"}])
+    site.post("reports", [asking, asking | {"time": "2020-01-01T00:00:00Z"}], reporter)
     site.admin("DELETE", "pins/phone")
     site.post("locate", asking, reporter)
     assert [each.get("location") for each in site.exported()] == [{"x": 1, "y": 2}, {"x": 1, "y": 2}, None]

@@ -13,16 +13,18 @@ from app.storage.jobs import Claim
 from app.storage.reports import StoredReport
 from app.storage.scan_blobs import pack_scan
 from app.storage.tables import reports as report_table
+from app.storage.tables import walks as walk_table
 from hereabouts.wire.walks import PlacedWalk, TrackPoint
 from workers.jobs.context import Progress, SupersededError, WorkerContext
 
 
 def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
     progress(0, "placing the walk")
-    with context.database.read() as connection:
+    with context.database.snapshot() as connection:
         before = sites.get(connection, claim.site_pk)
         site = Site.of(connection, before)
-        walk = walks.recording(connection, claim.walk_pk)
+        walk, revision = walks.recording(connection, claim.walk_pk), walks.revision(connection, claim.walk_pk)
+        found = walks.find(connection, site.pk, walk_table.c.pk == claim.walk_pk)
     if walk is None or walk.id is None or walk.start is None:
         raise SupersededError
     # A model that is about to be discarded may lie in the frame of an earlier origin.
@@ -42,19 +44,26 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             zone=None,
             scan=pack_scan(scan.wifi, scan.ble, scan.channels),
             walk_pk=claim.walk_pk,
+            key_id=found[0].key_id,
+            batch=found[0].batch,
             **columns_of(point),
         )
         for number, (t, scan, point) in enumerate(zip(recording.scan_times, scans, placement.scan_places, strict=True))
     ]
     with context.database.write() as connection:
         current = sites.lock(connection, site.pk)
-        if current.settings.origin != site.settings.origin or not jobs.succeed(connection, claim, placement.detail):
+        outdated = walks.revision(connection, claim.walk_pk) != revision or current.resets != before.resets
+        if outdated or not jobs.succeed(connection, claim, placement.detail):
             raise SupersededError
         # Its scans are already here if it is being placed again, or came in an export together with them.
         ids = [report.id for report in new]
-        replaced = reports.remove_each(connection, site.pk, "id", ids, report_table.c.device == device)
-        sites.change(connection, site.pk, reports=current.reports - replaced)
-        reports.add(connection, site.pk, current.period, new)
+        replaced = reports.remove_each(connection, site.pk, "walk_pk", [claim.walk_pk])
+        replaced += reports.remove_each(connection, site.pk, "id", ids, report_table.c.device == device)
+        sites.change(connection, site.pk, reports=current.reports - len(replaced))
+        # They keep their period, which tells a later deletion what models have learned from them.
+        if (period := min(replaced, default=current.period)) < current.period:
+            jobs.restart_calibration(connection, site.pk)
+        reports.add(connection, site.pk, period, new)
         sites.count_arrivals(connection, site.pk, len(new))
         layout.add_floors(connection, site.pk, {point.floor for point in placement.track})
         walks.place(connection, claim.walk_pk, described(walk.id, device, walk.start, placement), placement.evidence)

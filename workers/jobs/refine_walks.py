@@ -9,7 +9,7 @@ from app.positioning.survey import NONE, Survey
 from app.positioning.walks.fusing import Placement
 from app.positioning.walks.refining import refine_walks
 from app.services.site import Site
-from app.storage import layout, reports, walks
+from app.storage import jobs, layout, reports, walks
 from app.storage.database import Database
 from workers.jobs.context import Progress
 from workers.jobs.place_walk import columns_of, described
@@ -26,6 +26,9 @@ def refine(database: Database, site: Site, survey: Survey, progress: Progress) -
     rows_of = dict(zip(pks.tolist(), np.split(walked, starts[1:]), strict=True))
     with database.read() as connection:
         evidence = {pk: each for pk, each in walks.evidence(connection, site.pk).items() if pk in rows_of}
+        outdated = np.isin(survey.walk, walks.pks(connection, site.pk, walks.OUTDATED))
+    # Their jobs failed or were cancelled, and their places may be in the frame of an earlier origin.
+    survey = replace(survey, places=np.where(outdated[:, None], np.nan, survey.places))
     placements = refine_walks(evidence, survey)
 
     places, floor, accuracy_m = survey.places.copy(), survey.floor.copy(), survey.accuracy_m.copy()
@@ -39,6 +42,8 @@ def refine(database: Database, site: Site, survey: Survey, progress: Progress) -
 
 
 def store(connection: Connection, site: Site, placements: dict[int, Placement]) -> None:
+    for pk in set(walks.pks(connection, site.pk, walks.OUTDATED)) - jobs.walks_being_placed(connection, site.pk):
+        jobs.add(connection, site.pk, "walk", "it has still to be placed again", walk_pk=pk)
     if not placements:
         return
     report_pks, moves = reports.pks_by_walk(connection, site.pk), []

@@ -6,14 +6,15 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection
 
 from app.positioning.fingerprints import membership
+from app.services import model_history
+from app.services.erasure import remove_leftovers
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import cells, jobs, models, reports, sites, walks
+from app.storage import cells, jobs, reports, sites, walks
 from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from app.storage.tables import reports as report_table
-from app.storage.tables import walks as walk_table
 from workers.jobs.context import only_this_site
 
 CHECK_S = 5
@@ -48,12 +49,14 @@ def _run(database: Database, site_pk: int) -> None:
 
     with database.write() as connection:
         row = sites.lock(connection, site_pk)
-        models.keep_newest(connection, site_pk, row.settings.keep_models, row.active_version)
+        model_history.thin(connection, site_pk, row.settings.keep_models, row.active_version)
         jobs.remove_finished(connection, site_pk, now() - _KEEP_JOBS)
         if expired and row.resets == before.resets:
-            removed = reports.remove_each(connection, site_pk, "pk", sorted(expired))
-            for walk_pk in expired_walks:
-                walks.remove(connection, site_pk, walk_table.c.pk == walk_pk)
+            # A walk that was placed again meanwhile has new rows.
+            removed = len(reports.remove_each(connection, site_pk, "walk_pk", expired_walks))
+            removed += len(reports.remove_each(connection, site_pk, "pk", sorted(expired)))
+            walks.remove(connection, expired_walks)
+            remove_leftovers(connection, site_pk)
             sites.change(connection, site_pk, reports=row.reports - removed, pruned=row.pruned + removed)
 
 

@@ -1,4 +1,4 @@
-"""What a site has stored: cells, reports and walks."""
+"""What a site has stored: cells, reports, batches and walks."""
 
 import asyncio
 from typing import Annotated
@@ -7,17 +7,22 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from app.api.access import AdminService, AdminSite
+from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Selected
 from app.api.bodies import answer
 from app.api.openapi import BINARY, described
-from app.services import cells, export, walks
+from app.services import batches, cells, erasure, export, walks
+from hereabouts.wire.batches import Batch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.fields import MAX_FLOOR
+from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.transmitters import canonical_id
 from hereabouts.wire.walks import PlacedWalk
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Data"])
 
 _NDJSON = "application/x-ndjson"
+_Limit = Annotated[int, Query(ge=1, le=1_000)]
+_Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 @router.get("/cells", **described(list[Cell]))
@@ -50,6 +55,23 @@ async def export_reports(service: AdminService, site: AdminSite) -> Response:
     return StreamingResponse(export.report_lines(service.database, site), media_type=_NDJSON)
 
 
+@router.delete("/reports", **described(Erasure, parameters=SELECTION_PARAMETERS))
+async def delete_reports(
+    service: AdminService, site: AdminSite, selection: Selected, dry_run: IsDryRun = False
+) -> Response:
+    """Deletes the reports that meet every condition, and the models that learned from them.
+
+    A walk loses the selected scans, and goes with its last.
+    """
+    return answer(await service.change(erasure.take_back, service.database, site, selection, dry_run))
+
+
+@router.get("/batches", **described(list[Batch]))
+async def list_batches(service: AdminService, site: AdminSite, limit: _Limit = 100, offset: _Offset = 0) -> Response:
+    """The imports and survey stays, newest first. `DELETE /reports?batch=` takes one back."""
+    return answer(await asyncio.to_thread(batches.newest, service.database, site, limit, offset))
+
+
 @router.get("/walks", **described({_NDJSON: BINARY}))
 async def export_walks(service: AdminService, site: AdminSite) -> Response:
     """Every walk, one to a line, in the form in which walks are sent."""
@@ -57,11 +79,6 @@ async def export_walks(service: AdminService, site: AdminSite) -> Response:
 
 
 @router.get("/tracks", **described(list[PlacedWalk]))
-async def list_tracks(
-    service: AdminService,
-    site: AdminSite,
-    limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
-    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
-) -> Response:
+async def list_tracks(service: AdminService, site: AdminSite, limit: _Limit = 100, offset: _Offset = 0) -> Response:
     """What became of each walk, newest first."""
     return answer(await asyncio.to_thread(walks.newest, service.database, site, limit, offset))

@@ -9,6 +9,7 @@ from sse_starlette import EventSourceResponse
 
 from app.api import examples
 from app.api.access import AdminKey, AdminService, AdminSite, PathName
+from app.api.admin.parameters import DryRun
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body, schema_of
 from app.services import devices, erasure
@@ -21,28 +22,33 @@ router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Devices"])
 
 
 @router.get("/devices", **described(list[DeviceInfo]))
-async def list_devices(service: AdminService, site: AdminSite, key: AdminKey) -> Response:
-    tracked = await service.devices.all_visible(site, key)
+async def list_devices(service: AdminService, site: AdminSite) -> Response:
+    """A device whose name another key holds is listed as `name@key`."""
+    tracked = await service.devices.every(site)
     return answer(await asyncio.to_thread(devices.every, service.database, site, tracked))
 
 
 @router.delete("/devices/{device:path}", **described(Erasure))
-async def erase_device(service: AdminService, site: AdminSite, device: PathName) -> Response:
+async def erase_device(service: AdminService, site: AdminSite, device: PathName, dry_run: DryRun) -> Response:
     """Erases what the device sent and rebuilds the cells. A calibration from nothing then replaces every model."""
-    erased = await service.change(erasure.erase, service.database, site, device)
-    await service.devices.forget(site, device)
+    namesake = await service.devices.namesake(site, device)
+    name, key_id = (namesake.device, namesake.key_id) if namesake else (device, None)
+    erased = await service.change(erasure.erase, service.database, site, name, key_id, dry_run)
+    if not dry_run:
+        await (service.devices.forget_namesake(site, namesake) if namesake else service.devices.forget(site, device))
     return answer(erased)
 
 
 @router.put("/pins/{device:path}", **described(Pin, body=json_body(NewPin, examples.PIN)))
 async def pin_device(request: Request, service: AdminService, site: AdminSite, device: PathName) -> Response:
-    """For surveying. For a while, the scans that this device sends with a reporter's key are stored with this place."""
-    return answer(await service.change(devices.pin, service.database, site, device, await read_json(request, NewPin)))
+    """For surveying. For a while, the scans that this device sends with its own key are stored with this place."""
+    return answer(await devices.pin(service, site, device, await read_json(request, NewPin)))
 
 
 @router.delete("/pins/{device:path}", **described(status=204))
 async def unpin_device(service: AdminService, site: AdminSite, device: PathName) -> Response:
-    await service.change(devices.unpin, service.database, site, device)
+    namesake = await service.devices.namesake(site, device)
+    await service.change(devices.unpin, service.database, site, namesake.device if namesake else device)
     return Response(status_code=204)
 
 

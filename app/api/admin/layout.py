@@ -7,11 +7,13 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, AdminSite, PathName
+from app.api.admin.parameters import DryRun, or_consequences
 from app.api.bodies import answer, read_body, read_json
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
 from app.services import plans, zones
 from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
-from hereabouts.wire.sites import FloorInfo, Zone, ZoneShape
+from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.sites import FloorInfo, Zone, ZoneRename, ZoneShape
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Floors and zones"])
 
@@ -62,15 +64,27 @@ async def list_zones(service: AdminService, site: AdminSite) -> Response:
     return answer(await asyncio.to_thread(zones.every, service.database, site))
 
 
-@router.put("/zones/{name:path}", **described(Zone, body=json_body(ZoneShape, examples.ZONE)))
-async def put_zone(request: Request, service: AdminService, site: AdminSite, name: PathName) -> Response:
-    """Where zones overlap, a position lies in the smallest."""
+@router.put("/zones/{name:path}", **described(or_consequences(Zone), body=json_body(ZoneShape, examples.ZONE)))
+async def put_zone(
+    request: Request, service: AdminService, site: AdminSite, name: PathName, dry_run: DryRun
+) -> Response:
+    """Where zones overlap, a position lies in the smallest. Case and spacing do not tell names apart."""
     shape = await read_json(request, ZoneShape)
     zone = Zone(name=name, floor=shape.floor, polygon=shape.polygon)
-    return answer(await service.change(zones.put, service.database, site, zone))
+    return answer(await service.change(zones.put, service.database, site, zone, dry_run))
+
+
+@router.patch("/zones/{name:path}", **described(Consequences, body=json_body(ZoneRename, {"name": "Kitchen"})))
+async def rename_zone(
+    request: Request, service: AdminService, site: AdminSite, name: PathName, dry_run: DryRun
+) -> Response:
+    """Renames a zone, or merges it into another. Its reports follow."""
+    wanted = await read_json(request, ZoneRename)
+    return answer(await service.change(zones.rename, service.database, site, name, wanted, dry_run))
 
 
 @router.delete("/zones/{name:path}", **described(status=204))
-async def delete_zone(service: AdminService, site: AdminSite, name: PathName) -> Response:
-    await service.change(zones.remove, service.database, site, name)
-    return Response(status_code=204)
+async def delete_zone(service: AdminService, site: AdminSite, name: PathName, dry_run: DryRun) -> Response:
+    """A drawn zone loses its shape. One that is only a name is taken off its reports. A dry run answers 200."""
+    consequences = await service.change(zones.remove, service.database, site, name, dry_run)
+    return answer(consequences) if dry_run else Response(status_code=204)

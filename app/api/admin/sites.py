@@ -6,9 +6,11 @@ from fastapi import APIRouter, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, AdminSite
+from app.api.admin.parameters import DryRun, or_consequences
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import sites
+from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo
 
 router = APIRouter(prefix="/v1/admin/sites", tags=["Sites"])
@@ -30,15 +32,20 @@ async def get_site(service: AdminService, site: AdminSite) -> Response:
     return answer(await service.change(sites.describe, service.database, site))
 
 
-@router.patch("/{site}", **described(SiteInfo, body=json_body(SiteChanges, {"calibration_interval_s": 1800})))
-async def change_site(request: Request, service: AdminService, site: AdminSite) -> Response:
+@router.patch(
+    "/{site}", **described(or_consequences(SiteInfo), body=json_body(SiteChanges, {"calibration_interval_s": 1800}))
+)
+async def change_site(request: Request, service: AdminService, site: AdminSite, dry_run: DryRun) -> Response:
     """A new cell size, or a new origin under geographic reports or walks, retrains from nothing."""
-    return answer(await service.change(sites.change, service.database, site, await read_json(request, SiteChanges)))
+    changes = await read_json(request, SiteChanges)
+    return answer(await service.change(sites.change, service.database, site, changes, dry_run))
 
 
 @router.delete("/{site}", **described(status=204))
-async def delete_site(service: AdminService, site: AdminSite) -> Response:
-    """Deletes the site with its reports, walks, models and keys."""
+async def delete_site(service: AdminService, site: AdminSite, dry_run: DryRun) -> Response:
+    """Deletes the site with its reports, walks, models and keys. A dry run answers 200."""
+    if dry_run:
+        return answer(Consequences(["This deletes the site for good, with its reports, walks, models and keys."]))
     await service.change(sites.remove, service.database, site)
     await service.devices.forget(site)
     return Response(status_code=204)

@@ -19,6 +19,7 @@ from app.formats.identity import identified
 from app.services import ingest, job_queue
 from app.services.locate import locate_many, question
 from app.services.runtime.service import Service
+from app.services.senders import Sender
 from app.services.site import Site
 from app.services.surveying import store_pinned
 from app.storage.columns import now
@@ -65,7 +66,7 @@ async def data(request: Request) -> _Reply:
     if report.location:
         if report.time:  # the id that importing a dump gives it, so neither that nor a retry stores it twice
             next(identified([report]))
-        receipt = await service.writer.store(site.pk, ingest.check(site, [report]))
+        receipt = await service.writer.store(site.pk, ingest.check(site, Sender.of(key), [report]))
         if receipt.rejected:
             raise InvalidInputError(receipt.rejected[0].detail)
     else:

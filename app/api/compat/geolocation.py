@@ -15,6 +15,7 @@ from app.formats.geolocation import Heard, Item
 from app.services import ingest, outdoor_clients
 from app.services.locate import locate_many, question
 from app.services.runtime.service import Service
+from app.services.senders import Sender
 from app.services.site import Site
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
 from hereabouts.wire.keys import KeyInfo, Role
@@ -91,7 +92,7 @@ async def geosubmit(request: Request, service: Service, key: KeyInfo, site: Site
     def check(body: bytes) -> ingest.Submission:
         batch = decode(_SURROGATE.sub(rb"\\ufffd", body), _Batch)
         reports = _reports(batch.items, f"geosubmit-{key.id}")
-        return ingest.check(site, outdoor_clients.on_floor(site, floor, reports))
+        return ingest.check(site, Sender.of(key), outdoor_clients.on_floor(site, floor, reports))
 
     await service.writer.store(site.pk, await digest_body(request, check))
     return answer({})

@@ -26,7 +26,7 @@ class SiteKeyCache:
             for name, secret in (("environment", settings.admin_key), ("local", settings.local_key))
             if secret
         }
-        self._valid_ids: set[str] = set()
+        self._roles: dict[str, tuple[Role, str | None]] = {}  # with the site, by key id
         self._revision = -1
         self._read_at = 0.0
         self._reading = asyncio.Lock()
@@ -52,7 +52,7 @@ class SiteKeyCache:
                 for row in sites.every(connection)
             }
             stored = keys.by_digest(connection)
-            self._valid_ids = {key.id for key in (stored | self._given_keys).values()}
+            self._roles = {key.id: (key.role, key.site) for key in (stored | self._given_keys).values()}
             self.stored_keys = stored
             self._revision = revision
 
@@ -67,7 +67,13 @@ class SiteKeyCache:
         raise UnauthorizedError("the key is unknown, or has been revoked: ask the operator for a new one")
 
     def is_valid(self, key: KeyInfo) -> bool:
-        return key.id in self._valid_ids
+        return self.has_key(key.id)
+
+    def has_key(self, key_id: str) -> bool:
+        return key_id in self._roles
+
+    def may_report(self, key_id: str, site_id: str) -> bool:
+        return self._roles.get(key_id) in (("admin", None), ("reporter", site_id))
 
     async def site(self, site_id: str) -> Site:
         if site_id not in self.sites:

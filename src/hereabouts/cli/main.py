@@ -23,6 +23,8 @@ _COMMANDS = {
     "models": "app.cli.calibrate:models",
     "evaluate": "app.cli.evaluate:evaluate",
     "export": "app.cli.exporting:export",
+    "reports": "app.cli.reports:cli",
+    "zones": "app.cli.zones:cli",
     "sites": "app.cli.sites:cli",
     "keys": "app.cli.keys:cli",
     "worker": "app.cli.worker:worker",

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from types import NoneType
 from urllib.parse import quote
 
-from hereabouts.client.calls import Call, Caller, route
+from msgspec import to_builtins
+
+from hereabouts.client.calls import Answer, Call, Caller, route
+from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.jobs import Erasure, Job, JobKind, WalkReceipt
+from hereabouts.wire.jobs import Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, Position
 from hereabouts.wire.reports import Receipt, Report
 from hereabouts.wire.scans import Scan
-from hereabouts.wire.sites import Frame, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
+from hereabouts.wire.selections import Selection
+from hereabouts.wire.sites import Frame, NewSite, SiteChanges, SiteInfo, Zone, ZoneRename, ZoneShape
 from hereabouts.wire.walks import PlacedWalk, Walk
 
 
@@ -33,12 +37,13 @@ class Routes(Caller):
         return Call(DevicePosition, "GET", _site(site, "devices", device, "position"))
 
     @route
-    def report(self, site: str, reports: Sequence[Report]) -> Call[Receipt]:
-        return Call(Receipt, "POST", _site(site, "reports"), list(reports))
+    def report(self, site: str, reports: Sequence[Report], batch: NewBatch | None = None) -> Call[Receipt]:
+        """What is sent with one `NewBatch.of("import", source)` can be taken back together."""
+        return _sending(Receipt, site, "reports", list(reports), batch)
 
     @route
-    def send_walk(self, site: str, walk: Walk) -> Call[WalkReceipt]:
-        return Call(WalkReceipt, "POST", _site(site, "walks"), walk)
+    def send_walk(self, site: str, walk: Walk, batch: NewBatch | None = None) -> Call[WalkReceipt]:
+        return _sending(WalkReceipt, site, "walks", walk, batch)
 
     @route
     def walk(self, site: str, walk_id: str, device: str | None = None) -> Call[PlacedWalk]:
@@ -65,6 +70,10 @@ class Routes(Caller):
         return Call(SiteInfo, "PATCH", _admin("sites", site), changes)
 
     @route
+    def preview_site_change(self, site: str, changes: SiteChanges) -> Call[Consequences]:
+        return Call(Consequences, "PATCH", _admin("sites", site), changes, dry_run=True)
+
+    @route
     def delete_site(self, site: str) -> Call[None]:
         return Call(NoneType, "DELETE", _admin("sites", site))
 
@@ -75,6 +84,26 @@ class Routes(Caller):
     @route
     def put_zone(self, site: str, name: str, shape: ZoneShape) -> Call[Zone]:
         return Call(Zone, "PUT", _admin("sites", site, "zones", name), shape)
+
+    @route
+    def preview_zone(self, site: str, name: str, shape: ZoneShape) -> Call[Consequences]:
+        return Call(Consequences, "PUT", _admin("sites", site, "zones", name), shape, dry_run=True)
+
+    @route
+    def rename_zone(
+        self, site: str, name: str, new_name: str, merge: bool = False, dry_run: bool = False
+    ) -> Call[Consequences]:
+        """With `merge`, into the zone that has the new name already."""
+        wanted = ZoneRename(new_name, merge)
+        return Call(Consequences, "PATCH", _admin("sites", site, "zones", name), wanted, dry_run=dry_run)
+
+    @route
+    def delete_zone(self, site: str, name: str) -> Call[None]:
+        return Call(NoneType, "DELETE", _admin("sites", site, "zones", name))
+
+    @route
+    def preview_zone_deletion(self, site: str, name: str) -> Call[Consequences]:
+        return Call(Consequences, "DELETE", _admin("sites", site, "zones", name), dry_run=True)
 
     @route
     def put_plan(self, site: str, floor: int, picture: bytes, width_m: float, x: float = 0, y: float = 0) -> Call[None]:
@@ -126,12 +155,26 @@ class Routes(Caller):
         return Call(list[Cell], "GET", _admin("sites", site, "cells"))
 
     @route
-    def erase_device(self, site: str, device: str) -> Call[Erasure]:
-        return Call(Erasure, "DELETE", _admin("sites", site, "devices", device))
+    def erase_device(self, site: str, device: str, dry_run: bool = False) -> Call[Erasure]:
+        return Call(Erasure, "DELETE", _admin("sites", site, "devices", device), dry_run=dry_run)
+
+    @route
+    def batches(self, site: str, limit: int | None = None, offset: int | None = None) -> Call[list[Batch]]:
+        """The latest imports and survey stays, newest first."""
+        return Call(list[Batch], "GET", _admin("sites", site, "batches"), limit=limit, offset=offset)
+
+    @route
+    def delete_reports(self, site: str, selection: Selection, dry_run: bool = False) -> Call[Erasure]:
+        """Once the answer's job has succeeded, no model holds them."""
+        return Call(Erasure, "DELETE", _admin("sites", site, "reports"), dry_run=dry_run, **to_builtins(selection))
 
     @route
     def adopt_frame(self, site: str, frame: Frame) -> Call[None]:
         return Call(NoneType, "POST", _admin("sites", site, "frame"), frame)
+
+    @route
+    def preview_frame(self, site: str, frame: Frame) -> Call[Consequences]:
+        return Call(Consequences, "POST", _admin("sites", site, "frame"), frame, dry_run=True)
 
 
 def export_of(site: str) -> Call[None]:
@@ -140,6 +183,12 @@ def export_of(site: str) -> Call[None]:
 
 def events_of(site: str) -> Call[Event]:
     return Call(Event, "GET", _admin("sites", site, "events"))
+
+
+def _sending(receipt: type[Answer], site: str, what: str, body: object, batch: NewBatch | None) -> Call[Answer]:
+    if batch is None:
+        return Call(receipt, "POST", _site(site, what), body)
+    return Call(receipt, "POST", _site(site, "batches", batch.id, what), body, source=batch.source)
 
 
 def _site(*parts: object) -> str:

@@ -1,6 +1,8 @@
 """The senders of a site's scans."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from hereabouts.wire.fields import Time
 from hereabouts.wire.positions import DevicePosition
@@ -11,6 +13,7 @@ class DeviceInfo(Struct, kw_only=True):
     """`seen` is when it last asked to be located, and `ignored` why the active model leaves its reports out."""
 
     device: str
+    key: Annotated[str | None, Meta(description="The id of the key that tracks it.")] = None
     reports: int
     walks: int
     seen: Time | None

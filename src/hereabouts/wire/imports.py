@@ -17,6 +17,14 @@ class ImportSummary(Struct):
     duplicates: int = 0
     rejected: int = 0
     notes: list[str] = []
+    batch: str | None = None
+
+    def stopped(self, site: str) -> str:
+        """For whoever ran an import that broke off."""
+        return (
+            f"the import stopped after storing at least {self.reports:,} reports and {self.walks:,} walks. Import "
+            f"again for the rest, or take it back: hereabouts reports delete --site {site} --batch {self.batch}"
+        )
 
     def count_reports(self, receipt: Receipt) -> None:
         self.reports += receipt.accepted

@@ -38,9 +38,17 @@ class WalkReceipt(Struct):
     job: Job
 
 
-class Erasure(Struct):
-    """How much was erased, and the calibration that takes it out of the models."""
+class Erasure(Struct, omit_defaults=True):
+    """How much was deleted, or would be in a dry run. Once `job` has succeeded, no model holds any of it."""
 
     reports: int
     walks: int
     job: Job | None
+    warnings: Annotated[list[str], Meta(description="What else is lost.")] = []
+
+
+class Consequences(Struct):
+    """What a change costs, and the calibration that it calls for. A dry run has no job."""
+
+    warnings: list[str]
+    job: Job | None = None

@@ -95,6 +95,13 @@ class Zone(ZoneShape, kw_only=True):
     name: Name
 
 
+class ZoneRename(Struct, forbid_unknown_fields=True):
+    """Only with `merge` may another zone have the new `name` already. The two then become one."""
+
+    name: Name
+    merge: bool = False
+
+
 class Frame(Struct, forbid_unknown_fields=True, kw_only=True):
     """What a site's locations mean: where its origin lies, and the zones that were defined."""
 
@@ -114,9 +121,14 @@ class NewPin(Struct, forbid_unknown_fields=True):
 
     location: Location
     duration_s: Annotated[float, Meta(gt=0, le=600)] = 30.0
+    key: Annotated[Name | None, Meta(description="The id of the device's key. By default, the one it uses.")] = None
 
 
 class Pin(Struct):
+    """Only the scans that `key` sends take the place. Without one, the first key to send a scan becomes it."""
+
     location: Location
     start: Time
     end: Time
+    batch: str
+    key: str | None = None

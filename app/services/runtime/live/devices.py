@@ -1,19 +1,27 @@
-"""What is remembered of tracked devices. Each key has its own memory of a device."""
+"""What is remembered of tracked devices. Each key has its own memory of a device.
 
-from collections.abc import Iterator
+A name is held by the first key that uses it, until that key falls silent or is revoked. Admins see any other key's
+device of that name under a name of its own.
+"""
+
+from collections.abc import Callable, Iterator
 from datetime import datetime
+from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from app.positioning.tracking.tracker import Track
 from app.services.runtime.live.events import Events, Notice
 from app.services.runtime.live.state import LiveState
+from app.services.senders import KEY_MARK, qualified
 from app.services.site import Site
+from app.storage.columns import now
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import DevicePosition, Event
 
-# The state of whichever key tracked a device last is kept under this name too, for admins.
-_ANY_KEY = "any"
+# The state of the key that holds a device's name is kept under this as well.
+_HOLDER = "holder"
 
 
 class DeviceState(msgspec.Struct):
@@ -22,10 +30,26 @@ class DeviceState(msgspec.Struct):
     seen: datetime
     track: Track | None = None
     position: DevicePosition | None = None
+    holds_name: bool = True
+
+    @property
+    def listed_name(self) -> str:
+        return self.device if self.holds_name else qualified(self.device, self.key_id)
+
+    def as_listed(self) -> Self:
+        position = self.position and replace(self.position, device=self.listed_name)
+        return replace(self, device=self.listed_name, position=position)
+
+
+class _Holder(msgspec.Struct):
+    """The part of a state that a locate needs from the holder's, which spares it decoding a second track."""
+
+    key_id: str
 
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(DeviceState).decode
+_decode_holder = msgspec.msgpack.Decoder(_Holder).decode
 
 
 class Devices:
@@ -33,33 +57,62 @@ class Devices:
         self._state = state
         self._events = events
 
-    async def own(self, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
-        return await self._get(site, device, key.id)
+    async def own(self, site: Site, device: str, key: KeyInfo, is_valid: Callable[[str], bool]) -> DeviceState:
+        """The key's memory of the device, which may be new. `is_valid` tells whether a key's id is unrevoked."""
+        prefix = _prefix(site, device)
+        own, held = await self._state.get_many([prefix + key.id, prefix + _HOLDER])
+        state = _decode(own) if own else DeviceState(device, key.id, now())
+        holder = _decode_holder(held).key_id if held and held != own else key.id
+        # By naming a key after its device, the operator settles whose name it is.
+        state.holds_name = holder == key.id or key.name == device or not is_valid(holder)
+        return state
 
     async def visible(self, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
-        return await self._get(site, device, _ANY_KEY if key.role == "admin" else key.id)
+        [packed] = await self._state.get_many([_prefix(site, device) + (_HOLDER if key.role == "admin" else key.id)])
+        if packed is not None:
+            return _decode(packed)
+        namesake = await self.namesake(site, device) if key.role == "admin" else None
+        return namesake.as_listed() if namesake else None
 
     async def all_visible(self, site: Site, key: KeyInfo) -> list[DeviceState]:
-        states = sorted(map(_decode, await self._state.with_prefix(_prefix(site))), key=lambda state: state.seen)
-        latest = {state.device: state for state in states if key.role == "admin" or state.key_id == key.id}
-        return [latest[device] for device in sorted(latest)]
+        states = await self.every(site)
+        own = (
+            map(DeviceState.as_listed, states)
+            if key.role == "admin"
+            else (each for each in states if each.key_id == key.id)
+        )
+        return sorted(own, key=lambda state: state.device)
+
+    async def every(self, site: Site, device: str | None = None) -> list[DeviceState]:
+        """Each key's memory of each device, or of one."""
+        found = sorted(map(_decode, await self._state.with_prefix(_prefix(site, device))), key=lambda each: each.seen)
+        states = {(state.device, state.key_id): state for state in found}.values()
+        # A key that has lost a name learns of it only with its next scan.
+        holders = {state.device: state.key_id for state in found if state.holds_name}
+        return [replace(state, holds_name=holders.get(state.device) == state.key_id) for state in states]
+
+    async def namesake(self, site: Site, listed_name: str) -> DeviceState | None:
+        """The device that admins see under this name, because another key holds its own."""
+        states = await self.every(site) if KEY_MARK in listed_name else []
+        return next((state for state in states if not state.holds_name and state.listed_name == listed_name), None)
 
     async def remember(self, site: Site, state: DeviceState, before: DevicePosition | None) -> None:
-        events = list(_events(site, before, state.position))
-        keys = [_prefix(site, state.device) + owner for owner in (state.key_id, _ANY_KEY)]
-        await self._state.put(keys, _encode(state), [_encode(Notice(state.key_id, event)) for event in events])
-        for outlet in self._events.outlets:
+        events, prefix = list(_events(site, before, state.position)), _prefix(site, state.device)
+        keys = [prefix + state.key_id, prefix + _HOLDER] if state.holds_name else [prefix + state.key_id]
+        notices = [_encode(Notice(state.key_id, state.listed_name, event)) for event in events]
+        await self._state.put(keys, _encode(state), notices)
+        # An outlet's topics are lasting, and erasing a device knows only those of its plain name.
+        for outlet in self._events.outlets if state.holds_name else ():
             for event in events:
                 outlet(event)
+
+    async def forget_namesake(self, site: Site, state: DeviceState) -> None:
+        await self._state.forget(_prefix(site, state.device) + state.key_id)
 
     async def forget(self, site: Site, device: str | None = None) -> None:
         for erase in self._events.erasures:
             await erase(site.id, device)
         await self._state.forget(_prefix(site, device))
-
-    async def _get(self, site: Site, device: str, owner: str) -> DeviceState | None:
-        packed = await self._state.get(_prefix(site, device) + owner)
-        return None if packed is None else _decode(packed)
 
 
 def _prefix(site: Site, device: str | None = None) -> str:
@@ -67,13 +120,13 @@ def _prefix(site: Site, device: str | None = None) -> str:
     return f"device:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
 
 
-def _events(site: Site, before: DevicePosition | None, now: DevicePosition | None) -> Iterator[Event]:
-    if now is None or now is before:
+def _events(site: Site, before: DevicePosition | None, after: DevicePosition | None) -> Iterator[Event]:
+    if after is None or after is before:
         return
-    yield Event("position", site.id, now)
+    yield Event("position", site.id, after)
     left = before.zone if before else None
-    if now.zone != left:
+    if after.zone != left:
         if left:
-            yield Event("leave", site.id, now, left)
-        if now.zone:
-            yield Event("enter", site.id, now, now.zone)
+            yield Event("leave", site.id, after, left)
+        if after.zone:
+            yield Event("enter", site.id, after, after.zone)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
+from msgspec.structs import replace
 
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Event
@@ -14,9 +15,10 @@ _BACKLOG = 1_000
 
 
 class Notice(msgspec.Struct):
-    """An event, with the key whose scan caused it."""
+    """An event, with the key whose scan caused it, and the name under which admins see its device."""
 
     key_id: str
+    listed_name: str
     event: Event
 
 
@@ -45,9 +47,11 @@ class Events:
         if not self._listeners:
             return
         notice = _decode(message)
-        audiences = (notice.event.site, None), (notice.event.site, notice.key_id)
+        own = notice.event
+        listed = replace(own, position=replace(own.position, device=notice.listed_name))
+        by_audience = {(own.site, None): listed, (own.site, notice.key_id): own}
         for queue, audience in self._listeners.items():
-            if audience in audiences:
+            if event := by_audience.get(audience):
                 if queue.full():
                     queue.get_nowait()
-                queue.put_nowait(notice.event)
+                queue.put_nowait(event)

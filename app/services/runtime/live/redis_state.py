@@ -32,12 +32,12 @@ class RedisState(LiveState):
         self._channel = f"{_NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
         self._up = True
 
-    async def get(self, key: str) -> bytes | None:
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         if self._up:
             with self._noticing_failure():
-                value = await self._redis.get(_NAMESPACE + key)
-                return value if isinstance(value, bytes) else None
-        return None
+                values = await self._redis.mget([_NAMESPACE + key for key in keys])
+                return [value if isinstance(value, bytes) else None for value in values]
+        return [None] * len(keys)
 
     async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
         if self._up:

@@ -25,8 +25,8 @@ class LiveState:
         self._counts: Counter[str] = Counter()
         self._window = 0
 
-    async def get(self, key: str) -> bytes | None:
-        return self._values.get(key)
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        return [self._values.get(key) for key in keys]
 
     async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
         """Stores `value` under each key, and publishes `messages`."""

@@ -1,0 +1,69 @@
+"""Query parameters of routes that destroy something. One that was ignored would destroy more, so none is."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, Query, Request
+
+from app.api.openapi import parameter, schema_of
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.selections import Selection
+
+_DRY_RUN = "dry_run"
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Selection)}
+_TIME_ADVICE = "write a time as 2026-03-01T10:00:00Z, and an offset's + as %2B"
+
+IsDryRun = Annotated[bool, Query(description="Changes nothing, and answers with what the change would cost.")]
+# For `described(parameters=…)` on a route that takes `Selected`.
+SELECTION_PARAMETERS = [
+    parameter(name, shape.__origin__, shape.__metadata__[0].description) for name, shape in _TYPES.items()
+]
+
+
+def _refuse_strays(request: Request, known: Collection[str]) -> None:
+    for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
+        if name not in known:
+            raise InvalidInputError(f"there is no parameter {name[:64]!r} here: this route takes {', '.join(known)}")
+        if count > 1:
+            raise InvalidInputError(f"`{name}` is given {count} times: send a request for each")
+
+
+async def _dry_run(request: Request, dry_run: IsDryRun = False) -> bool:
+    _refuse_strays(request, [_DRY_RUN])
+    return dry_run
+
+
+async def _selection(request: Request) -> Selection:
+    _refuse_strays(request, [*_TYPES, _DRY_RUN])
+    given = {name: _value(name, text) for name, text in request.query_params.items() if name != _DRY_RUN}
+    if not given:
+        raise InvalidInputError(f"nothing is selected: give one or more of {', '.join(_TYPES)}")
+    selection = Selection(**given)
+    if selection.since and selection.until and selection.since >= selection.until:
+        raise InvalidInputError("`since` must be before `until`")
+    return selection
+
+
+def _value(name: str, text: str) -> Any:
+    if name == "held":
+        if text != "true":
+            raise InvalidInputError("`held` can only be true: leave it out to select regardless")
+        return True
+    try:
+        # Strictly, or a year would pass for seconds since 1970.
+        return msgspec.convert(text, _TYPES[name])
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"`{name}`: {_TIME_ADVICE if name in ('since', 'until') else error}") from None
+
+
+# A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected`.
+DryRun = Annotated[bool, Depends(_dry_run)]
+Selected = Annotated[Selection, Depends(_selection)]
+
+
+def or_consequences(returns: Any) -> dict[str, Any]:
+    """What a route answers, whose dry run gives `Consequences`."""
+    return {"application/json": {"anyOf": [schema_of(returns), schema_of(Consequences)]}}

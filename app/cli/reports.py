@@ -1,0 +1,69 @@
+"""`hereabouts reports`."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from app.cli.calibrate import wait_for_model
+from app.cli.confirming import DryRun, Yes, confirm
+from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.output import counted, say, show_table
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.jobs import Erasure
+from hereabouts.wire.selections import Selection
+
+cli = typer.Typer(no_args_is_help=True, help="List imports and survey stays, and take reports back.")
+
+
+@cli.command()
+def batches(
+    limit: Annotated[int, typer.Option(help="How many of the newest.")] = 100,
+    site: SiteOption = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List the imports and survey stays, newest first."""
+    with connect(url, key, data_dir) as client:
+        found = client.batches(chosen_site(client, site), limit)
+    rows = [(b.id, b.time.isoformat(timespec="seconds"), b.source, b.key, b.reports, b.walks) for b in found]
+    show_table(("batch", "time", "source", "key", "reports", "walks"), rows)
+
+
+@cli.command()
+def delete(
+    device: Annotated[str | None, typer.Option(help='Their device. "" for those that name none.')] = None,
+    sent_by: Annotated[str | None, typer.Option(metavar="KEY_ID", help="The key that sent them.")] = None,
+    zone: Annotated[str | None, typer.Option(help="The zone that they name.")] = None,
+    batch: Annotated[str | None, typer.Option(help="An id from `reports batches`.")] = None,
+    walk: Annotated[str | None, typer.Option(help="A walk's id.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-01T10:00:00Z.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time, but not at it.")] = None,
+    held: Annotated[bool, typer.Option("--held", help="Those that calibrations hold back.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    site: SiteOption = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Delete the reports that meet every condition, and wait until the model has forgotten them."""
+    names = {"device": device, "key": sent_by, "zone": zone, "batch": batch, "walk": walk}
+    try:
+        selection = msgspec.convert(names | {"since": since, "until": until, "held": held or None}, Selection)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"{error}: names cannot be empty, and times read 2026-03-01T10:00:00Z") from None
+    with connect(url, key, data_dir) as client:
+        site = chosen_site(client, site)
+        selected = client.delete_reports(site, selection, dry_run=True)
+        say(f"Selected {_amount(selected)} in site {site}")
+        confirm(selected.warnings, yes, dry_run)
+        deleted = client.delete_reports(site, selection)
+        say(f"Deleted {_amount(deleted)}")
+        if deleted.job and deleted.job.pending:
+            wait_for_model(client, deleted.job)
+
+
+def _amount(erasure: Erasure) -> str:
+    return f"{counted(erasure.reports, 'report')} and {counted(erasure.walks, 'walk')}"

@@ -1,0 +1,39 @@
+"""One spelling for each zone: the first that a site was given."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from app.storage import zones
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.sites import MAX_ZONES, Zone
+
+NO_ROOM = f"a site has at most {MAX_ZONES:,} zones: name one that it has, or merge or delete some"
+
+
+def tidy_name(name: str) -> str:
+    if tidied := " ".join(name.split()):
+        return tidied
+    raise InvalidInputError("the zone's name is only blanks: give it a letter or a digit")
+
+
+class ZoneNames:
+    """Resolves `names` while the site is locked. It stores nothing: the caller stores those that were `added`."""
+
+    def __init__(self, connection: Connection, site_pk: int, names: Iterable[str]) -> None:
+        self.added: list[Zone] = []
+        self._connection, self._site_pk = connection, site_pk
+        self._known = zones.named(connection, site_pk, names)
+
+    def resolve(self, name: str) -> Zone | None:
+        """The zone of this name, which may be new. None if the site has no room for another."""
+        folded = zones.folded(name)
+        if folded not in self._known and len(self.added) < self._room:
+            self._known[folded] = Zone(name=tidy_name(name))
+            self.added.append(self._known[folded])
+        return self._known.get(folded)
+
+    @cached_property
+    def _room(self) -> int:
+        return MAX_ZONES - zones.count(self._connection, self._site_pk)

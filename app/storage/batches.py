@@ -1,0 +1,46 @@
+"""Queries on batches."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, select
+
+from app.storage.columns import now
+from app.storage.database import upsert
+from app.storage.tables import batches, reports, walks
+from hereabouts.wire.batches import Batch, NewBatch
+
+
+def add(connection: Connection, site_pk: int, sent: Iterable[tuple[NewBatch, str]]) -> None:
+    """Takes pairs of a batch and its key's id, and leaves those that exist as they are."""
+    rows = [{"id": batch.id, "source": batch.source, "key_id": key_id} for batch, key_id in sent]
+    if rows:
+        statement = upsert(connection, batches).values(site_pk=site_pk, created=now())
+        connection.execute(statement.on_conflict_do_nothing(), rows)
+
+
+def newest(connection: Connection, site_pk: int, limit: int, offset: int) -> list[Batch]:
+    counts = (select(func.count()).where(_holds(each)).scalar_subquery().label(each.name) for each in (reports, walks))
+    query = (
+        select(batches, *counts).where(batches.c.site_pk == site_pk).order_by(batches.c.created.desc(), batches.c.id)
+    )
+    return [
+        Batch(
+            id=row.id,
+            kind=row.id.partition("-")[0],
+            time=row.created,
+            source=row.source,
+            key=row.key_id,
+            reports=row.reports,
+            walks=row.walks,
+        )
+        for row in connection.execute(query.limit(limit).offset(offset))
+    ]
+
+
+def remove_empty(connection: Connection, site_pk: int) -> None:
+    empty = (~exists().where(_holds(each)) for each in (reports, walks))
+    connection.execute(delete(batches).where(batches.c.site_pk == site_pk, *empty))
+
+
+def _holds(table: Table) -> ColumnElement[bool]:
+    return (table.c.site_pk == batches.c.site_pk) & (table.c.batch == batches.c.id)

@@ -1,0 +1,53 @@
+"""Queries on zones. Each has a row, even if reports only named it, and reports spell its name as that row does."""
+
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import Connection, delete, exists, func, select
+
+from app.storage.chunks import chunks
+from app.storage.database import upsert
+from app.storage.tables import reports, zones
+from hereabouts.wire.sites import Zone
+
+
+def folded(name: str) -> str:
+    """Names that differ only in case, spacing or the encoding of accents are one zone. This form is stored."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", " ".join(name.split())).casefold())
+
+
+def every(connection: Connection, site_pk: int, only_defined: bool = False) -> list[Zone]:
+    query = select(zones.c.zone).where(zones.c.site_pk == site_pk, *([zones.c.defined] if only_defined else []))
+    return sorted(connection.scalars(query), key=lambda zone: zone.name)
+
+
+def named(connection: Connection, site_pk: int, names: Iterable[str]) -> dict[str, Zone]:
+    """Those that exist, by their folded names."""
+    query = select(zones.c.folded, zones.c.zone).where(zones.c.site_pk == site_pk)
+    wanted = chunks(list({folded(name) for name in names}))
+    return {
+        row.folded: row.zone for some in wanted for row in connection.execute(query.where(zones.c.folded.in_(some)))
+    }
+
+
+def count(connection: Connection, site_pk: int) -> int:
+    return connection.execute(select(func.count()).where(zones.c.site_pk == site_pk)).scalar_one()
+
+
+def put(connection: Connection, site_pk: int, new: Collection[Zone], defined: bool) -> None:
+    if new:
+        statement = upsert(connection, zones).values(site_pk=site_pk, defined=defined)
+        changed = {name: statement.excluded[name] for name in ("zone", "defined")}
+        rows = [{"name": zone.name, "folded": folded(zone.name), "zone": zone} for zone in new]
+        connection.execute(statement.on_conflict_do_update(index_elements=["site_pk", "name"], set_=changed), rows)
+
+
+def remove(connection: Connection, site_pk: int, name: str) -> bool:
+    """Says whether it was a defined one."""
+    statement = delete(zones).where(zones.c.site_pk == site_pk, zones.c.name == name)
+    return bool(connection.scalar(statement.returning(zones.c.defined)))
+
+
+def remove_unused(connection: Connection, site_pk: int) -> None:
+    used = exists().where(reports.c.site_pk == site_pk, reports.c.zone == zones.c.name)
+    connection.execute(delete(zones).where(zones.c.site_pk == site_pk, ~zones.c.defined, ~used))
