@@ -150,3 +150,40 @@ def test_settings_set_the_origin_and_delete_a_site_only_by_its_id(page, sqlite_a
     page.get_by_label("to confirm").fill(site.id)
     press(page, "Delete site")
     eventually(lambda: sqlite_api.http.get(site.admin_path).status_code == 404)
+
+
+def test_an_import_is_listed_and_taken_back(page, sqlite_api):
+    site = sqlite_api.site()
+    visit(page, site, "data")
+    page.get_by_label("Drop files here").set_input_files(as_file("<b>.json", json.dumps(building.survey())))
+    press(page, "Take back <b>.json")
+    expect(page.get_by_role("dialog")).to_contain_text("36 reports will be deleted")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_text("Each one will be listed here")).to_be_visible()
+    assert site.count == 0
+
+
+def test_zones_that_are_only_names_are_merged_and_deleted(page, sqlite_api):
+    site = sqlite_api.site()
+    site.report([building.report(1, 1, location={"zone": name}) for name in ("hal", "hall")])
+    visit(page, site, "zones")
+    press(page, "Rename hal")
+    page.get_by_label("New name").fill("Hall")
+    press(page, "Save name")
+    press(page, "Merge")
+    expect(page.get_by_text("The zone is saved")).to_be_visible()
+    press(page, "Delete hall")
+    expect(page.get_by_role("dialog")).to_contain_text("named by 2 of the reports")
+    press(page.get_by_role("dialog"), "Delete")
+    eventually(lambda: site.admin("GET", "zones") == [])
+
+
+def test_a_setting_that_deletes_the_models_asks_first(page, sqlite_api):
+    site = sqlite_api.surveyed_site()
+    visit(page, site, "settings")
+    page.get_by_label("Cell size").fill("2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("deletes model 1")
+    assert site.admin("GET")["cell_size_m"] == 1.2
+    press(page, "Save anyway")
+    eventually(lambda: site.admin("GET")["cell_size_m"] == 2)

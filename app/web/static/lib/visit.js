@@ -30,6 +30,11 @@ export class Visit {
     return json(method, this.#under(path), { body, query });
   }
 
+  /** What `send` would cost. */
+  preview(method, path, body, query) {
+    return this.send(method, path, body, { ...query, dry_run: true });
+  }
+
   /** Shows what `read` gives, now and whenever it has changed. Resolves to a function that looks again at once. */
   async watch(read, show, intervalMs) {
     let shown;

@@ -29,3 +29,9 @@ export function confirmFirst({ title, consequence, action, submit }, ...fields) 
     return form(options, h("p", {}, consequence), fields);
   });
 }
+
+/** Calls `submit` at once if the service foresees no cost, and otherwise only after showing its `warnings`. */
+export async function confirmIfCostly({ title, warnings, action, submit }) {
+  if (warnings.length) confirmFirst({ title, consequence: warnings.join(" "), action, submit });
+  else await submit();
+}

@@ -1,4 +1,4 @@
-// Importing files, and exporting everything.
+// Importing files, taking them back, and exporting everything.
 
 import { ApiError } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
@@ -7,10 +7,12 @@ import { badge, card, code, folded, hint, linkButton, notice, row, sheet, stack 
 import { dropArea } from "../../ui/drop-area.js";
 import { form, sideBySide } from "../../ui/forms.js";
 import { ALL_OPTIONS, asQuery, givenOptions, optionFields, optionsNamedIn } from "./import-options.js";
+import { takingBack } from "./taking-back.js";
 
 const MAX_UPLOAD_BYTES = 32 * 2 ** 20;
 
-export function dataPage(visit) {
+export async function dataPage(visit) {
+  const [stored, reload] = await takingBack(visit);
   const results = h("div", { class: "stack", "aria-live": "polite" });
   const options = sideBySide(optionFields(ALL_OPTIONS));
   const take = async (files) => {
@@ -19,7 +21,7 @@ export function dataPage(visit) {
     for (const file of files) {
       const result = h("section", { class: "upload stack" });
       results.prepend(result);
-      await upload(visit, file, given, result);
+      await upload(visit, file, given, result, reload);
     }
   };
   const formats =
@@ -33,6 +35,7 @@ export function dataPage(visit) {
       folded("Options for the next files", options),
       results,
     ),
+    stored,
     card(
       "Export",
       form(
@@ -43,7 +46,7 @@ export function dataPage(visit) {
   );
 }
 
-async function upload(visit, file, options, result) {
+async function upload(visit, file, options, result, reload, warned = false) {
   const show = (state, tone, ...content) => fill(result, row(h("strong", {}, file.name), badge(state, tone)), content);
   if (file.size > MAX_UPLOAD_BYTES) {
     return show(
@@ -54,19 +57,31 @@ async function upload(visit, file, options, result) {
   }
   show("Importing…", "", h("progress", { "aria-label": `Importing ${file.name}` }));
   try {
-    const summary = await visit.send("POST", "imports", file, { ...asQuery(options), name: file.name });
+    const request = ["POST", "imports", file, { ...asQuery(options), name: file.name }];
+    const { warnings = [] } = !warned && (await mayHoldFrame(file)) ? await visit.preview(...request) : {};
+    if (warnings.length) {
+      const submit = () => upload(visit, file, options, result, reload, true);
+      return show("Needs an answer", "warn", notice("warn", warnings.join(" ")), form({ action: "Import anyway", submit }));
+    }
+    const summary = await visit.send(...request);
     show(...(summary.rejected ? ["Some refused", "warn"] : ["Imported", "good"]), described(visit, summary));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     const asked = [...new Set([...optionsNamedIn(error.message), ...Object.keys(options)])];
     const retry = form(
-      { action: "Import again", submit: () => upload(visit, file, givenOptions(retry), result) },
+      { action: "Import again", submit: () => upload(visit, file, givenOptions(retry), result, reload) },
       sideBySide(optionFields(asked, options)),
       folded("Other options", sideBySide(optionFields(ALL_OPTIONS.filter((name) => !asked.includes(name))))),
     );
     const [state, tone] = asked.length ? ["Needs an answer", "warn"] : ["Not imported", "bad"];
     show(state, tone, notice(tone, error.message), retry);
   }
+  await reload();
+}
+
+/** Only an export's origin and zones can cost a site its models, and other files are spared a second upload. */
+async function mayHoldFrame(file) {
+  return /\.(gz|xz)$/i.test(file.name) || (await file.slice(0, 64).text()).includes('"frame"');
 }
 
 function described(visit, { description, reports, walks, duplicates, rejected, notes }) {

@@ -3,15 +3,20 @@
 import { ApiError } from "../../lib/api.js";
 import { showAgain } from "../../lib/route.js";
 import { button, card, hint, row, sheet } from "../../ui/blocks.js";
-import { confirmFirst } from "../../ui/dialog.js";
+import { confirmFirst, confirmIfCostly } from "../../ui/dialog.js";
 import { checkbox, field, form, input, numberInput, sideBySide } from "../../ui/forms.js";
 import { toast } from "../../ui/toast.js";
 
 export function settingsPage(visit) {
   const { site } = visit;
-  const save = async (changes) => {
-    await visit.send("PATCH", "", changes);
-    toast("The settings are saved.");
+  const save = async (changes, afterwards) => {
+    const { warnings } = await visit.preview("PATCH", "", changes);
+    const submit = async () => {
+      await visit.send("PATCH", "", changes);
+      toast("The settings are saved.");
+      afterwards?.();
+    };
+    await confirmIfCostly({ title: "Save these settings?", warnings, action: "Save anyway", submit });
   };
   const part = (title, submit, ...fields) => card(title, form({ action: "Save", submit }, fields));
   const setting = (label, name, attributes, help) =>
@@ -28,7 +33,7 @@ export function settingsPage(visit) {
     `The site's id in the API is ${site.id}.`,
     part(
       "Site",
-      (changes) => save(changes).then(showAgain),
+      (changes) => save(changes, showAgain),
       sideBySide(
         field("Name", input("name", { value: site.name })),
         setting("Cell size, m", "cell_size_m", { required }, "A new size retrains from nothing."),

@@ -6,12 +6,14 @@ import { centimetric, counted } from "../../lib/format.js";
 import { cornersOf, drawDot, drawLine } from "../../map/marks.js";
 import { besideMap, SiteMap } from "../../map/site-map.js";
 import { button, card, entry, hint, row } from "../../ui/blocks.js";
-import { confirmFirst } from "../../ui/dialog.js";
+import { confirmFirst, confirmIfCostly, dialog } from "../../ui/dialog.js";
 import { field, form, input, textArea } from "../../ui/forms.js";
 import { toast } from "../../ui/toast.js";
 
 const MIN_CORNERS = 3;
 const CORNER = /^(-?\d+(?:\.\d+)?)[\s,;]+(-?\d+(?:\.\d+)?)$/;
+const alike = (a, b) => folded(a) === folded(b);
+const folded = (name) => name.trim().replace(/\s+/g, " ").toLowerCase().normalize();
 
 export async function zonesPage(visit) {
   let edited = null;
@@ -49,21 +51,46 @@ export async function zonesPage(visit) {
     if (shape.includes(undefined)) throw new ApiError(`corner ${shape.indexOf(undefined) + 1} is not written as x, y`);
     if (shape.length < MIN_CORNERS)
       throw new ApiError(`a zone needs ${MIN_CORNERS} corners or more: pick them on the map`);
-    if (!edited && map.zones.some((zone) => zone.name === called && zone.polygon)) {
+    if (!edited && map.zones.some((zone) => alike(zone.name, called) && zone.polygon)) {
       throw new ApiError("a zone has this name already: choose it in the list to redraw it");
     }
-    await visit.send("PUT", `zones/${segment(called)}`, { floor: map.floor, polygon: shape });
-    toast("The zone is saved.");
+    const request = ["PUT", `zones/${segment(called)}`, { floor: map.floor, polygon: shape }];
+    await change(request, `Save ${called}?`, "Save anyway");
+  };
+  const carryOut = async (request) => {
+    await visit.send(...request);
     await edit(null);
     await load();
   };
-  const remove = (zone) =>
+  const change = async (request, title, action) => {
+    const { warnings } = await visit.preview(...request);
+    const submit = () => carryOut(request).then(() => toast("The zone is saved."));
+    await confirmIfCostly({ title, warnings, action, submit });
+  };
+  const rename = (zone) =>
+    dialog(`Rename ${zone.name}`, (close) => {
+      const submit = async ({ name: wanted }) => {
+        if (!wanted) throw new ApiError("give the zone a name");
+        const merge = map.zones.some((other) => other.name !== zone.name && alike(other.name, wanted));
+        const action = merge ? "Merge" : "Rename";
+        await change(["PATCH", `zones/${segment(zone.name)}`, { name: wanted, merge }], `${action} ${zone.name}?`, action);
+        close();
+      };
+      return form(
+        { action: "Save name", submit, others: button("Cancel", close) },
+        field("New name", input("name", { required: true, maxlength: 128 }), "Another zone's name merges the two."),
+      );
+    });
+  const remove = async (zone) => {
+    const request = ["DELETE", `zones/${segment(zone.name)}`];
+    const { warnings } = await visit.preview(...request);
     confirmFirst({
       title: `Delete ${zone.name}?`,
-      consequence: "Positions will no longer be given this name. Reports that named the zone stay.",
+      consequence: warnings.join(" ") || "Positions will no longer be given this name.",
       action: "Delete",
-      submit: () => visit.send("DELETE", `zones/${segment(zone.name)}`).then(load),
+      submit: () => carryOut(request),
     });
+  };
   const line = (zone) =>
     row(
       entry(
@@ -71,7 +98,8 @@ export async function zonesPage(visit) {
         zone.polygon ? `Floor ${zone.floor} · ${counted(zone.polygon.length, "corner")}` : "Only a name",
         () => edit(zone),
       ),
-      zone.polygon && button("Delete", () => remove(zone), { kind: "quiet danger", label: `Delete ${zone.name}` }),
+      button("Rename", () => rename(zone), { kind: "quiet", label: `Rename ${zone.name}` }),
+      button("Delete", () => remove(zone), { kind: "quiet danger", label: `Delete ${zone.name}` }),
     );
 
   const map = new SiteMap(visit, {
