@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from app.positioning.fingerprints import cells_of
 from app.positioning.model_file import dump_model
-from app.services import cells, versions
+from app.services import cells, forgetting, model_history, versions
 from app.services.site import Site
 from app.services.surveys import survey_of
 from app.storage import jobs, models, reports, sites
@@ -61,7 +61,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         refine_walks.store(connection, site, placements)
         cells.end_period(connection, site, before.period, fingerprints, rewrite=void)
         if void:
-            models.remove_all(connection, site.pk)
+            forgetting.remove_void_models(connection, current)
             sites.change(connection, site.pk, resets_honoured=before.resets)
         if result:
             _store_model(connection, claim, before, current, result, weights, len(survey))
@@ -90,10 +90,19 @@ def _store_model(
     refusal = objection(claim.method or "auto", result.comparison, before.rolled_back, chosen_meanwhile)
     version, record = site.last_version + 1, result.record
     sites.change(connection, site.pk, last_version=version)
-    models.add(connection, site.pk, version, record, weights=weights, reports=report_count, published=not refusal)
+    models.add(
+        connection,
+        site.pk,
+        version,
+        record,
+        weights=weights,
+        period=before.period,
+        reports=report_count,
+        published=not refusal,
+    )
     if not refusal:
         versions.serve(connection, site.pk, version)
-    models.keep_newest(connection, site.pk, site.settings.keep_models, site.active_version if refusal else version)
+    model_history.thin(connection, site.pk, site.settings.keep_models, site.active_version if refusal else version)
     detail = f"trained {record.method}"
     if record.held_out and record.held_out.mean_m:
         detail += f", {record.held_out.mean_m:.2f} m off on held-out reports"
