@@ -31,7 +31,7 @@ from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.registry import RECIPES
 
 METHODS = get_args(MethodName)
-LIBRARY_CELL_M, OFFICE_CELL_M, MALL_CELL_M = 1.2, 0.2, 2.0
+LIBRARY_GRID, OFFICE_GRID, MALL_GRID = Geometry(1.2), Geometry(0.2), Geometry(2.0)
 LATER_MONTHS = (12, 16, 20, 24)
 LOCATED_REPORTS = 100
 RENEWED_SHARES = (0.3, 0.5, 0.7)
@@ -39,7 +39,7 @@ OFFICE_SURVEY_DAYS, OFFICE_POINTS_A_DAY, OFFICE_DAYS_A_STEP = 3, 4, 4
 MALL_FOLDS = 5
 PARTS = ("survey", "drift", "unlabelled", "replaced", "other-phone", "renewal", "office", "mall")
 
-Results = dict[str, Results]
+ByMethod = dict[str, Results]
 
 
 class Benchmark:
@@ -49,34 +49,32 @@ class Benchmark:
         self._sets, self._seed, self._methods = sets, seed, methods
         self._surveyed: dict[str, Model] = {}
 
-    def survey(self) -> Results:
+    def survey(self) -> ByMethod:
         """Library, in the month of its survey"""
         asked = Survey.of(self._sets.library(1, "tst"))
         return {method: results_of(self._first_model(method), asked) for method in self._methods}
 
-    def drift(self) -> Results:
+    def drift(self) -> ByMethod:
         """Library, one to two years later, with 100 located reports"""
         return _joined(self._later(LOCATED_REPORTS))
 
-    def unlabelled(self) -> Results:
+    def unlabelled(self) -> ByMethod:
         """Library, one to two years later, with no located report"""
         return _joined(self._later(0))
 
-    def replaced(self) -> Results:
+    def replaced(self) -> ByMethod:
         """Library, one to two years later, with 100 located reports and every address replaced"""
         return _joined(self._later(LOCATED_REPORTS, prefix="replaced-"))
 
-    def other_phone(self) -> Results:
+    def other_phone(self) -> ByMethod:
         """Library, surveyed with one phone and asked by another"""
-        return self._once(
-            self._sets.library(25, "trn", [1]), self._sets.library(25, "tst", range(6, 11)), LIBRARY_CELL_M
-        )
+        return self._once(self._sets.library(25, "trn", [1]), self._sets.library(25, "tst", range(6, 11)), LIBRARY_GRID)
 
-    def renewal(self) -> Results:
+    def renewal(self) -> ByMethod:
         """Library, one to two years later: MK-MMD and the same network without it, by share of the points renewed"""
         return _joined(self._renewals())
 
-    def office(self) -> Results:
+    def office(self) -> ByMethod:
         """Office, CSI over five months"""
         rng, days = random.Random(self._seed), self._sets.office()
         history = [scan for day in days[:OFFICE_SURVEY_DAYS] for session in day for point in session for scan in point]
@@ -90,23 +88,23 @@ class Benchmark:
         for learned, asked in ends:
             steps.append(Step(rows < learned, rows[first : first + len(asked)]))
             first += len(asked)
-        return replay(survey, Geometry(OFFICE_CELL_M), ReplayPlan(steps, forward=True), self._methods)
+        return replay(survey, OFFICE_GRID, ReplayPlan(steps, forward=True), self._methods)
 
-    def mall(self) -> Results:
+    def mall(self) -> ByMethod:
         """Mall, a fifth of the walks held out"""
         learned, asked = [], []
         for number, walk in enumerate(self._sets.mall()):
             (asked if number % MALL_FOLDS == self._seed % MALL_FOLDS else learned).extend(walk)
-        return self._once(learned, asked, MALL_CELL_M)
+        return self._once(learned, asked, MALL_GRID)
 
-    def _once(self, learned: list[Entry], asked: list[Entry], cell_size_m: float) -> Results:
+    def _once(self, learned: list[Entry], asked: list[Entry], grid: Geometry) -> ByMethod:
         rows = np.arange(len(learned) + len(asked))
         plan = ReplayPlan([Step(rows < len(learned), rows[len(learned) :])], forward=False)
-        return replay(Survey.of(learned + asked), Geometry(cell_size_m), plan, self._methods)
+        return replay(Survey.of(learned + asked), grid, plan, self._methods)
 
     def _first_model(self, method: str) -> Model:
         if method not in self._surveyed:
-            self._surveyed[method] = recalibrated(self._after_survey([]), LIBRARY_CELL_M, method, None)
+            self._surveyed[method] = recalibrated(self._after_survey([]), LIBRARY_GRID, method, None)
         return self._surveyed[method]
 
     def _after_survey(self, reports: list[Entry]) -> Survey:
@@ -121,7 +119,7 @@ class Benchmark:
             for method in self._methods:
                 yield (
                     method,
-                    results_of(recalibrated(learned, LIBRARY_CELL_M, method, self._first_model(method)), asked),
+                    results_of(recalibrated(learned, LIBRARY_GRID, method, self._first_model(method)), asked),
                 )
             yield BASELINE, results_of(self._first_model("knn"), asked)
 
@@ -137,11 +135,11 @@ class Benchmark:
                 renewed = set(points[: round(share * len(points))])
                 learned = self._after_survey([scan if _point(scan) in renewed else _unlocated(scan) for scan in scans])
                 for name, recipe in recipes.items():
-                    model = calibrate(learned, LIBRARY_CELL_M, "mkmmd", first, quietly, recipes=[recipe]).model
+                    model = calibrate(learned, LIBRARY_GRID, "mkmmd", first, quietly, recipes=[recipe]).model
                     yield f"{share:.0%} renewed, {name}", results_of(model, asked)
 
 
-def _joined(parts: Iterable[tuple[str, Results]]) -> Results:
+def _joined(parts: Iterable[tuple[str, Results]]) -> ByMethod:
     by_name = defaultdict(list)
     for name, result in parts:
         by_name[name].append(result)
@@ -163,7 +161,7 @@ def _renamed(scans: list[Entry], prefix: str) -> list[Entry]:
     ]
 
 
-def _print_table(results: Results) -> None:
+def _print_table(results: ByMethod) -> None:
     headings, rows = table(results)
     for row in (headings, ["---"] * len(headings), *rows):
         print(f"| {' | '.join(cell or '-' for cell in row)} |")

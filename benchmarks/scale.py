@@ -11,7 +11,7 @@ from functools import partial
 import psutil
 from sqlalchemy import select
 
-from app.services import calibrations
+from app.services import versions
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.tables import models, sites
@@ -61,7 +61,7 @@ def time_many_sites(rig: Rig, count: int) -> None:
         model = connection.execute(select(models).join(sites).where(sites.c.id == "library")).mappings().one()
         for site_pk in connection.scalars(select(sites.c.pk).where(sites.c.id.startswith("site-"))).all():
             connection.execute(models.insert(), {**model, "site_pk": site_pk})
-            calibrations.serve(connection, site_pk, model["version"])
+            versions.serve(connection, site_pk, model["version"])
     [scan] = LIBRARY.scans(1, seed=1)
     for turn in (1, 2, 3):
         taken, held_mb = peak_mb(

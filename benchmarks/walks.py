@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from app.formats.importing import ImportOptions, read_path
 from app.positioning.freshness import observe
-from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry, Survey
@@ -24,7 +23,7 @@ from app.positioning.tracking.tracker import follow
 from app.positioning.walks.fusing import Placement
 from app.positioning.walks.placing import ScannedWalk, place_walk
 from app.positioning.walks.refining import refine_walks
-from benchmarks.accuracy import MALL_CELL_M, MALL_FOLDS
+from benchmarks.accuracy import MALL_GRID, MALL_FOLDS
 from benchmarks.public_sets import PublicSets
 from benchmarks.service import LIBRARY
 from hereabouts.wire.positions import Position
@@ -78,9 +77,7 @@ class Log:
         for now_s, scan in zip(self.recording.scan_times, self.recording.observations, strict=True):
             rows = {name: [(t - now_s, *xyz) for t, *xyz in table if before_s < t <= now_s] for name, table in tables}
             imu, past = Imu(**rows) if with_motion else None, track if with_past else None
-            track, answer, _ = follow(
-                past, model, model.beliefs([[scan]]), [scan], now_s, imu, Geometry(MALL_CELL_M), 1, 1
-            )
+            track, answer, _ = follow(past, model, model.beliefs([[scan]]), [scan], now_s, imu, MALL_GRID, 1, 1)
             answers.append(answer)
             before_s = now_s
         return answers
@@ -93,7 +90,7 @@ def mall(logs: list[Log], seed: int) -> None:
     together = _refined(learned, alone)
     _show("each walk alone", learned, [each.scan_places for each in alone])
     _show("refined together", learned, [each.scan_places for each in together])
-    walked = recalibrated(_survey(learned, together), MALL_CELL_M, "auto", None)
+    walked = recalibrated(_survey(learned, together), MALL_GRID, "auto", None)
     _show("single scans on the walks' map", asked, [log.tracked(walked, False, False) for log in asked])
 
     entries = (
@@ -101,7 +98,7 @@ def mall(logs: list[Log], seed: int) -> None:
         for log in learned
         for number, place in log.truth.items()
     )
-    model = recalibrated(Survey.of(entries), Geometry(MALL_CELL_M), "auto", None)
+    model = recalibrated(Survey.of(entries), MALL_GRID, "auto", None)
     _show("single scans on the surveyed map", asked, [log.tracked(model, False, False) for log in asked])
     _show("  tracked", asked, [log.tracked(model, True, False) for log in asked])
     _show("  tracked with motion rows", asked, [log.tracked(model, True, True) for log in asked])
