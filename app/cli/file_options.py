@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from app.formats.options import ImportOptions
+from hereabouts.cli.places import At, InZone
+from hereabouts.wire.typed import typed_place
 
 
 def _settling(help_text: str, metavar: str | None = None) -> object:
@@ -15,6 +17,10 @@ def _settling(help_text: str, metavar: str | None = None) -> object:
 
 
 def _reading(
+    at: At = None,
+    zone: InZone = None,
+    device: Annotated[str | None, typer.Option(help="The sender of the scans that name none.")] = None,
+    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Read scans that name no place.")] = False,
     floor: Annotated[int | None, typer.Option(help="The floor of the places that name none.")] = None,
     survey: Annotated[bool, typer.Option("--survey", help="Place a walk log's scans between its waypoints.")] = False,
     bluetooth: Annotated[bool, typer.Option("--bluetooth", help="A table's transmitters are beacons.")] = False,
@@ -26,6 +32,9 @@ def _reading(
     encoding: Annotated[str | None, _settling("For text that is not Unicode, such as cp1252.")] = None,
 ) -> ImportOptions:
     return ImportOptions(
+        at=typed_place(at, zone),
+        device=device,
+        unlabelled=unlabelled,
         floor=floor,
         survey=survey,
         bluetooth=bluetooth,

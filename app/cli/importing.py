@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,14 +14,12 @@ from app.formats.options import ImportOptions
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, warn
-from hereabouts.cli.places import At, InZone
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
 from hereabouts.wire.imports import ImportSummary
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteSettings
-from hereabouts.wire.typed import typed_place
 from hereabouts.wire.walks import Walk
 
 FIRST_SITE = "main"
@@ -33,10 +30,6 @@ def import_files(
     options: ImportOptions,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Tables, exports, captures, logs or folders.")],
     site: SiteOption = None,
-    at: At = None,
-    zone: InZone = None,
-    device: Annotated[str | None, typer.Option(help="The sender of the scans that name none.")] = None,
-    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Import scans that name no place.")] = False,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="For a site that this creates.")] = None,
     calibrate: Annotated[bool, typer.Option(help="Calibrate afterwards.")] = True,
     yes: Yes = False,
@@ -47,7 +40,6 @@ def import_files(
     """Store the scans in some files, creating the site if need be, and calibrate. Nothing is stored twice."""
     from app.formats.importing import read_path
 
-    options = replace(options, at=typed_place(at, zone), device=device, unlabelled=unlabelled)
     with connect(url, key, data_dir) as client:
         site, is_admin = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin"
         batch = NewBatch.of("import", ", ".join(path.absolute().name for path in paths))

@@ -51,16 +51,16 @@ class Imported:
     origin: tuple[float, float] | None  # a suggestion, for a file that has only geographic places
 
 
-def read_path(path: Path, options: ImportOptions) -> Imported:
-    notes = Notes()
+def read_path(path: Path, options: ImportOptions, notes: Notes | None = None) -> Imported:
+    notes = notes or Notes()
     if path.is_dir():
         return _imported(_read_folder(path, options, notes), notes)
     return _imported(_read_file(Source(path.name, path, options.encoding), options, notes), notes)
 
 
-def read_bytes(name: str, data: bytes, options: ImportOptions) -> Imported:
+def read_bytes(name: str, data: bytes, options: ImportOptions, notes: Notes | None = None) -> Imported:
     """Read an upload. Nothing on disk is opened, whatever it or its `name` says."""
-    notes = Notes()
+    notes = notes or Notes()
     return _imported(_read_file(upload(name, data, options.encoding), options, notes), notes)
 
 
@@ -81,7 +81,8 @@ def _why_empty(notes: Notes) -> str:
 
 def _read_file(source: Source, options: ImportOptions, notes: Notes) -> Contents:
     contents = _by_format(source, options, notes)
-    return contents._replace(items=identified(_completed(item, options) for item in contents.items))
+    items = identified(_completed(item, options) for item in contents.items)
+    return contents._replace(items=notes.follow(items, contents.by_row))
 
 
 def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents:

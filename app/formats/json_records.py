@@ -47,7 +47,7 @@ def read_json(source: Source, notes: Notes) -> Contents:
             frame = msgspec.json.decode(first.pop()[1], type=FrameLine).frame
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInputError(f"the line with the site's origin and zones is damaged: {error}") from None
-    return Contents(f"{kind}, in JSON with {layout}", _items(chain(first, records), notes), frame)
+    return Contents(f"{kind}, in JSON with {layout}", _items(chain(first, records), notes), frame, by_row=True)
 
 
 def _opening(source: Source) -> str:
@@ -83,8 +83,10 @@ def _document(source: Source) -> Iterator[tuple[int, str]]:
 
 def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report | Walk]:
     for line, record in records:
+        notes.begin_row(line)
         try:
             fields = _FIELDS.decode(within_limits(record))
+            notes.begin_row(line, _given_id(fields))
             if not _WALK_FIELDS.isdisjoint(fields):
                 yield msgspec.json.decode(record, type=Walk)
             elif "s" not in fields:
@@ -92,9 +94,15 @@ def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report 
             elif (scan := msgspec.json.decode(record, type=Find3Scan, strict=False)).location:
                 yield _tidied(scan.to_report())
             else:
-                notes.count("FIND3 scans left out because they name no room", line)
+                notes.leave_out("FIND3 scans left out", "they name no room", line)
         except (msgspec.DecodeError, InvalidInputError, TooLargeError, OverflowError, RecursionError) as error:
             notes.skip(line, error)
+
+
+def _given_id(fields: dict[str, msgspec.Raw]) -> str | None:
+    """Read apart from the record, so that one which is refused can still be named."""
+    given = msgspec.json.decode(fields["id"]) if "id" in fields else None
+    return str(given) if isinstance(given, str | int) else None
 
 
 def _tidied(report: Report) -> Report:

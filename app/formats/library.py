@@ -31,7 +31,7 @@ def read_library(source: Source, options: ImportOptions, notes: Notes) -> Conten
     levels, places = (read_rows(parts[part], find_separator(parts[part])) for part in ("rss", "crd"))
     times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat((0, [""]))
     description = "The UJI library layout: rss (columns named WAP001 and on), crd (x, y, floor) and tms (time) files"
-    return Contents(description, _reports(zip(levels, places, times, strict=False), options, notes))
+    return Contents(description, _reports(zip(levels, places, times, strict=False), options, notes), by_row=True)
 
 
 def _parts(source: Source) -> dict[str, Source]:
@@ -60,6 +60,7 @@ def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes
     clock, levels = Clock(options, notes), Levels(options.not_heard, notes)
     names: list[str] = []
     for (line, cells), (_, place), (_, time) in rows:
+        notes.begin_row(line)
         stamp = " ".join(time).strip()
         names = names or [f"WAP{column:03}" for column in range(1, len(cells) + 1)]
         try:
@@ -74,7 +75,7 @@ def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes
         if wifi := [WifiReading(*heard) for heard in levels.heard(line, names, cells)]:
             yield Report(wifi=wifi, location=location, time=moment)
         else:
-            notes.count("Rows left out because nothing was heard", line)
+            notes.leave_out("Rows left out", "nothing was heard", line)
 
 
 def _location(cells: list[str], options: ImportOptions) -> Location:

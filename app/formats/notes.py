@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from app.formats.options import UnsettledError
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.walks import Walk
 
 # A screenful. The rest are counted.
 MAX_LISTED = 20
@@ -36,6 +38,17 @@ class Notes:
         if what not in self._counts:
             self._first_seen[what] = self._where(line)
         self._counts[what] += 1
+
+    def leave_out(self, what: str, reason: str, line: int) -> None:
+        """Count a row that is sound, and yet gives no scan."""
+        self.count(f"{what} because {reason}", line)
+
+    def begin_row(self, line: int, name: str | None = None) -> None:
+        """Where a row is one scan, its reader says which it is at. Only `RowNotes` keeps track."""
+
+    def follow(self, items: Iterator[Report | Walk], by_row: bool) -> Iterator[Report | Walk]:
+        """A file's items pass through here, for `RowNotes` to see."""
+        return items
 
     def skip(self, line: int | None, error: Exception) -> None:
         """Record why a line, or with None a whole file, is left out."""

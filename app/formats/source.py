@@ -32,6 +32,7 @@ class Contents(NamedTuple):
     description: str
     items: Iterator[Report | Walk]
     frame: Frame | None = None
+    by_row: bool = False  # each row is one item, so a row that is skipped is an item lost
 
 
 @dataclass(frozen=True)

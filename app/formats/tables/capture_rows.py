@@ -23,7 +23,7 @@ def read_capture_rows(table: Table, file: Heading) -> Contents:
     circumstances, transmitter = CircumstanceReader(table), table.take("transmitter")
 
     def reports() -> Iterator[Report]:
-        for line, cells, (location, time, device) in circumstances.rows(table.rows(table.notes), table.notes):
+        for line, cells, (location, time, device) in circumstances.rows(table.scan_rows(), table.notes):
             try:
                 entry = _entry(folder, cells[file.index].strip())
                 if transmitter and not values.is_blank(cells[transmitter.index]):
@@ -33,7 +33,7 @@ def read_capture_rows(table: Table, file: Heading) -> Contents:
             else:
                 yield Report(csi=[entry], location=location, time=time, device=device)
 
-    return Contents(circumstances.describe("a row a capture file"), reports())
+    return Contents(circumstances.describe("a row a capture file"), reports(), by_row=True)
 
 
 def _entry(folder: Path, name: str) -> CsiEntry:

@@ -60,7 +60,9 @@ def read_scan_rows(table: Table, columns: list[Heading]) -> Contents:
     if beacons:
         shape += f", {len(beacons):,} of them Bluetooth"
     levels = Levels(_filler(table, columns), table.notes)
-    return Contents(circumstances.describe(shape, columns), _reports(table, circumstances, named, beacons, levels))
+    return Contents(
+        circumstances.describe(shape, columns), _reports(table, circumstances, named, beacons, levels), by_row=True
+    )
 
 
 def _reports(
@@ -68,10 +70,10 @@ def _reports(
 ) -> Iterator[Report]:
     names = sorted(named)  # so that the order of the columns does not change a report's id
     pick = itemgetter(*(named[name].index for name in names), 0)  # with one index it would not give a tuple
-    for line, cells, (location, time, device) in circumstances.rows(table.rows(table.notes), table.notes):
+    for line, cells, (location, time, device) in circumstances.rows(table.scan_rows(), table.notes):
         heard = list(levels.heard(line, names, pick(cells)[:-1]))
         if not heard:
-            table.notes.count("Rows left out because nothing was heard", line)
+            table.notes.leave_out("Rows left out", "nothing was heard", line)
             continue
         wifi = [WifiReading(name, dbm) for name, dbm in heard if name not in beacons]
         ble = [BleReading(name, dbm) for name, dbm in heard if name in beacons]

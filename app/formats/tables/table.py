@@ -80,6 +80,15 @@ class Table:
             else:
                 yield line, cells
 
+    def scan_rows(self) -> Iterator[Row]:
+        """The rows of a table that has one for each scan. The notes learn what the table itself calls each."""
+        naming = [heading for heading in self.headings if heading.word == "id" and not heading.role]
+        naming += [heading for heading in self.headings if heading.role == "scan"]
+        column = min(naming, key=lambda heading: heading.rank, default=None)
+        for line, cells in self.rows(self.notes):
+            self.notes.begin_row(line, cells[column.index].strip() if column else None)
+            yield line, cells
+
     def _find_header(self) -> Row:
         """Of the rows above the first signal level, the one with the most headings that we know."""
         candidates: list[Row] = []
