@@ -20,6 +20,7 @@ from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry, Survey
+from benchmarks.markdown import print_table
 from benchmarks.public_sets import PublicSets
 from hereabouts.errors import HereaboutsError
 from hereabouts.wire.methods import MethodName
@@ -161,12 +162,6 @@ def _renamed(scans: list[Entry], prefix: str) -> list[Entry]:
     ]
 
 
-def _print_table(results: ByMethod) -> None:
-    headings, rows = table(results)
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(cell or '-' for cell in row)} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds library, office and mall, as folders or .tar.xz files")
@@ -180,7 +175,7 @@ def main() -> None:
             part, began = getattr(benchmark, name.replace("-", "_")), time.process_time()
             results = part()
             print(f"\n### {part.__doc__}\n")
-            _print_table(results)
+            print_table(*table(results))
             print(f"\n`{name}` took {time.process_time() - began:.0f} s of CPU.", flush=True)
 
 

@@ -1,6 +1,7 @@
 """The public data sets, read by the same code as `hereabouts import`. docs/accuracy.md credits them."""
 
 import csv
+import math
 import tarfile
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -37,6 +38,14 @@ class PublicSets:
             self._library_files[path] = _read(path, ImportOptions())
         return [entry for path in paths for entry in self._library_files[path]]
 
+    def buildings(self) -> list[str]:
+        return sorted(path.parent.name for path in self.unpacked("buildings").glob("*/survey.csv"))
+
+    def building(self, name: str) -> tuple[list[Entry], list[Entry]]:
+        """Its survey, and its own test scans."""
+        folder = self.unpacked("buildings") / name
+        return self._on_whole_floors(folder / "survey.csv"), self._on_whole_floors(folder / "test.csv")
+
     def mall(self) -> list[list[Entry]]:
         """The scans of each walk, placed between its waypoints."""
         paths = sorted((self.unpacked("mall") / "path_data_files").glob("*.txt"))
@@ -67,6 +76,15 @@ class PublicSets:
         with tarfile.open(path) as archive:
             archive.extractall(self._scratch, filter="data")
         return self._scratch / name
+
+    def _on_whole_floors(self, path: Path) -> list[Entry]:
+        """One set puts its landings on floors such as 0.5, which an import skips. Here they join the floor below."""
+        with path.open(newline="") as given, (copy := self._scratch / path.name).open("w", newline="") as rounded:
+            rows = csv.DictReader(given)
+            writer = csv.DictWriter(rounded, rows.fieldnames or ())
+            writer.writeheader()
+            writer.writerows(row | {"floor": math.floor(float(row["floor"]))} for row in rows)
+        return _read(copy, ImportOptions())
 
 
 def _read(path: Path, options: ImportOptions) -> list[Entry]:

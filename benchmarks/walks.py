@@ -23,7 +23,7 @@ from app.positioning.tracking.tracker import follow
 from app.positioning.walks.fusing import Placement
 from app.positioning.walks.placing import ScannedWalk, place_walk
 from app.positioning.walks.refining import refine_walks
-from benchmarks.accuracy import MALL_GRID, MALL_FOLDS
+from benchmarks.accuracy import MALL_FOLDS, MALL_GRID
 from benchmarks.public_sets import PublicSets
 from benchmarks.service import LIBRARY
 from hereabouts.wire.positions import Position

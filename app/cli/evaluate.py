@@ -1,7 +1,8 @@
 """`hereabouts evaluate`."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -10,19 +11,22 @@ import msgspec
 import typer
 
 from app.cli.file_options import reads_files
+from app.cli.private_file import private_file
 from app.formats.options import ImportOptions
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, show_table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.methods import MethodName
-from hereabouts.wire.sites import Frame, GeoOrigin, SiteSettings
+from hereabouts.wire.sites import SiteSettings
 
 if TYPE_CHECKING:
-    from app.positioning.survey import Entry, Survey
+    from app.cli.history_files import HistoryFiles
+    from app.positioning.geometry import Geometry
+    from app.positioning.survey import Survey
+    from workers.training.evaluation.results import Results
 
 # Each step calibrates every method once, so the time grows with the steps and not with the history's length.
 DEFAULT_STEPS, MAX_STEPS = 5, 120
-_REPORTS_PER_UPDATE = 500
 
 Method = StrEnum("Method", get_args(MethodName))  # type: ignore[misc]
 
@@ -34,6 +38,11 @@ def evaluate(
         list[Path] | None, typer.Argument(metavar="[PATH]...", help="Anything that `import` reads. Else the site.")
     ] = None,
     site: SiteOption = None,
+    train: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Learn from this. May be repeated.")] = None,
+    test: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Score on this. May be repeated.")] = None,
+    errors: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write each test row's error, as CSV.")
+    ] = None,
     method: Annotated[list[Method] | None, typer.Option(help="Try only this one. May be repeated.")] = None,
     steps: Annotated[int, typer.Option(min=1, max=MAX_STEPS, help="How often to recalibrate.")] = DEFAULT_STEPS,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="Try another size of cell.")] = None,
@@ -42,13 +51,24 @@ def evaluate(
     key: Key = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Replay a site's history, or some files, and show how far off each method would have been. Nothing is stored."""
+    """Show how far off each method is on a site's history, some files, or a given split. Nothing is stored."""
+    from app.cli.history_files import HistoryFiles
+    from app.positioning.geometry import Geometry
+
+    _check_split(paths, train, test, errors)
+    methods: list[str] = list(dict.fromkeys(each.value for each in method or Method))
     try:
         settings = msgspec.convert({} if cell_size is None else {"cell_size_m": cell_size}, SiteSettings)
     except msgspec.ValidationError as error:
         raise InvalidInputError(f"--cell-size is out of range: {error}") from None
+    if train and test:
+        results = _score_split(HistoryFiles(options), train, test, errors, Geometry(settings.cell_size_m), methods)
+        _show(results, plots, [])
+        if errors:
+            say(f"Wrote {errors}")
+        return
     if paths:
-        history = _gathered(_read(paths, options))
+        history = HistoryFiles(options).survey(paths)
     else:
         with connect(url, key, data_dir) as client, tempfile.TemporaryDirectory() as scratch:
             settings = info = client.site(chosen_site(client, site))
@@ -56,53 +76,56 @@ def evaluate(
                 raise InvalidInputError(f"site {info.id} has no reports yet: `hereabouts import FILE` adds some")
             with (export := Path(scratch) / "export.ndjson").open("wb") as file:
                 file.writelines(client.export(info.id))
-            history = _gathered(_read([export], ImportOptions(), f"Site {info.id}"))
-    methods = dict.fromkeys(each.value for each in method or Method)
-    _replay(history, cell_size or settings.cell_size_m, steps, list(methods), plots)
+            history = HistoryFiles(ImportOptions()).survey([export], f"Site {info.id}")
+    _replay(history, Geometry(cell_size or settings.cell_size_m), steps, methods, plots)
 
 
-def _read(paths: list[Path], options: ImportOptions, title: str | None = None) -> Iterator["Entry"]:
-    """The first file that gives an origin or zones sets them for the others."""
-    from app.formats.importing import read_path
-    from workers.training.evaluation.history import entries
-
-    frame = None
-    for path in paths:
-        try:
-            imported = read_path(path, options)
-            say(f"{title or path}: {imported.description}")
-            frame = frame or imported.frame or (Frame(origin=GeoOrigin(*imported.origin)) if imported.origin else None)
-            if imported.frame not in (None, frame):
-                raise InvalidInputError("its origin or zones differ from those of an earlier file: evaluate it alone")
-            yield from entries(imported.items, frame or Frame(), imported.notes)
-        except InvalidInputError as error:
-            raise InvalidInputError(f"{title or path}: {error}") from None
-        for note in imported.notes:
-            say(f"  {note}")
+def _check_split(
+    paths: list[Path] | None, train: list[Path] | None, test: list[Path] | None, errors: Path | None
+) -> None:
+    if bool(train) != bool(test):
+        raise InvalidInputError("--train and --test go together: give both")
+    if train and paths:
+        raise InvalidInputError(f"{paths[0]} is neither --train nor --test: repeat the option before each file")
+    if errors and not test:
+        raise InvalidInputError("--errors lists the rows of a test file: give --train and --test as well")
+    if errors and errors.resolve() in [path.resolve() for path in (*(train or ()), *(test or ()))]:
+        raise InvalidInputError(f"--errors would overwrite {errors}, which is to be read: name another file")
 
 
-def _gathered(entries: Iterable["Entry"]) -> "Survey":
-    from app.positioning.survey import Survey
+def _score_split(
+    files: "HistoryFiles",
+    train: list[Path],
+    test: list[Path],
+    errors: Path | None,
+    geometry: "Geometry",
+    methods: list[str],
+) -> dict[str, "Results"]:
+    from workers.training.evaluation.error_file import error_file
+    from workers.training.evaluation.results import scored
+    from workers.training.evaluation.split import answer_split, copies
 
-    def watched() -> Iterator["Entry"]:
-        for count, entry in enumerate(entries):
-            if count % _REPORTS_PER_UPDATE == 0:
-                bar.update(task, description=f"{count:,} reports read")
-            yield entry
+    # Opened first, so that a path which cannot be written does not cost the calibrations.
+    with private_file(errors) if errors else nullcontext() as output:
+        learned = files.survey(train)
+        asked, rows = files.questions(test)
+        say(f"Learning from {counted(len(learned), 'report')}, and testing on {counted(len(asked), 'scan')}.")
+        if unfit := [row for row in rows if row.reason]:
+            say(f"Not scored: {counted(len(unfit), 'test row')}, the first because {unfit[0].reason}.")
+        if copied := copies(learned, asked):
+            say(f"Test scans with the very readings of a training scan, which flatter every method: {copied:,}.")
+        with _calibrating() as progress:
+            answers = answer_split(learned, asked, geometry, methods, progress)
+        if output:
+            output.writelines(error_file(rows, asked, answers))
+    return {name: scored(each, asked) for name, each in answers.items()}
 
-    with progress_bar() as bar:
-        task = bar.add_task("reading", total=None)
-        return Survey.of(watched())
 
-
-def _replay(history: "Survey", cell_size_m: float, steps: int, methods: list[str], plots: Path) -> None:
-    from app.positioning.geometry import Geometry
+def _replay(history: "Survey", geometry: "Geometry", steps: int, methods: list[str], plots: Path) -> None:
     from workers.training.evaluation.plan import make_plan
-    from workers.training.evaluation.plots import draw
     from workers.training.evaluation.replay import replay
-    from workers.training.evaluation.results import table
 
-    plan = make_plan(history, cell_size_m, steps)
+    plan = make_plan(history, geometry.cell_size_m, steps)
     asked = counted(sum(len(step.asked) for step in plan.steps), "scan")
     if plan.forward:
         how = f"Replaying {counted(len(history), 'report')} in {counted(len(plan.steps), 'step')}: each calibrates"
@@ -110,16 +133,22 @@ def _replay(history: "Survey", cell_size_m: float, steps: int, methods: list[str
     else:
         say(f"These {counted(len(history), 'report')} are one survey, with too few later visits to replay it in time.")
         say(f"Holding out whole visits instead, {asked} in {counted(len(plan.steps), 'fold')}. Drift does not show.")
+    with _calibrating() as progress:
+        results = replay(history, geometry, plan, methods, progress)
+    _show(results, plots, [history.time_s[step.asked].min() for step in plan.steps if plan.forward])
+
+
+@contextmanager
+def _calibrating() -> Iterator[Callable[[float, str], None]]:
     with progress_bar() as bar:
         task = bar.add_task("calibrating", total=1)
-        results = replay(
-            history,
-            Geometry(cell_size_m),
-            plan,
-            methods,
-            lambda done, text: bar.update(task, completed=done, description=text),
-        )
+        yield lambda done, text: bar.update(task, completed=done, description=text)
+
+
+def _show(results: dict[str, "Results"], plots: Path, calibrated_s: list[float]) -> None:
+    from workers.training.evaluation.plots import draw
+    from workers.training.evaluation.results import table
+
     show_table(*table(results))
-    calibrated_s = [history.time_s[step.asked].min() for step in plan.steps if plan.forward]
     for path in draw(results, plots, calibrated_s):
         say(f"Wrote {path}")

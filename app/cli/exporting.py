@@ -1,12 +1,12 @@
 """`hereabouts export`."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import typer
 
+from app.cli.private_file import private_file
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say
@@ -25,17 +25,10 @@ def export(
         if file is None or str(file) == "-":
             _write(client, site, sys.stdout.buffer)
             return
-        if file.exists() and not file.is_file():
-            with file.open("wb") as device:
-                _write(client, site, device)
-            return
-        # An export that breaks off must not replace a whole one.
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            (partial := Path(scratch) / "export").touch(mode=0o600)  # scans say where someone was
-            with partial.open("wb") as output:
-                lines = _write(client, site, output)
-            partial.replace(file)
-    say(f"Wrote {counted(lines, 'line')} to {file}")
+        with private_file(file) as output:
+            lines = _write(client, site, output)
+    if file.is_file():  # on a device, the line might land in the export
+        say(f"Wrote {counted(lines, 'line')} to {file}")
 
 
 def _write(client: Client, site: str, output: BinaryIO) -> int:

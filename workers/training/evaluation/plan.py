@@ -83,7 +83,7 @@ class _Judge:
         self.visit = find_visits(survey, cell_size_m)
         self._survey, self._cell_size_m = survey, cell_size_m
         self._square = square_numbers(survey, cell_size_m)
-        self._content = np.array([_content(survey, row) for row in range(len(survey))])
+        self._content = np.array([content_of(survey, row) or row for row in range(len(survey))])
         # Less than 1 apart on every axis: one device, at one spot, within one stop's time.
         spots = np.nan_to_num(survey.places) / (cell_size_m / 2)
         self._moments = np.column_stack([spots, survey.time_s / SAME_STOP_S, survey.floor, survey.zone, survey.source])
@@ -133,11 +133,10 @@ def _reach_m(squares: KDTree) -> float:
     return max(MIN_REACH_M, 2 * float(np.median(spacing_m))) if len(spacing_m) else MIN_REACH_M
 
 
-def _content(survey: Survey, row: int) -> int:
-    """Equal for two reports whose measurements are too alike to have been made twice."""
+def content_of(survey: Survey, row: int) -> int | None:
+    """Equal for two reports whose measurements are too alike to have been made twice. None if too few to tell."""
     if channels := survey.channels[row]:
         return hash(channels[0].values.tobytes())
-    span = slice(*survey.levels.indptr[row : row + 2])
-    columns, dbm = survey.levels.indices[span], survey.levels.data[span]
-    order = np.argsort(columns)
-    return hash(columns[order].tobytes() + dbm[order].tobytes()) if len(order) >= MIN_COPIED_READINGS else row
+    scan = survey.observation(row)
+    levels = frozenset([*scan.wifi.items(), *scan.ble.items()])
+    return hash(levels) if len(levels) >= MIN_COPIED_READINGS else None

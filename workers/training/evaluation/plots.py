@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from app.positioning.arrays import Floats
+from workers.training.evaluation.plain_knn import PLAIN_KNN
 from workers.training.evaluation.replay import BASELINE
 from workers.training.evaluation.results import Results
 
@@ -80,6 +81,6 @@ def _blank(title: str) -> tuple[Figure, Axes]:
 
 
 def _style(name: str) -> dict[str, Any]:
-    if name == BASELINE:
+    if name in (BASELINE, PLAIN_KNN):
         return {"label": name, "color": "dimgrey", "linestyle": "--"}
     return {"label": name, "color": _COLOURS.get(name), "zorder": 3 if name == "auto" else 2}
