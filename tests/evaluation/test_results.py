@@ -38,6 +38,7 @@ def test_a_scan_with_no_answer_is_marked_as_a_guess_at_the_middle():
 
     assert result.error_m == pytest.approx([0, 10], abs=0.3)
     assert result.answered.tolist() == result.right.tolist() == [True, False]
+    assert not len(results_of(model, Survey.of([])).answered)  # a step may only learn
 
 
 def test_htlcd_carries_the_library_past_the_replacement_of_every_address(public_data, tmp_path):

@@ -28,7 +28,7 @@ class Answers:
 
     @property
     def answered(self) -> Bools:
-        return np.asarray(self.placed | [zone is not None for zone in self.zone])
+        return np.asarray(self.placed | np.array([zone is not None for zone in self.zone], bool))
 
 
 def answers_of(model: Model, asked: Survey) -> Answers:
