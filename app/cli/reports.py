@@ -13,7 +13,14 @@ from hereabouts.errors import InvalidInputError
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.selections import Selection
 
-cli = typer.Typer(no_args_is_help=True, help="List imports and survey stays, and take reports back.")
+cli = typer.Typer(no_args_is_help=True, help="List imports and survey stays, and take reports back or accept them.")
+
+_Device = Annotated[str | None, typer.Option(help='Their device. "" for those that name none.')]
+_SentBy = Annotated[str | None, typer.Option(metavar="KEY_ID", help="The key that sent them.")]
+_Zone = Annotated[str | None, typer.Option(help="The zone that they name.")]
+_Batch = Annotated[str | None, typer.Option(help="An id from `reports batches`.")]
+_Since = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-01T10:00:00Z.")]
+_Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time, but not at it.")]
 
 
 @cli.command()
@@ -33,13 +40,13 @@ def batches(
 
 @cli.command()
 def delete(
-    device: Annotated[str | None, typer.Option(help='Their device. "" for those that name none.')] = None,
-    sent_by: Annotated[str | None, typer.Option(metavar="KEY_ID", help="The key that sent them.")] = None,
-    zone: Annotated[str | None, typer.Option(help="The zone that they name.")] = None,
-    batch: Annotated[str | None, typer.Option(help="An id from `reports batches`.")] = None,
+    device: _Device = None,
+    sent_by: _SentBy = None,
+    zone: _Zone = None,
+    batch: _Batch = None,
     walk: Annotated[str | None, typer.Option(help="A walk's id.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-01T10:00:00Z.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time, but not at it.")] = None,
+    since: _Since = None,
+    until: _Until = None,
     held: Annotated[bool, typer.Option("--held", help="Those that calibrations hold back.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -49,11 +56,9 @@ def delete(
     data_dir: DataDir = None,
 ) -> None:
     """Delete the reports that meet every condition, and wait until the model has forgotten them."""
-    names = {"device": device, "key": sent_by, "zone": zone, "batch": batch, "walk": walk}
-    try:
-        selection = msgspec.convert(names | {"since": since, "until": until, "held": held or None}, Selection)
-    except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{error}: names cannot be empty, and times read 2026-03-01T10:00:00Z") from None
+    selection = _selection(
+        device=device, key=sent_by, zone=zone, batch=batch, walk=walk, since=since, until=until, held=held or None
+    )
     with connect(url, key, data_dir) as client:
         site = chosen_site(client, site)
         selected = client.delete_reports(site, selection, dry_run=True)
@@ -63,6 +68,38 @@ def delete(
         say(f"Deleted {_amount(deleted)}")
         if deleted.job and deleted.job.pending:
             wait_for_model(client, deleted.job)
+
+
+@cli.command()
+def accept(
+    device: _Device = None,
+    sent_by: _SentBy = None,
+    zone: _Zone = None,
+    batch: _Batch = None,
+    since: _Since = None,
+    until: _Until = None,
+    yes: Yes = False,
+    site: SiteOption = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Vouch for the held-back reports that meet every condition, and wait until the model has learned them."""
+    selection = _selection(device=device, key=sent_by, zone=zone, batch=batch, since=since, until=until, held=True)
+    with connect(url, key, data_dir) as client:
+        site = chosen_site(client, site)
+        selected = client.delete_reports(site, selection, dry_run=True).reports
+        say(f"Selected {counted(selected, 'held-back report')} in site {site}")
+        confirm([], yes or not selected)
+        if job := client.accept_reports(site, selection).job:
+            wait_for_model(client, job)
+
+
+def _selection(**conditions: str | bool | None) -> Selection:
+    try:
+        return msgspec.convert(conditions, Selection)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"{error}: names cannot be empty, and times read 2026-03-01T10:00:00Z") from None
 
 
 def _amount(erasure: Erasure) -> str:

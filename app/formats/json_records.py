@@ -13,6 +13,7 @@ from app.formats.find3 import Find3Scan
 from app.formats.json_limits import within_limits
 from app.formats.notes import Notes
 from app.formats.source import Contents, Source
+from app.formats.zone_twins import tell_apart, with_zones_renamed
 from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.reports import Report
@@ -47,7 +48,11 @@ def read_json(source: Source, notes: Notes) -> Contents:
             frame = msgspec.json.decode(first.pop()[1], type=FrameLine).frame
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInputError(f"the line with the site's origin and zones is damaged: {error}") from None
-    return Contents(f"{kind}, in JSON with {layout}", _items(chain(first, records), notes), frame)
+    items = _items(chain(first, records), notes)
+    if frame and (renamed := tell_apart(frame)):
+        notes.count("zones given a number because another has the same name but for case or spacing", 1)
+        items = with_zones_renamed(items, renamed)
+    return Contents(f"{kind}, in JSON with {layout}", items, frame)
 
 
 def _opening(source: Source) -> str:

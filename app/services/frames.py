@@ -1,5 +1,6 @@
 """Carries what a site's locations mean from its export into another site."""
 
+from app.positioning.zone_names import folded
 from app.services import sites, zones
 from app.services.forgetting import changing
 from app.services.site import Site
@@ -27,7 +28,7 @@ def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -
                     "import into a new site, or give this one the origin on the export's first line"
                 )
             sites.apply(change, SiteChanges(origin=frame.origin, radius_m=max(own.radius_m, frame.radius_m)))
-        defined = {stored_zones.folded(zone.name) for zone in stored_zones.every(change.connection, site.pk, True)}
+        defined = {folded(zone.name) for zone in stored_zones.every(change.connection, site.pk, True)}
         zones.define(change, [zone for name, zone in _without_twins(frame).items() if name not in defined])
     return change.consequences
 
@@ -36,7 +37,7 @@ def _without_twins(frame: Frame) -> dict[str, Zone]:
     """By folded name. Of a zone's spellings, the one with a shape counts."""
     found: dict[str, Zone] = {}
     for zone in frame.zones:
-        first = found.setdefault(name := stored_zones.folded(zone.name), zone)
+        first = found.setdefault(name := folded(zone.name), zone)
         if not first.polygon and zone.polygon:
             found[name] = zone
         elif zone.polygon and (first.floor, first.polygon) != (zone.floor, zone.polygon):

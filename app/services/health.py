@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from sqlalchemy import Connection
-
 from app.positioning import drift
 from app.positioning.survey_advice import wanted_reports
-from app.services import cells
+from app.services import cells, held_reports
 from app.services.runtime.model_cache import ModelCache
 from app.services.site import Site
 from app.services.surveys import survey_of
-from app.storage import holds, models, reports, sites
+from app.storage import models, reports, sites
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import NotFoundError
@@ -20,13 +18,6 @@ from hereabouts.wire.health import Drift, HeldReports, SignalTotals, SiteHealth
 _ASSESSED_REPORTS = 100
 _WANTED_REPORTS = 20
 _HELD_SOURCES = 200
-_WHY_HELD = {
-    "contradicted": "their scans are known from other places: the location may be stuck, or in another unit",
-    "displaced": "their places all lie to one side of where their scans are known from, as with another origin",
-    "outvoted": "the other sources put their scans elsewhere",
-    "slip": "their scans match another floor or a distant place",
-    "harmful": "a model that learned from them was much worse at the established places",
-}
 
 
 def add_locate_totals(database: Database, totals: Mapping[tuple[int, int], SignalTotals]) -> None:
@@ -68,7 +59,7 @@ def describe(database: Database, site: Site) -> SiteHealth:
     with database.read() as connection:
         row = sites.get(connection, site.pk)
         active = models.get(connection, site.pk, row.active_version)
-        held = _held_back(connection, site)
+        held = held_reports.by_source(connection, site)
     record = models.record_of(active) if active else None
     found, new_reports = row.drift or Drift(), row.arrivals - row.arrivals_before_period
     mapped = cells.every(database, site, fingerprints=False)
@@ -84,20 +75,6 @@ def describe(database: Database, site: Site) -> SiteHealth:
         survey_next=wanted_reports(mapped, errors, site.geometry.cell_size_m, _WANTED_REPORTS),
         held_back=held[:_HELD_SOURCES],
     )
-
-
-def _held_back(connection: Connection, site: Site) -> list[HeldReports]:
-    """The largest first. Each source gives the reason that holds most of its reports."""
-    found: dict[tuple[str, str], HeldReports] = {}
-    for key, name, device, reason, count, since, until in sorted(
-        holds.by_source(connection, site.pk), key=lambda row: -row[4]
-    ):
-        blank = HeldReports(
-            key=key, key_name=name, device=device or None, reports=0, since=since, until=until, reason=_WHY_HELD[reason]
-        )
-        held = found.setdefault((key, device), blank)
-        held.reports, held.since, held.until = held.reports + count, min(held.since, since), max(held.until, until)
-    return sorted(found.values(), key=lambda held: -held.reports)
 
 
 def _advice(site: SiteRow, drifting: bool, new_reports: int, cell_count: int, held: Sequence[HeldReports]) -> str:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import asdict
 from sqlalchemy import Connection
 
+from app.positioning.zone_names import folded
 from app.services.scans import EMPTY_SCAN, tidy
 from app.services.senders import Sender, qualified
 from app.services.site import Site
@@ -19,9 +20,10 @@ from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
 from app.storage import batches, layout, reports, sites, zones
 from app.storage.columns import now
 from app.storage.reports import StoredReport
-from app.storage.scan_blobs import pack_scan, unpack_scan
+from app.storage.scan_blobs import StoredScan, pack_scan, unpack_scan
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
+from hereabouts.wire.levels import is_measured
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
 from hereabouts.wire.sites import Pin
 
@@ -199,7 +201,15 @@ def _names(report: StoredReport) -> tuple[tuple[str, str], tuple[str, str]]:
 def _is_same_scan(again: StoredReport, first: StoredReport, has_own_time: bool) -> bool:
     if has_own_time and again.time != first.time:
         return False
-    return again.scan == first.scan or unpack_scan(again.scan) == unpack_scan(first.scan)
+    return again.scan == first.scan or unpack_scan(again.scan) == _as_taken_today(first)
+
+
+def _as_taken_today(stored: StoredReport) -> StoredScan:
+    """A database may hold levels that mean "unknown"."""
+    scan = unpack_scan(stored.scan)
+    scan.wifi = [reading for reading in scan.wifi if is_measured(reading.rssi)]
+    scan.ble = [reading for reading in scan.ble if is_measured(reading.rssi)]
+    return scan
 
 
 def _is_same_place(again: StoredReport, first: StoredReport) -> bool:
@@ -208,4 +218,4 @@ def _is_same_place(again: StoredReport, first: StoredReport) -> bool:
 
 
 def _location(report: StoredReport) -> Location | None:
-    return reports.location_of(report._replace(floor=report.floor or 0, zone=report.zone and zones.folded(report.zone)))
+    return reports.location_of(report._replace(floor=report.floor or 0, zone=report.zone and folded(report.zone)))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sqlalchemy import Connection
 
+from app.positioning.zone_names import folded
 from app.storage import zones
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.sites import MAX_ZONES, Zone
@@ -28,11 +29,11 @@ class ZoneNames:
 
     def resolve(self, name: str) -> Zone | None:
         """The zone of this name, which may be new. None if the site has no room for another."""
-        folded = zones.folded(name)
-        if folded not in self._known and len(self.added) < self._room:
-            self._known[folded] = Zone(name=tidy_name(name))
-            self.added.append(self._known[folded])
-        return self._known.get(folded)
+        common = folded(name)
+        if common not in self._known and len(self.added) < self._room:
+            self._known[common] = Zone(name=tidy_name(name))
+            self.added.append(self._known[common])
+        return self._known.get(common)
 
     @cached_property
     def _room(self) -> int:

@@ -6,6 +6,7 @@ import shapely
 from msgspec.structs import replace
 
 from app.positioning.fingerprints import membership
+from app.positioning.zone_names import folded
 from app.positioning.zones import check_shape
 from app.services import cells
 from app.services.forgetting import Change, changing
@@ -55,7 +56,7 @@ def define(change: Change, wanted: Sequence[Zone]) -> list[Zone]:
 def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_run: bool) -> Consequences:
     with changing(database, site, dry_run) as change:
         connection, old = change.connection, _existing(change, name)
-        other = zones.named(connection, site.pk, [wanted.name]).get(zones.folded(wanted.name))
+        other = zones.named(connection, site.pk, [wanted.name]).get(folded(wanted.name))
         if other is None or other == old:
             new, merged = replace(old, name=tidy_name(wanted.name)), [old]
         elif wanted.merge:
@@ -138,7 +139,7 @@ def _relabel(change: Change, old: str, new: str | None) -> None:
     connection, site_pk = change.connection, change.before.pk
     reports.rename_zone(connection, site_pk, old, new)
     for device, pin in layout.pins_of(connection, site_pk).items():
-        if pin.location.zone and zones.folded(pin.location.zone) == zones.folded(old):
+        if pin.location.zone and folded(pin.location.zone) == folded(old):
             if new is None:
                 layout.remove_pin(connection, site_pk, device)
             else:

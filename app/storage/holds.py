@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from app.storage.tables import keys, reports
 
@@ -13,6 +13,12 @@ def put(connection: Connection, reasons: Mapping[int, str | None]) -> None:
     if reasons:
         statement = update(reports).where(reports.c.pk == bindparam("report"), ~reports.c.accepted)
         connection.execute(statement, [{"report": pk, "held": reason} for pk, reason in reasons.items()])
+
+
+def accept(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> int:
+    """Of the reports that meet the `conditions`, those that are held back. Gives their number."""
+    statement = update(reports).where(reports.c.site_pk == site_pk, reports.c.held.is_not(None), *conditions)
+    return connection.execute(statement.values(held=None, accepted=True)).rowcount
 
 
 def by_source(connection: Connection, site_pk: int) -> Sequence[Any]:

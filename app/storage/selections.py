@@ -2,8 +2,8 @@
 
 from sqlalchemy import ColumnElement, Table, select
 
+from app.positioning.zone_names import folded
 from app.storage.tables import reports, walks, zones
-from app.storage.zones import folded
 from hereabouts.wire.selections import Selection
 
 

@@ -1,19 +1,14 @@
 """Queries on zones. Each has a row, even if reports only named it, and reports spell its name as that row does."""
 
-import unicodedata
 from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, delete, exists, func, select
 
+from app.positioning.zone_names import folded
 from app.storage.chunks import chunks
 from app.storage.database import upsert
 from app.storage.tables import reports, zones
 from hereabouts.wire.sites import Zone
-
-
-def folded(name: str) -> str:
-    """Names that differ only in case, spacing or the encoding of accents are one zone. This form is stored."""
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", " ".join(name.split())).casefold())
 
 
 def every(connection: Connection, site_pk: int, only_defined: bool = False) -> list[Zone]:

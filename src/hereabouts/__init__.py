@@ -18,7 +18,7 @@ from hereabouts.errors import (
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell, Fingerprint
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.jobs import Consequences, Erasure, Job, WalkReceipt
+from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
@@ -41,6 +41,7 @@ else:
 
 __version__ = "0.2.0"
 __all__ = [
+    "Acceptance",
     "Anchor",
     "AsyncClient",
     "Batch",

@@ -4,6 +4,7 @@ import pytest
 
 from tests.cli.test_serve import write_table
 from tests.service.test_walks import send, walk
+from tests.support import building
 from tests.support.api import Site
 from tests.support.building import PLACES, miss_m, report
 from tests.support.servers import free_port
@@ -82,6 +83,16 @@ def test_an_export_carries_the_origin_and_zones_that_give_its_locations_meaning(
     )
     assert "another origin" in hereabouts.run("import", "all.ndjson", "--site", elsewhere.id).stderr
     assert elsewhere.count == 0
+
+
+def test_held_back_reports_are_listed_and_accepted(hereabouts, sqlite_api):
+    site = sqlite_api.surveyed_site()
+    site.report(building.in_centimetres(device="tablet"))
+    site.calibrate()
+    assert "tablet" in hereabouts.output("sites", "health", "--site", site.id)
+    assert "Selected 36 held-back" in hereabouts.run("reports", "accept", "--site", site.id, input="n\n").stdout
+    assert "now serves" in hereabouts.output("reports", "accept", "--device", "tablet", "--site", site.id, "--yes")
+    assert site.admin("GET", "health")["held_back"] == []
 
 
 def test_an_import_that_stops_halfway_is_taken_back_with_the_command_that_it_names(hereabouts, sqlite_api):

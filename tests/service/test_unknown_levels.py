@@ -146,3 +146,4 @@ def test_reports_that_are_stored_with_it_spoil_no_calibration_and_export_whole(s
     site.calibrate("auto")
     assert building.miss_m(site.locate(building.scan(4.5, 4.5)), 4.5, 4.5) < 1.5
     assert [each["wifi"][-1] for each in site.exported()] == [{"bssid": "unknown", "rssi": 0}] * len(rows)
+    assert site.report(site.exported()[1:])["duplicates"] == site.count - 1

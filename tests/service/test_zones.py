@@ -116,3 +116,11 @@ def test_zones_that_reports_name_count_towards_the_limit(api):
     assert "10,000 zones" in problem(api.http.put(f"{site.admin_path}/zones/another", json={}), 409)
     site.admin("DELETE", "reports", params={"zone": "the last"})
     assert site.report(named("one too many"))["accepted"] == 1
+
+
+def test_an_export_that_draws_twins_in_two_places_keeps_both(sqlite_api):
+    site, elsewhere = sqlite_api.site(), [[x + 50, y] for x, y in WEST]
+    zones = [{"name": "Lab", "polygon": WEST}, {"name": "lab", "polygon": elsewhere}, {"name": "LAB"}]
+    upload(site, {"frame": {"zones": zones}}, *(named(name) | {"id": name} for name in ("Lab", "lab", "LAB")))
+    assert {zone["name"]: zone["polygon"] for zone in site.admin("GET", "zones")} == {"Lab": WEST, "lab (2)": elsewhere}
+    assert [each["location"]["zone"] for each in site.exported()] == ["Lab", "lab (2)", "Lab"]

@@ -38,3 +38,9 @@ def survey(rounds=3, seed=0, day=0, replaced=0, **fields):
 
 def miss_m(answer, x, y):
     return float(np.hypot(answer["x"] - x, answer["y"] - y))
+
+
+def in_centimetres(**fields):
+    """A later survey by someone who mistook the unit."""
+    reports = survey(seed=1, day=1, **fields)
+    return [each | {"location": {name: 100 * metres for name, metres in each["location"].items()}} for each in reports]

@@ -171,3 +171,18 @@ def test_erasing_a_device_takes_only_its_reports(page, sqlite_api):
     press(page.get_by_role("dialog"), "Erase")
     expect(page.get_by_text("Erased 1 report")).to_be_visible()
     assert [report["device"] for report in site.exported()] == ["a"]
+
+
+@pytest.mark.parametrize(("verdict", "left"), [("Accept", 72), ("Delete", 36)])
+def test_held_back_reports_are_shown_and_settled(page, sqlite_api, verdict, left):
+    site = sqlite_api.surveyed_site()
+    site.report(building.in_centimetres(device="<b>tablet"))
+    site.calibrate()
+    visit(page, site, "map")
+    expect(page.get_by_text("The map does without 36 reports")).to_be_visible()
+    page.get_by_role("link", name="Open calibration").click()
+    expect(card(page, "Held back")).to_contain_text("another unit")
+    press(page, f"{verdict} the reports of <b>tablet")
+    press(page.get_by_role("dialog"), verdict)
+    expect(card(page, "Held back")).to_be_hidden()
+    assert site.count == left

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from app.api.access import AdminService, AdminSite
-from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Selected
+from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Selected, SelectedWithoutDryRun
 from app.api.bodies import answer
 from app.api.openapi import BINARY, described
-from app.services import batches, cells, erasure, export, walks
+from app.services import batches, cells, erasure, export, held_reports, walks
 from hereabouts.wire.batches import Batch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.fields import MAX_FLOOR
-from hereabouts.wire.jobs import Erasure
+from hereabouts.wire.jobs import Acceptance, Erasure
 from hereabouts.wire.transmitters import canonical_id
 from hereabouts.wire.walks import PlacedWalk
 
@@ -64,6 +64,12 @@ async def delete_reports(
     A walk loses the selected scans, and goes with its last.
     """
     return answer(await service.change(erasure.take_back, service.database, site, selection, dry_run))
+
+
+@router.post("/reports/accept", **described(Acceptance, parameters=SELECTION_PARAMETERS))
+async def accept_reports(service: AdminService, site: AdminSite, selection: SelectedWithoutDryRun) -> Response:
+    """Vouches for the held-back reports that meet every condition, and calibrates. `held=true` selects them all."""
+    return answer(await service.change(held_reports.accept, service.database, site, selection))
 
 
 @router.get("/batches", **described(list[Batch]))

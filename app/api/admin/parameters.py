@@ -36,6 +36,11 @@ async def _dry_run(request: Request, dry_run: IsDryRun = False) -> bool:
     return dry_run
 
 
+async def _selection_alone(request: Request) -> Selection:
+    _refuse_strays(request, _TYPES)
+    return await _selection(request)
+
+
 async def _selection(request: Request) -> Selection:
     _refuse_strays(request, [*_TYPES, _DRY_RUN])
     given = {name: _value(name, text) for name, text in request.query_params.items() if name != _DRY_RUN}
@@ -62,6 +67,7 @@ def _value(name: str, text: str) -> Any:
 # A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected`.
 DryRun = Annotated[bool, Depends(_dry_run)]
 Selected = Annotated[Selection, Depends(_selection)]
+SelectedWithoutDryRun = Annotated[Selection, Depends(_selection_alone)]
 
 
 def or_consequences(returns: Any) -> dict[str, Any]:

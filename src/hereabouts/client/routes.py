@@ -10,7 +10,7 @@ from hereabouts.client.calls import Answer, Call, Caller, route
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.jobs import Consequences, Erasure, Job, JobKind, WalkReceipt
+from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
@@ -167,6 +167,11 @@ class Routes(Caller):
     def delete_reports(self, site: str, selection: Selection, dry_run: bool = False) -> Call[Erasure]:
         """Once the answer's job has succeeded, no model holds them."""
         return Call(Erasure, "DELETE", _admin("sites", site, "reports"), dry_run=dry_run, **to_builtins(selection))
+
+    @route
+    def accept_reports(self, site: str, selection: Selection) -> Call[Acceptance]:
+        """Those of them that are held back. The answer's job learns from them."""
+        return Call(Acceptance, "POST", _admin("sites", site, "reports", "accept"), **to_builtins(selection))
 
     @route
     def adopt_frame(self, site: str, frame: Frame) -> Call[None]:

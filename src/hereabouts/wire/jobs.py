@@ -47,6 +47,13 @@ class Erasure(Struct, omit_defaults=True):
     warnings: Annotated[list[str], Meta(description="What else is lost.")] = []
 
 
+class Acceptance(Struct):
+    """How many reports are no longer held back, and the calibration that learns from them."""
+
+    reports: int
+    job: Job | None
+
+
 class Consequences(Struct):
     """What a change costs, and the calibration that it calls for. A dry run has no job."""
 

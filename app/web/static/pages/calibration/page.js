@@ -3,6 +3,7 @@
 import { fill, h } from "../../lib/dom.js";
 import { card, empty, linkButton, sheet, stack } from "../../ui/blocks.js";
 import { toast } from "../../ui/toast.js";
+import { heldBack } from "./held-back.js";
 import { errorOverTime, versionTable } from "./history.js";
 import { modelDetails } from "./model.js";
 import { calibrationControl, fitness } from "./status.js";
@@ -12,7 +13,7 @@ const HEALTH_POLL_MS = 5000;
 
 export async function calibrationPage(visit) {
   let [models, chosen] = [[], null];
-  const [state, history, details, versions] = [stack(), stack(), stack(), stack()];
+  const [state, held, history, details, versions] = [stack(), stack(), stack(), stack(), stack()];
 
   const showModel = async (version) => {
     chosen = version;
@@ -37,14 +38,14 @@ export async function calibrationPage(visit) {
     else for (const part of [details, versions]) fill(part);
   };
 
-  const showState = ([health, listed]) =>
+  const showState = ([health, listed]) => {
+    const active = listed.find((each) => each.active);
+    fill(state, fitness(health, active));
     fill(
-      state,
-      fitness(
-        health,
-        listed.find((each) => each.active),
-      ),
+      held,
+      heldBack(visit, health.held_back, () => lookAtModels()),
     );
+  };
   const lookAtModels = await visit.watch(
     () => Promise.all([visit.get("health"), visit.get("models")]),
     async (both) => {
@@ -58,6 +59,7 @@ export async function calibrationPage(visit) {
     "Calibration",
     "A calibration learns from every report so far, and tests itself on some that it holds out.",
     h("div", { class: "columns" }, stack(card("How the model fits", state), control), history),
+    held,
     details,
     versions,
   );

@@ -94,7 +94,7 @@ export async function mapPage(visit) {
 }
 
 function overview(visit, site, cells, health) {
-  const needsCare = health.drifting || (site.model == null && cells.length > 0);
+  const needsCare = health.drifting || health.held_back.length > 0 || (site.model == null && cells.length > 0);
   return [
     figures({
       Reports: number(site.reports),

@@ -1,0 +1,54 @@
+from tests.jobs.steps import calibrated_site, run_jobs
+from tests.support import building
+from tests.support.api import bearer, problem
+
+
+def doubting_site(api):
+    site = calibrated_site(api)
+    secret = api.call("POST", "/v1/admin/keys", {"role": "reporter", "site": site.id, "name": "contractor"})["key"]
+    site.post("reports", building.in_centimetres(device="tablet"), secret)
+    recalibrate(site)
+    return site, secret
+
+
+def recalibrate(site):
+    site.start_calibration()
+    run_jobs(site.api)
+
+
+def held_back(site):
+    return site.admin("GET", "health")["held_back"]
+
+
+def test_health_says_whose_reports_are_held_back_and_the_map_does_without_them(api):
+    site, _ = doubting_site(api)
+    health = site.admin("GET", "health")
+    (held,) = health["held_back"]
+    assert (held["key_name"], held["device"], held["reports"]) == ("contractor", "tablet", 36)
+    assert "another unit" in held["reason"]
+    assert "without 36 reports" in health["advice"]
+    assert building.miss_m(site.locate(building.scan(7.5, 4.5)), 7.5, 4.5) < 1
+    assert len(site.admin("GET", "cells")) == len(building.PLACES)
+
+
+def test_they_are_deleted_in_one_step(api):
+    site, _ = doubting_site(api)
+    (held,) = held_back(site)
+    assert site.admin("DELETE", "reports", params={"held": True, "key": held["key"]})["reports"] == 36
+    assert (held_back(site), site.count) == ([], 36)
+
+
+def test_once_accepted_they_are_learned_and_never_doubted_again(api):
+    site, secret = doubting_site(api)
+    assert site.admin("POST", "reports/accept", params={"device": "another"}) == {"reports": 0, "job": None}
+    path = f"{site.admin_path}/reports/accept"
+    problem(api.http.post(path, params={"held": True}, headers=bearer(secret)), 403)
+    assert "dry_run" in problem(api.http.post(path, params={"held": True, "dry_run": True}), 422)
+
+    accepted = site.admin("POST", "reports/accept", params={"held": True})
+    assert (accepted["reports"], held_back(site)) == (36, [])
+    run_jobs(api)
+    assert api.job(accepted["job"])["published"]
+    recalibrate(site)
+    assert held_back(site) == []
+    assert len(site.admin("GET", "cells")) == 2 * len(building.PLACES)
