@@ -9,9 +9,9 @@ from app.formats.row_notes import FileRow
 from app.positioning.geometry import Geometry
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry
+from app.positioning.zone_names import folded
 from app.positioning.zones import Zones
 from app.services.scans import EMPTY_SCAN, tidy
-from app.storage.zones import folded
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.sites import Frame, SiteSettings
