@@ -21,6 +21,7 @@ from app.positioning.csi.matching import Exemplars, Matcher
 from app.positioning.csi.trend_map import Guided, TrendMap
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.linear import Linear
+from app.positioning.methods.matching import Matching
 from app.positioning.methods.neighbours import Neighbours
 from app.positioning.methods.network import Network
 from app.positioning.methods.parts import Expert, Pipeline
@@ -69,6 +70,18 @@ _FORMS = {
     "levels": _form(LevelEncoder, transmitters="transmitters"),
     "neighbours": _form(
         Neighbours, references="references", cells="cells", shares="shares", cell_count="cell_count", count="count"
+    ),
+    "matching": _form(
+        Matching,
+        shortlist="shortlist",
+        columns="columns",
+        rates="rates",
+        levels="levels",
+        scans="scans",
+        priors="priors",
+        cells="cells",
+        shares="shares",
+        cell_count="cell_count",
     ),
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),
     "network": _form(Network, onnx="onnx"),

@@ -77,7 +77,7 @@ def calibrate(
         period=int(survey.period.max()),
         experts=result.experts,
         fallbacks=result.fallbacks,
-        radius=fit_radius(dataset, result.errors, fold),
+        radius=fit_radius(dataset, result.errors, fold, result.unproven),
         expected=expected,
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),

@@ -11,9 +11,10 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Classifier, FeatureEncoder
 from app.positioning.survey import NONE, Survey
-from workers.training.gridding import Spreading, Targets
+from workers.training.gridding import Spreading, Targets, numbered
 
 SEED = 0
+MIN_REVISITS = 3
 
 
 def without_labels(survey: Survey, hidden: Bools) -> Survey:
@@ -44,6 +45,13 @@ class Dataset:
     @property
     def labelled(self) -> Bools:
         return np.asarray(self.cell != NONE)
+
+    @property
+    def revisited(self) -> bool:
+        """Whether held-out reports are from other occasions than the rest. If not, they flatter whatever learns."""
+        cell = self.cell[self.labelled]
+        visits = np.bincount(numbered(np.column_stack([cell, self.visit[self.labelled]]))[0][:, 0])
+        return bool(np.median(visits[cell]) >= MIN_REVISITS)
 
     def take(self, rows: Ints | Bools) -> Self:
         columns = {name: getattr(self, name)[rows] for name in ("cell", "weight", "new", "visit")}
@@ -95,3 +103,4 @@ class Recipe:
     hurried: bool = False  # its trial is cut short by `Dataset.effort`, and so understates it
     calibrated: bool = False  # it sets its own temperature, which held-out reports then leave alone
     favoured: bool = False  # it reads all that the others read, and more. The first such one leads the blend.
+    frugal: bool = False  # it learns next to nothing from the site, and so leads until the site has been revisited

@@ -1,16 +1,18 @@
 """Every candidate. `auto` tries them in this order while its time lasts."""
 
 from workers.training.dataset import Recipe
-from workers.training.methods import knn, radio_map
-from workers.training.methods.csi import cnn, matching
+from workers.training.methods import knn, matching, radio_map
+from workers.training.methods.csi import cnn
+from workers.training.methods.csi import matching as csi_matching
 from workers.training.methods.csi.sets import csi_sets
 from workers.training.methods.levels import level_sets
 from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.methods.transfer import htlcd, jda
 
 RECIPES = (
-    Recipe("csi match", "auto", csi_sets, matching.fit, calibrated=True, favoured=True),
+    Recipe("csi match", "auto", csi_sets, csi_matching.fit, calibrated=True, favoured=True),
     Recipe("csi knn", "knn", csi_sets, knn.fit, favoured=True),
+    Recipe("match", "auto", level_sets, matching.fit, calibrated=True, frugal=True),
     Recipe("knn", "knn", level_sets, knn.fit),
     Recipe("radio map", "auto", level_sets, radio_map.fit),
     Recipe("mkmmd", "mkmmd", level_sets, mkmmd.fit, hurried=True),

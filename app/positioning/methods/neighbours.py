@@ -33,7 +33,11 @@ class Neighbours:
         squared = np.vecdot(values, values)[:, None] - closeness[scans, nearest]
         weights = 1 / np.sqrt(np.maximum(squared, 0) + 1e-4 * self._squared_lengths[nearest] + 1e-12)
         weights /= weights.sum(axis=1, keepdims=True)
-        slots = self.cells[nearest] + self.cell_count * scans[..., None]
-        votes = self.shares[nearest] * weights[..., None]
-        totals = np.bincount(slots.ravel(), votes.ravel(), len(values) * self.cell_count).astype(np.float32)
-        return np.asarray(np.log(totals.reshape(len(values), -1) + DOUBT / self.cell_count))
+        return tallied(self.cells[nearest], self.shares[nearest] * weights[..., None], self.cell_count)
+
+
+def tallied(cells: Ints, votes: Floats, cell_count: int) -> Floats:
+    """Log-probabilities, scans × cells. Each scan's `votes` are for its `cells`, and sum to 1."""
+    slots = cells.reshape(len(cells), -1) + cell_count * np.arange(len(cells))[:, None]
+    totals = np.bincount(slots.ravel(), votes.ravel(), len(cells) * cell_count).astype(np.float32)
+    return np.asarray(np.log(totals.reshape(len(cells), -1) + DOUBT / cell_count))

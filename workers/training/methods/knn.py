@@ -6,6 +6,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.neighbours import Neighbours
 from app.positioning.survey import NONE
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
+from workers.training.gridding import Spreading, Targets
 
 NEIGHBOURS = 12
 # Every locate reads all references, so they are held to 16 MB.
@@ -31,9 +32,7 @@ def reference_rows(dataset: Dataset, width: int) -> Ints:
 
 def neighbours(values: Floats, dataset: Dataset, rows: Ints, count: int = NEIGHBOURS) -> Neighbours:
     """A classifier whose references are `values`, one for each of the dataset's labelled `rows`."""
-    targets = dataset.targets(rows, VOTE_BLUR_CELLS)
-    largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
-    cells, shares = (np.take_along_axis(part, largest, axis=1) for part in targets)
+    cells, shares = votes(dataset, dataset.cell[rows], dataset.survey.places[rows])
     # In a small survey, more neighbours than a cell has reports would outvote the right cell.
     usual_reports = int(np.median(np.unique(dataset.cell[rows], return_counts=True)[1]))
     zone = dataset.survey.zone[rows]
@@ -42,8 +41,16 @@ def neighbours(values: Floats, dataset: Dataset, rows: Ints, count: int = NEIGHB
         count = min(count, 2 * int(np.unique(zone[zone != NONE], return_counts=True)[1].min()) - 1)
     return Neighbours(
         references=values.reshape(len(rows), -1).astype(np.float32),
-        cells=cells.astype(np.int32),
-        shares=(shares / shares.sum(axis=1, keepdims=True)).astype(np.float32),
+        cells=cells,
+        shares=shares,
         cell_count=len(dataset.cells),
         count=min(count, max(usual_reports, int(np.sqrt(len(rows)) / 3), 1)),
     )
+
+
+def votes(dataset: Dataset, cell: Ints, places: Floats) -> Targets:
+    """How a reference at each of these places splits its vote."""
+    targets = Spreading(dataset.cells).of(cell, places, VOTE_BLUR_CELLS * dataset.cell_size_m)
+    largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
+    cells, shares = (np.take_along_axis(part, largest, axis=1) for part in targets)
+    return Targets(cells.astype(np.int32), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32))

@@ -1,13 +1,13 @@
 """A smooth radio map with Gaussian noise around it. It has little to overfit with, so it helps a thin survey most."""
 
 import numpy as np
-from scipy.linalg import cholesky, qr, solve, solve_triangular
+from scipy.linalg import cholesky, qr, solve_triangular
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.linear import Linear, levelled
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
+from workers.training.methods.smoothing import smoothed
 from workers.training.prepare.weights import fair_share
 
 MAX_REPORTS = 4_000
@@ -56,7 +56,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Linear:
 
 
 def _smooth_maps(dataset: Dataset, cell: Ints, scans: Floats, weight: Floats) -> Floats:
-    """cells × features: on each floor, a Gaussian process through the cells' mean scans, with a Matérn 3/2 kernel."""
+    """cells × features: on each floor, a Gaussian process through the cells' mean scans."""
     cells, counts = dataset.cells, np.bincount(cell, weight, len(dataset.cells))
     shares = csr_array(
         (weight / counts[cell].astype(np.float32), (cell, np.arange(len(cell)))), (len(cells), len(cell))
@@ -65,13 +65,9 @@ def _smooth_maps(dataset: Dataset, cell: Ints, scans: Floats, weight: Floats) ->
     for layer in np.unique(cells.layer[cell[~np.isnan(cells.places[cell, 0])]]):
         floor = np.flatnonzero(cells.layer == layer)
         seen = counts[floor] > 0
-        distances = cdist(cells.places[floor], cells.places[floor[seen]]) / max(
-            dataset.cell_size_m, LENGTH * dataset.resolution_m
-        )
-        kernel = ((1 + distances) * np.exp(-np.minimum(distances, 30))).astype(np.float32)
-        noise = np.diag(CELL_NOISE + REPORT_NOISE / counts[floor[seen]]).astype(np.float32)
-        means = maps[floor[seen]]
-        maps[floor] = means.mean(axis=0) + kernel @ solve(
-            kernel[seen] + noise, means - means.mean(axis=0), assume_a="pos"
+        means, noise = maps[floor[seen]], CELL_NOISE + REPORT_NOISE / counts[floor[seen]]
+        length_m = max(dataset.cell_size_m, LENGTH * dataset.resolution_m)
+        maps[floor] = means.mean(axis=0) + smoothed(
+            cells.places[floor], seen, means - means.mean(axis=0), noise, length_m
         )
     return maps

@@ -82,7 +82,11 @@ def sharpened(validation: ValidationSet, expert: Expert, scores: Scores) -> Expe
 
 
 def mix(
-    validation: ValidationSet, experts: Sequence[Expert], scores: Sequence[Scores], favourite: int | None
+    validation: ValidationSet,
+    experts: Sequence[Expert],
+    scores: Sequence[Scores],
+    favourite: int | None,
+    favourite_share: float = FAVOURITE_SHARE,
 ) -> dict[int, float]:
     """Weights by the experts' numbers: the best one, joined by others for as long as one brings a clear gain."""
     weight, unit_m = validation.dataset.weight, validation.unit_m(scores)
@@ -104,7 +108,7 @@ def mix(
             shares, current = {favourite: 1.0}, own
     while others := [number for number in range(len(experts)) if number not in shares]:
         options = [{n: w * (1 - s) for n, w in shares.items()} | {other: s} for other in others for s in SHARES]
-        options = [option for option in options if favourite not in shares or option[favourite] >= FAVOURITE_SHARE]
+        options = [option for option in options if favourite not in shares or option[favourite] >= favourite_share]
         if not options:
             break
         wider, better = best_of(options)

@@ -27,6 +27,8 @@ BUDGET_PER_REPORT_S = 0.001
 TRIAL_EFFORT = 0.35
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
 TIE, HURRIED_TIE = 0.04, 0.12
+# Until a site has been revisited, the frugal method keeps this share of the blend.
+FRUGAL_SHARE = 0.7
 # A cell this many widths from every surveyed one is beside none. Its score drops by so much that it never counts.
 BESIDE_CELLS = 2.0
 ABSENT_NATS = 1e3
@@ -39,6 +41,7 @@ class Selection:
     fallbacks: tuple[Expert, ...]
     candidates: list[Candidate]
     errors: Errors | None  # of the blend, on the held-out reports
+    unproven: bool = False  # those are from the survey's own occasions, so the leader's own doubts count too
 
 
 @dataclass
@@ -88,7 +91,12 @@ class ModelSelection:
             return self._untested(recipes)
         validation = self._validation
         trials, candidates = self._try_in_time(recipes, validation)
-        shares = _with_close_runner_up(_mixed(validation, trials), trials)
+        revisited = self._dataset.revisited
+        shares = _mixed(validation, trials, revisited)
+        leader = trials[next(iter(shares))].recipe
+        unproven = leader.frugal and not revisited
+        if not leader.favoured:
+            shares = _with_close_runner_up(shares, trials, unproven)
         for number, share in shares.items():
             trials[number].expert = replace(trials[number].expert, weight=share)
             trials[number].candidate.weight = round(share, 3)
@@ -99,7 +107,7 @@ class ModelSelection:
         for kind in dict.fromkeys(trial.recipe.sets for trial in trials):
             if all(trial.recipe.sets != kind for trial in chosen):
                 alike = [trial for trial in trials if trial.recipe.sets == kind]
-                spares.append(alike[next(iter(_mixed(validation, alike)))])
+                spares.append(alike[next(iter(_mixed(validation, alike, revisited)))])
                 spares[-1].candidate.note = "answers the scans that the others cannot read"
         refitted = []
         for done, trial in enumerate(chosen + spares):
@@ -114,7 +122,7 @@ class ModelSelection:
                     pipelines=self._whole.pipelines(trial.recipe, _starts(self._active, trial.recipe.name) or starts),
                 )
             )
-        return Selection(tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :]), candidates, result)
+        return Selection(tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :]), candidates, result, unproven)
 
     def _untested(self, recipes: Sequence[Recipe]) -> Selection:
         """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
@@ -188,25 +196,28 @@ def _absent_cells(dataset: Dataset, held: Bools) -> Bools:
     return absent
 
 
-def _mixed(validation: ValidationSet, trials: Sequence[_Trial]) -> dict[int, float]:
+def _mixed(validation: ValidationSet, trials: Sequence[_Trial], revisited: bool) -> dict[int, float]:
+    experts, scores = [trial.expert for trial in trials], [trial.scores for trial in trials]
     favourite = next((number for number, trial in enumerate(trials) if trial.recipe.favoured), None)
-    return mix(validation, [trial.expert for trial in trials], [trial.scores for trial in trials], favourite)
+    frugal = next((number for number, trial in enumerate(trials) if trial.recipe.frugal), None)
+    if favourite is None and frugal is not None and not revisited:
+        return mix(validation, experts, scores, frugal, FRUGAL_SHARE)
+    return mix(validation, experts, scores, favourite)
 
 
-def _with_close_runner_up(shares: dict[int, float], trials: Sequence[_Trial]) -> dict[int, float]:
-    """Where one of its kind only just lost to the winner, validation cannot tell them apart, and each gets half."""
+def _with_close_runner_up(shares: dict[int, float], trials: Sequence[_Trial], unproven: bool) -> dict[int, float]:
+    """Where one of its kind only just lost to the winner, validation cannot tell them apart, and each gets half.
+
+    An `unproven` winner was a favourite. Only one that beat it may join, for a smaller share.
+    """
     errors = [(trial.candidate.score and trial.candidate.score.mean_m) or np.inf for trial in trials]
     winner, *others = shares
     for number in np.argsort(errors, kind="stable").tolist() if not others else ():
         recipe = trials[number].recipe
-        close = errors[number] < (1 + (HURRIED_TIE if recipe.hurried else TIE)) * errors[winner]
-        if (
-            number != winner
-            and close
-            and recipe.sets == trials[winner].recipe.sets
-            and not trials[winner].recipe.favoured
-        ):
-            return {winner: 0.5, number: 0.5}
+        close = errors[number] < (1 + (0 if unproven else HURRIED_TIE if recipe.hurried else TIE)) * errors[winner]
+        if number != winner and close and recipe.sets == trials[winner].recipe.sets:
+            share = FRUGAL_SHARE if unproven else 0.5
+            return {winner: share, number: 1 - share}
     return shares
 
 

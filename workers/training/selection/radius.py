@@ -1,7 +1,7 @@
 """What a model needs to say how sure it is: the radius, and how much a scan usually hears."""
 
 from collections.abc import Collection
-from math import hypot
+from math import hypot, sqrt
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -26,17 +26,20 @@ LEAST_GAIN = 0.5
 # With nothing held out: signal strength is seldom better than this.
 UNTESTED_M = 2.0
 MIN_REPORTS = 10
+# In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
+USUAL_BASE_M, USUAL_GAIN = 1.5, 0.95
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
 RECENT_SCANS = 500
 
 
-def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints) -> Radius:
+def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool) -> Radius:
     """Scales hypot(base, spread) until it holds 68% of the held-out errors.
 
     A held-out report from a surveyed point flatters the model, since people stand between the points too, so its error
     is widened by the gap between them. Any other does it an injustice, since the map was thinner by the whole fold.
+    If the held-out reports are `unproven`, the result is the geometric mean of theirs and of what holds elsewhere.
     """
     least_m = CELL_RADIUS * dataset.cell_size_m
     if result is None or np.count_nonzero(measured := ~np.isnan(result.error_m)) < MIN_REPORTS:
@@ -52,6 +55,8 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints) -> Radius:
         base_m, gain = _tightest(
             error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
         )
+        if unproven:
+            base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
     return Radius(base_m, gain, max(REACH_GAIN * _reach_m(dataset), 3 * base_m))
 
 
