@@ -5,7 +5,8 @@ to them, and the model is last. A field is a JSON value, or a list of fields, or
 {"bytes": tensor}, {"part": number}, {"wifi": address} and {"ble": address}.
 
 Only today's format is read. Changing a stored name, or what a stored number means, takes a new `FORMAT` and a
-migration that converts every model. A new kind of part takes neither.
+migration that converts every model. A new kind of part takes neither, nor does a new field whose default keeps older
+models answering as they did.
 """
 
 from dataclasses import fields
@@ -17,6 +18,7 @@ import safetensors.numpy
 
 from app.positioning.cells import Cells
 from app.positioning.csi.encoder import Coder, CsiEncoder
+from app.positioning.csi.gain import GainScale
 from app.positioning.csi.matching import Exemplars, Matcher
 from app.positioning.csi.trend_map import Guided, TrendMap
 from app.positioning.methods.levels import LevelEncoder
@@ -73,7 +75,16 @@ _FORMS = {
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),
     "network": _form(Network, onnx="onnx"),
     "projection": _form(Projection, centre="centre", matrix="matrix", classifier="classifier"),
-    "csi": _form(CsiEncoder, transmitters="transmitters", coders="coders", rows="rows"),
+    "csi": _form(CsiEncoder, transmitters="transmitters", coders="coders", rows="rows", gain_scales="gain_scales"),
+    "csi gain": _form(
+        GainScale,
+        links="links",
+        subcarriers="subcarriers",
+        has_phase="has_phase",
+        offset_db="offset_db",
+        least_db="least_db",
+        most_db="most_db",
+    ),
     "csi coder": _form(
         Coder,
         links="links",
@@ -164,5 +175,5 @@ def _parts(tensors: dict[str, Any]) -> list[Any]:
 
     for part in outline["parts"]:
         cls, attributes = _FORMS[part["kind"]]
-        parts.append(cls(**{attribute: restored(part["fields"][name]) for name, attribute in attributes.items()}))
+        parts.append(cls(**{attributes[name]: restored(value) for name, value in part["fields"].items()}))
     return parts

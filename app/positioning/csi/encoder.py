@@ -1,13 +1,14 @@
 """A scan's CSI and signal strengths as one vector of fixed length, whichever transmitters and shapes it holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.features import BINS, Block, Kind, Part, extract
+from app.positioning.csi.gain import GainScale, measure_gains, with_gain_as_level
 from app.positioning.methods.levels import SILENCE_DBM
 from app.positioning.methods.parts import Features
 from app.positioning.observation import Channel, Observation, TransmitterColumns, TransmitterId
@@ -74,6 +75,7 @@ class CsiEncoder:
     transmitters: tuple[TransmitterId, ...]
     coders: tuple[Coder, ...]
     rows: int
+    gain_scales: tuple[GainScale, ...] = ()  # for the kinds of receiver whose gain stands in for a missing RSSI
 
     @property
     def detail_width(self) -> int:
@@ -111,6 +113,9 @@ class CsiEncoder:
         """A scan is present if it has CSI from a known transmitter in a known shape."""
         # Extraction is the costly part, and a capture also holds passers-by.
         readable = [Observation(scan.wifi, list(filter(self._reads, scan.channels)), scan.ble) for scan in scans]
+        if self.gain_scales and any(each.transmitter not in scan.wifi for scan in readable for each in scan.channels):
+            readable = with_gain_as_level(readable, measure_gains(readable), self.gain_scales)
+            scans = [replace(scan, wifi=levelled.wifi) for scan, levelled in zip(scans, readable, strict=True)]
         values, present = self.assemble(scans, extract(readable))
         values[~present] = 0
         return Features(values, present)

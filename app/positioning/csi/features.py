@@ -46,7 +46,7 @@ def extract(scans: Sequence[Observation]) -> Iterator[tuple[Kind, Block]]:
 
     None depends on a packet's gain, phase or timing offset, or on what its guard, DC and pilot positions hold.
     """
-    for owners, captures in _batches(scans):
+    for owners, captures in batches(scans):
         _, links, subcarriers = captures[0].shape
         for band, packets in clean(captures):
             present = [owners[capture] for capture in packets.captures.tolist()]
@@ -60,7 +60,7 @@ def extract(scans: Sequence[Observation]) -> Iterator[tuple[Kind, Block]]:
                 yield Kind(links, subcarriers, band, "level"), levels
 
 
-def _batches(scans: Sequence[Observation]) -> Iterator[tuple[list[tuple[int, str]], list[Numbers]]]:
+def batches(scans: Sequence[Observation]) -> Iterator[tuple[list[tuple[int, str]], list[Numbers]]]:
     """Captures of one shape, with the scan and transmitter of each, so that NumPy treats many in one call."""
     pieces: dict[tuple[int, str, tuple[int, ...]], list[Numbers]] = defaultdict(list)
     for scan, observation in enumerate(scans):

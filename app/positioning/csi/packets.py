@@ -31,14 +31,15 @@ class Packets:
     band: Band
     values: Numbers  # packets × links × the band's subcarriers
     amplitudes: Floats
+    gain_db: Floats  # each packet's mean power as it came
     captures: Ints  # the captures that have any packet here
     counts: Ints  # how many each has
 
     @classmethod
-    def of(cls, band: Band, values: Numbers, amplitudes: Floats, owners: Ints) -> Self:
+    def of(cls, band: Band, values: Numbers, amplitudes: Floats, gain_db: Floats, owners: Ints) -> Self:
         counts = np.bincount(owners)
         captures = np.flatnonzero(counts)
-        return cls(band, values, amplitudes, captures, counts[captures])
+        return cls(band, values, amplitudes, gain_db, captures, counts[captures])
 
     def mean(self, quantity: NDArray[Any]) -> NDArray[Any]:
         """Each capture's mean of something that every packet has."""
@@ -52,7 +53,8 @@ class Packets:
         kept = distances <= np.repeat(limits, self.counts)
         if kept.all():
             return self
-        return self.of(self.band, self.values[kept], self.amplitudes[kept], np.repeat(self.captures, self.counts)[kept])
+        owners = np.repeat(self.captures, self.counts)
+        return self.of(self.band, self.values[kept], self.amplitudes[kept], self.gain_db[kept], owners[kept])
 
 
 def clean(captures: Sequence[Numbers]) -> Iterator[tuple[int, Packets]]:
@@ -70,7 +72,8 @@ def clean(captures: Sequence[Numbers]) -> Iterator[tuple[int, Packets]]:
     for number, (band, rows) in enumerate(zip(layout, filled & np.isfinite(powers), strict=True)):
         if rows.any():
             gains = (powers[number, rows] ** -0.5).astype(np.float32)[:, None, None]
-            packets = Packets.of(band, parts[number][rows] * gains, amplitudes[number][rows] * gains, owners[rows])
+            scaled = parts[number][rows] * gains, amplitudes[number][rows] * gains
+            packets = Packets.of(band, *scaled, 10 * np.log10(powers[number, rows]), owners[rows])
             yield number, packets.without_outliers()
 
 

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial import KDTree
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.features import BINS, Block, Kind, Part
+from app.positioning.csi.gain import GainScale
 from app.positioning.observation import TransmitterId
 from workers.training.dataset import SEED, Dataset
-from workers.training.gridding import stacked
-from workers.training.methods.csi.groups import group_means
+from workers.training.methods.csi.groups import adjacent_rows, group_means
 
 # Sharing rows adds noise of 1 / √(rows × BINS) to a cosine: 0.025, well below what chance similarity has anyway.
 MAX_ROWS = 96
@@ -36,8 +35,6 @@ SOFTNESS, LEVEL_SOFTNESS = 0.1, 2.0
 TREND_PARTS = ("amplitude", "ripple", "echoes")
 # Each costs a column of the trend map for every transmitter, and later ones are seldom significant.
 MAX_FACTORS = 6
-# A cell of a square grid has four neighbours.
-ADJACENT_CELLS = 4
 # With F features and n places, chance alone gives autocorrelations of about √(F / n). A factor must beat that well.
 SIGNIFICANCE = 1.3
 # Of the mean variance, so that no factor is built on a direction that holds only rounding.
@@ -46,7 +43,9 @@ COVARIANCE_FLOOR = 0.01
 LEAST_SPREAD = 1e-3
 
 
-def fit_encoder(dataset: Dataset, blocks: Sequence[tuple[Kind, Block]]) -> CsiEncoder | None:
+def fit_encoder(
+    dataset: Dataset, blocks: Sequence[tuple[Kind, Block]], gain_scales: tuple[GainScale, ...]
+) -> CsiEncoder | None:
     """`blocks` are what `extract` found in the dataset's reports. None when no labelled report has usable CSI."""
     senders = _senders(dataset, blocks)
     if not senders:
@@ -61,7 +60,7 @@ def fit_encoder(dataset: Dataset, blocks: Sequence[tuple[Kind, Block]]) -> CsiEn
     for kind, block in sorted(_by_kind(dataset, blocks, senders).items()):
         coders.append(_coder(kind, block, dataset, rows, columns))
         rows, columns = rows + coders[-1].rows.size, columns + coders[-1].columns.size
-    return CsiEncoder(transmitters, tuple(coders), min(rows, MAX_ROWS))
+    return CsiEncoder(transmitters, tuple(coders), min(rows, MAX_ROWS), gain_scales)
 
 
 def _senders(dataset: Dataset, blocks: Sequence[tuple[Kind, Block]]) -> set[str]:
@@ -107,7 +106,7 @@ def _coder(kind: Kind, block: Block, dataset: Dataset, first_row: int, first_col
 
     factors: Floats = np.zeros((block.values.shape[1], 0))
     if kind.part in TREND_PARTS:
-        factors = smooth_factors(in_cells - centres[pairs[:, 0]], _adjacent(dataset, pairs))
+        factors = smooth_factors(in_cells - centres[pairs[:, 0]], adjacent_rows(dataset, pairs))
     rows = first_row + np.arange(centres.size // BINS).reshape(len(names), -1)
     signs = np.where(rows < MAX_ROWS, 1, np.random.default_rng([SEED, first_row]).choice([-1, 1], rows.shape))
     return Coder(
@@ -121,18 +120,6 @@ def _coder(kind: Kind, block: Block, dataset: Dataset, first_row: int, first_col
         factors=factors.astype(np.float32),
         columns=first_column + np.arange(len(names) * factors.shape[1]).reshape(len(names), -1),
     )
-
-
-def _adjacent(dataset: Dataset, pairs: Ints) -> Ints:
-    """Pairs of rows of (transmitter, cell) that have the same transmitter and layer, and lie next to each other."""
-    sender, cell = pairs.T
-    placed = np.flatnonzero(~np.isnan(dataset.cells.places[cell, 0]))
-    sheet = (sender * len(dataset.cells.layer_starts) + dataset.cells.layer[cell])[placed]
-    points = stacked(dataset.cells.places[cell[placed]], sheet)
-    _, nearest = KDTree(points).query(points, k=list(range(2, ADJACENT_CELLS + 2)))
-    here, there = np.arange(len(placed)).repeat(ADJACENT_CELLS), np.ravel(nearest)
-    same = sheet[here] == np.append(sheet, -1)[there]
-    return np.column_stack([placed[here[same]], placed[there[same]]])
 
 
 def smooth_factors(values: Floats, adjacent: Ints) -> Floats:

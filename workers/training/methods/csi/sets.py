@@ -7,8 +7,10 @@ import numpy as np
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.csi.encoder import CsiEncoder, to_unit_length
 from app.positioning.csi.features import BINS, extract
+from app.positioning.csi.gain import measure_gains, with_gain_as_level
 from workers.training.dataset import Dataset, TrainingSet
 from workers.training.methods.csi.encoder import fit_encoder
+from workers.training.methods.csi.gain import fit_gain_scales
 from workers.training.methods.csi.newcomers import without_newcomers
 from workers.training.methods.csi.trend_map import TrendFit, fit_trends
 from workers.training.prepare.weights import fair_share
@@ -40,8 +42,11 @@ def csi_sets(dataset: Dataset) -> list[TrainingSet]:
     chosen = _newest(dataset, has_csi, MAX_REPORTS), _newest(dataset, dataset.labelled & ~has_csi, MAX_OTHER_REPORTS)
     dataset = dataset.take(np.concatenate(chosen))
     scans = [dataset.survey.observation(row) for row in range(len(dataset))]
+    gains = measure_gains(scans)
+    gain_scales = fit_gain_scales(dataset, scans, gains)
+    scans = with_gain_as_level(scans, gains, gain_scales)
     blocks = list(extract(scans))
-    encoder = fit_encoder(dataset, blocks)
+    encoder = fit_encoder(dataset, blocks, gain_scales)
     if encoder is None:
         return []
     values, present = encoder.assemble(scans, blocks)
