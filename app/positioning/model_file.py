@@ -19,7 +19,7 @@ import safetensors.numpy
 from app.positioning.cells import Cells
 from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.gain import GainScale
-from app.positioning.csi.matching import Exemplars, Matcher
+from app.positioning.csi.matching import Exemplars, Gated, Matcher
 from app.positioning.csi.trend_map import Guided, TrendMap
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.linear import Linear
@@ -102,8 +102,16 @@ _FORMS = {
     ),
     "csi exemplars": _form(Exemplars, details="details", cells="cells", cell_count="cell_count", decay="decay"),
     "csi matcher": _form(Matcher, exemplars="exemplars", steepness="steepness", threshold="threshold"),
+    "csi gated": _form(Gated, classifier="classifier", matcher="matcher"),
     "csi trends": _form(
-        TrendMap, heard="heard", means="means", spreads="spreads", families="families", prior="prior", weights="weights"
+        TrendMap,
+        heard="heard",
+        means="means",
+        spreads="spreads",
+        families="families",
+        prior="prior",
+        weights="weights",
+        looseness="looseness",
     ),
     "csi guided": _form(Guided, by_detail="by_detail", by_trends="by_trends"),
 }

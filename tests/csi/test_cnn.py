@@ -14,7 +14,7 @@ from workers.training.prepare.preparation import prepare
 
 
 def kernels(classifier) -> list[np.ndarray]:
-    graph = onnx.load_from_string(classifier.by_detail.onnx).graph
+    graph = onnx.load_from_string(classifier.by_detail.classifier.onnx).graph
     weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     return [weights[node.input[1]] for node in graph.node if node.op_type == "Conv"]
 
@@ -24,11 +24,11 @@ def test_the_five_convolutions_go_on_from_the_earlier_network():
     (training,) = csi_sets(dataset)
     first = cnn.fit(training, None)
     # Every cold start has the same seed, so the earlier network gets a mark that a cold start could not have.
-    marked = onnx.load_from_string(first.by_detail.onnx)
+    marked = onnx.load_from_string(first.by_detail.classifier.onnx)
     for tensor in marked.graph.initializer:
         if len(tensor.dims) == 3:
             tensor.CopyFrom(onnx.numpy_helper.from_array(-onnx.numpy_helper.to_array(tensor), tensor.name))
-    earlier = replace(first, by_detail=Network(marked.SerializeToString()))
+    earlier = replace(first, by_detail=replace(first.by_detail, classifier=Network(marked.SerializeToString())))
 
     second = cnn.fit(training, WarmStart(training.encoder, earlier, dataset.cells))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
+from app.positioning.methods.parts import Classifier
 
 # Regression on more neighbours than these costs their cube, and changes next to nothing.
 NEIGHBOURS = 40
@@ -58,5 +59,23 @@ class Matcher:
     threshold: float
 
     def scores(self, values: Floats) -> Floats:
-        similarity = self.exemplars.similarity(values @ self.exemplars.details.T)
-        return np.logaddexp(np.float32(0), self.steepness * (similarity - self.threshold))
+        return np.logaddexp(np.float32(0), self.log_odds(values))
+
+    def log_odds(self, values: Floats) -> Floats:
+        return self.steepness * (self.exemplars.similarity(values @ self.exemplars.details.T) - self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Gated:
+    """P(cell) ∝ 1 + odds · P(cell | classifier), with the matcher's odds that the scan is from any surveyed spot.
+
+    A network names some spot for every scan, and between the spots its choice is noise.
+    """
+
+    classifier: Classifier
+    matcher: Matcher
+
+    def scores(self, values: Floats) -> Floats:
+        scores = self.classifier.scores(values)
+        log_odds = np.logaddexp.reduce(self.matcher.log_odds(values), axis=1) - np.logaddexp.reduce(scores, axis=1)
+        return np.logaddexp(np.float32(0), scores + log_odds[:, None])

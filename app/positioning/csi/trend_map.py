@@ -9,6 +9,8 @@ from app.positioning.methods.parts import Classifier
 
 # Errors follow Student's t with so many degrees of freedom: one blocked or moved access point must not decide.
 _FREEDOM = 4.0
+# Most scans come from a receiver like the survey's, so a shift of all levels is this much less likely than none.
+_SHIFT_NATS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class TrendMap:
     families: Ints  # 0 for the levels, and another number for each factor, whichever transmitter it is of
     prior: Floats  # log P(cell)
     weights: Floats  # what the three kinds of `evidence` are worth, since their terms are not independent
+    looseness: Floats | None = None  # for each cell, a factor on the levels' spreads: more, the further from a survey
 
     def evidence(self, trends: Floats) -> Floats:
         """Scans × 3 × cells: the log-likelihood of who was heard, of their levels, and of the CSI factors.
@@ -35,12 +38,18 @@ class TrendMap:
             row[0] = self.heard[scan[:count] > 0].sum(0)
             measured = np.flatnonzero(scan[count:])
             misses = (self.means[measured] - scan[count + measured, None]) / self.spreads[measured, None]
+            levels = np.searchsorted(measured, count)
+            if self.looseness is not None:
+                misses[:levels] /= self.looseness
             families = np.flatnonzero(np.bincount(self.families[measured]))
             members = (families[:, None] == self.families[measured]).astype(np.float32)
             members /= np.sqrt(members.sum(1, keepdims=True))
             shifts = members @ misses
             by_family = _log_density(shifts) + (members > 0) @ _log_density(misses - members.T @ shifts)
             row[1], row[2] = by_family[families == 0].sum(0), by_family[families > 0].sum(0)
+            if self.looseness is not None and levels:
+                row[1] = np.logaddexp(row[1] - _SHIFT_NATS, _log_density(misses[:levels]).sum(0))
+                row[1] -= levels * np.log(self.looseness)
         return found
 
     def scores(self, trends: Floats) -> Floats:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from torch import Tensor, nn
 
 from app.positioning.csi.features import BINS
+from app.positioning.csi.matching import Gated
 from app.positioning.csi.trend_map import Guided
 from workers.training.dataset import TrainingSet, WarmStart
+from workers.training.methods.csi.matching import fit_matcher
 from workers.training.methods.csi.sets import CsiSet
 from workers.training.methods.mkmmd import network as mkmmd
 
@@ -57,5 +59,7 @@ def fit(training: TrainingSet, start: WarmStart | None) -> Guided:
     )
     if start is not None:
         assert isinstance(start.classifier, Guided)
-        start = replace(start, classifier=start.classifier.by_detail)
-    return Guided(mkmmd.fit(details, start, convolutional_backbone), training.trends.trend_map)
+        earlier = start.classifier.by_detail
+        start = replace(start, classifier=earlier.classifier if isinstance(earlier, Gated) else earlier)
+    network = mkmmd.fit(details, start, convolutional_backbone)
+    return Guided(Gated(network, fit_matcher(training)), training.trends.trend_map)

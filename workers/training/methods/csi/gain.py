@@ -19,7 +19,7 @@ LEAST_AGREEMENT = 0.5
 # and by so many standard errors more than chance.
 SIGNIFICANCE = 3.0
 # Where nothing gives the gain a unit, its median is taken for this ordinary level.
-USUAL_DBM = -75.0
+USUAL_DBM = -70.0
 # How far beyond the survey's gains a scan's may lie.
 MARGIN_DB = 10.0
 

@@ -41,9 +41,13 @@ LEAST_ERROR_M = 0.01
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Guided:
     assert isinstance(training, CsiSet)
+    return Guided(fit_matcher(training), training.trends.trend_map)
+
+
+def fit_matcher(training: CsiSet) -> Matcher:
     rows = np.flatnonzero(training.dataset.labelled)
     dataset, details = training.dataset.take(rows), training.features(rows)[:, : training.encoder.detail_width]
-    trend_map, probes, by_trends = training.trends
+    _, probes, by_trends = training.trends
 
     means, stays = _stays(dataset, details)
     cell, truth, cosines = dataset.cell[stays], dataset.cell[probes], details[probes] @ means.T
@@ -64,7 +68,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Guided:
         trial = _Probes(
             np.vstack([revisited, elsewhere[again]]), by_trends[twice], truth[twice], dataset.cells.places, shares
         )
-    return Guided(Matcher(exemplars, *_odds(elsewhere.max(1), trial)), trend_map)
+    return Matcher(exemplars, *_odds(elsewhere.max(1), trial))
 
 
 def _stays(dataset: Dataset, details: Floats) -> tuple[Floats, Ints]:
