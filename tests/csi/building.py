@@ -23,8 +23,10 @@ class Hall:
 
     width_m: int = 12
     height_m: int = 4
+    heard: int = 7
     rssi: bool = True
     phase: bool = False
+    scaled: bool = False  # the size of the CSI is the level, as some tools make it
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def __post_init__(self) -> None:
@@ -34,9 +36,12 @@ class Hall:
 
     def scan(self, place: np.ndarray, drift: float = 0.0) -> Observation:
         channels = []
-        for number in self.rng.permutation(len(self.sources))[:7]:
+        for number in self.rng.permutation(len(self.sources))[: self.heard]:
             heard = self.multipath.channel(f"ap{number}", self.sources[number], place, self.rng, drift=drift, packets=4)
             values = heard.values if self.phase else np.abs(heard.values)
+            if self.scaled:
+                level = np.sqrt(np.mean(np.abs(values[..., 2:26]) ** 2, axis=(1, 2)))
+                values = values * (10 ** (heard.rssi / 20 + 6) / level)[:, None, None].astype(np.float32)
             channels.append(Channel(heard.transmitter, values, heard.rssi if self.rssi else None))
         return observe([], [], channels)
 

@@ -1,10 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 from scipy import stats
 from scipy.optimize import minimize
+from scipy.special import softmax
 
-from app.positioning.csi.matching import NEIGHBOURS, RIDGE, Exemplars
+from app.positioning.cells import Cells
+from app.positioning.csi.matching import NEIGHBOURS, RIDGE, Exemplars, Gated, Matcher
 from app.positioning.csi.trend_map import TrendMap
 from workers.training.methods.csi.encoder import smooth_factors
+from workers.training.methods.csi.kriging import EXPONENT, krige
 from workers.training.prepare.weights import fair_share
 
 
@@ -75,3 +80,28 @@ def test_a_limit_takes_from_crowded_groups_first():
     group, merit = np.array([0, 0, 0, 0, 1, 2, 2]), np.array([5.0, 9, 7, 8, 1, 2, 3])
 
     assert fair_share(group, merit, 4).tolist() == [1, 3, 4, 6]
+
+
+def test_kriging_is_what_a_gaussian_process_predicts_and_keeps_to_each_floor():
+    rng = np.random.default_rng(0)
+    places, floor = rng.uniform(0, 5, (10, 2)), np.repeat([0, 1], [9, 1])
+    values, surveyed = rng.normal(size=10), np.arange(10) > 0
+    # Up to a constant, which a large one makes irrelevant, a covariance is the variogram's negative.
+    covariance = 1e6 - (np.linalg.norm(places[:9, None] - places[:9], axis=2) / 2) ** EXPONENT + 0.3 * np.eye(9)
+    expected = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
+
+    weights, variances = krige(Cells(places, floor, (None,) * 10), surveyed * 1.0, spacing_m=2, nugget=0.3)
+
+    np.testing.assert_allclose((weights @ values)[[0, 9]], [expected @ values[1:9], values[9]], atol=1e-3)
+    np.testing.assert_allclose(variances[0], covariance[0, 0] - expected @ covariance[0, 1:], atol=1e-3)
+
+
+def test_a_network_has_a_say_only_where_a_surveyed_spot_matches():
+    details = np.eye(4, dtype=np.float32)
+    always_the_first = SimpleNamespace(scores=lambda values: np.tile([9.0, 0, 0], (len(values), 1)))
+    gated = Gated(always_the_first, Matcher(Exemplars(details[:3], np.arange(3), 3, 5.0), steepness=20, threshold=0.5))
+
+    on_a_spot, elsewhere = softmax(gated.scores(details[[1, 3]]), axis=1)
+
+    assert on_a_spot[0] > 0.99
+    np.testing.assert_allclose(elsewhere, 1 / 3, atol=1e-3)

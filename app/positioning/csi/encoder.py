@@ -1,7 +1,7 @@
 """A scan's CSI and signal strengths as one vector of fixed length, whichever transmitters and shapes it holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -109,13 +109,20 @@ class CsiEncoder:
     def _reads(self, channel: Channel) -> bool:
         return (channel.transmitter, *channel.values.shape[1:]) in self._shapes
 
+    def _without_rssi(self, scan: Observation) -> Observation:
+        wanted = self._columns.wifi
+        return Observation(
+            channels=[
+                each for each in scan.channels if each.transmitter in wanted and each.transmitter not in scan.wifi
+            ]
+        )
+
     def encode(self, scans: Sequence[Observation]) -> Features:
         """A scan is present if it has CSI from a known transmitter in a known shape."""
+        if self.gain_scales:
+            scans = with_gain_as_level(scans, measure_gains(list(map(self._without_rssi, scans))), self.gain_scales)
         # Extraction is the costly part, and a capture also holds passers-by.
         readable = [Observation(scan.wifi, list(filter(self._reads, scan.channels)), scan.ble) for scan in scans]
-        if self.gain_scales and any(each.transmitter not in scan.wifi for scan in readable for each in scan.channels):
-            readable = with_gain_as_level(readable, measure_gains(readable), self.gain_scales)
-            scans = [replace(scan, wifi=levelled.wifi) for scan, levelled in zip(scans, readable, strict=True)]
         values, present = self.assemble(scans, extract(readable))
         values[~present] = 0
         return Features(values, present)

@@ -1,10 +1,11 @@
 """Where a scan can be, judged only by what changes smoothly. This is what places it between surveyed points."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from app.positioning.arrays import Floats, Ints
+from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.methods.parts import Classifier
 
 # Errors follow Student's t with so many degrees of freedom: one blocked or moved access point must not decide.
@@ -25,6 +26,11 @@ class TrendMap:
     weights: Floats  # what the three kinds of `evidence` are worth, since their terms are not independent
     looseness: Floats | None = None  # for each cell, a factor on the levels' spreads: more, the further from a survey
 
+    @cached_property
+    def _mapped(self) -> Bools:
+        """A level that the survey never measured would miss in every cell, and so favour the loosest."""
+        return np.asarray(self.means.any(axis=1) | (self.looseness is None))
+
     def evidence(self, trends: Floats) -> Floats:
         """Scans × 3 × cells: the log-likelihood of who was heard, of their levels, and of the CSI factors.
 
@@ -36,7 +42,7 @@ class TrendMap:
         found = np.empty((len(trends), 3, len(self.prior)), np.float32)
         for row, scan in zip(found, trends, strict=True):
             row[0] = self.heard[scan[:count] > 0].sum(0)
-            measured = np.flatnonzero(scan[count:])
+            measured = np.flatnonzero(scan[count:] * self._mapped)
             misses = (self.means[measured] - scan[count + measured, None]) / self.spreads[measured, None]
             levels = np.searchsorted(measured, count)
             if self.looseness is not None:

@@ -10,7 +10,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.features import BINS, Block, Kind, Part
 from app.positioning.csi.gain import GainScale
-from app.positioning.observation import TransmitterId
+from app.positioning.observation import Observation, TransmitterId
 from workers.training.dataset import SEED, Dataset
 from workers.training.methods.csi.groups import adjacent_rows, group_means
 
@@ -44,17 +44,25 @@ LEAST_SPREAD = 1e-3
 
 
 def fit_encoder(
-    dataset: Dataset, blocks: Sequence[tuple[Kind, Block]], gain_scales: tuple[GainScale, ...]
+    dataset: Dataset,
+    scans: Sequence[Observation],
+    blocks: Sequence[tuple[Kind, Block]],
+    gain_scales: tuple[GainScale, ...],
 ) -> CsiEncoder | None:
-    """`blocks` are what `extract` found in the dataset's reports. None when no labelled report has usable CSI."""
+    """`blocks` are what `extract` found in `scans`, the reports. None when no labelled one has usable CSI."""
     senders = _senders(dataset, blocks)
     if not senders:
         return None
-    reports_heard = np.bincount(dataset.survey.levels[np.flatnonzero(dataset.labelled)].indices)
-    most_heard = np.argsort(-reports_heard, kind="stable")[: np.count_nonzero(reports_heard)]
+    located = [scans[row] for row in np.flatnonzero(dataset.labelled)]
+    wifi, ble = (
+        Counter(name for scan in located for name in scan.wifi),
+        Counter(name for scan in located for name in scan.ble),
+    )
+    heard = Counter({TransmitterId("wifi", name): count for name, count in wifi.items() if name not in senders})
+    heard.update({TransmitterId("ble", name): count for name, count in ble.items()})
     with_csi = {TransmitterId("wifi", address) for address in senders}
-    others = [each for column in most_heard if (each := dataset.survey.transmitters[column]) not in with_csi]
-    transmitters = (*sorted(with_csi), *sorted(others[:MAX_OTHER_TRANSMITTERS]))
+    others = [each for each, _ in heard.most_common(MAX_OTHER_TRANSMITTERS)]
+    transmitters = (*sorted(with_csi), *sorted(others))
 
     coders, rows, columns = [], 0, 2 * len(transmitters)
     for kind, block in sorted(_by_kind(dataset, blocks, senders).items()):

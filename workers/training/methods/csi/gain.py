@@ -1,21 +1,24 @@
 """Learning from the survey whether the size of each kind of receiver's CSI says anything about the place."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
-from app.positioning.csi.gain import Gains, GainScale, Receiver
+from app.positioning.csi.gain import Gains, GainScale, Receiver, measure_gains, with_gain_as_level
 from app.positioning.observation import Observation
+from app.positioning.survey import Entry, Survey
 from workers.training.dataset import Dataset
 from workers.training.gridding import numbered
 from workers.training.methods.csi.groups import adjacent_rows, group_means
+from workers.training.transmitters.states import find_states
 
 # Gain control leaves a dB or so, which may even follow the level. That is too little to rely on.
 LEAST_SPREAD_DB = 2.0
 # The gains of neighbouring places and of revisits must correlate this well,
-LEAST_AGREEMENT = 0.5
+LEAST_AGREEMENT = 0.25
 # and by so many standard errors more than chance.
 SIGNIFICANCE = 3.0
 # Where nothing gives the gain a unit, its median is taken for this ordinary level.
@@ -32,7 +35,22 @@ class _Readings(NamedTuple):
     gain_db: Floats
 
 
-def fit_gain_scales(
+def levelled_scans(dataset: Dataset) -> tuple[list[Observation], tuple[GainScale, ...]]:
+    """The reports, with telling gains among their levels as those would read today, and the scales that did it."""
+    scans = [dataset.survey.observation(row) for row in range(len(dataset))]
+    gains = measure_gains(scans)
+    scales = _fit_scales(dataset, scans, gains)
+    levelled = with_gain_as_level(scans, gains, scales)
+    if all(len(before.wifi) == len(after.wifi) for before, after in zip(scans, levelled, strict=True)):
+        return scans, scales
+    # The search for twins has seen only the RSSIs so far.
+    heard = Survey.of(Entry(scan, time_s=0) for scan in levelled)
+    survey = replace(dataset.survey, transmitters=heard.transmitters, levels=heard.levels)
+    today = replace(survey, levels=find_states(survey, dataset.visit, dataset.cell_size_m).levels)
+    return [today.observation(row) for row in range(len(today))], scales
+
+
+def _fit_scales(
     dataset: Dataset, scans: Sequence[Observation], gains: Mapping[Receiver, Gains]
 ) -> tuple[GainScale, ...]:
     """`gains` were measured in `scans`, which are the dataset's reports."""

@@ -11,7 +11,7 @@ from app.positioning.cells import Cells
 from workers.training.gridding import stacked
 
 # Nearer cells screen off the ones behind them, so more than these would get next to no weight.
-NEIGHBOURS = 20
+NEIGHBOURS = 12
 # Shadowing alone would make it 1, and a steady slope of path loss 2.
 EXPONENT = 1.5
 

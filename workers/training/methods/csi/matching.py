@@ -29,11 +29,13 @@ CHANCE_QUANTILE = 0.9
 # and its odds grow by e to the power of this with each standard deviation of those.
 USUAL_STEEPNESS = 3.0
 LEAST_CHANCE_SPREAD = 0.03
+# Fewer may be two spots that happen to share a cell.
+MIN_REVISITS = 5
 # What revisits may choose instead. A shift is in those standard deviations.
 STEEPNESS_DOUBLINGS = (-2, -1, 0, 1)
 THRESHOLD_SHIFTS = (-4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 2)
-# Each step away from the usual has to gain this share of one scan's error, so that a few revisits change little.
-STUBBORNNESS = 0.5
+# Each step away from the usual has to gain this share of one visit's error, so that a few revisits change little.
+STUBBORNNESS = 0.25
 # Enough for the log loss to judge floors and zones, which metres miss, and to keep the probabilities honest.
 LOG_LOSS_WEIGHT = 0.05
 LEAST_ERROR_M = 0.01
@@ -60,13 +62,19 @@ def fit_matcher(training: CsiSet) -> Matcher:
     elsewhere, trial = exemplars.similarity(strangers), None
     copies = _near_copies(dataset, probes, stays, same_cell)
     # A visit with other transmitters or another chip has a cosine of 0, and is no revisit.
-    if len(again := np.flatnonzero((same_cell & ~copies & (cosines != 0)).any(1))):
+    again = np.flatnonzero((same_cell & ~copies & (cosines != 0)).any(1))
+    if (visits := len(np.unique(dataset.visit[probes[again]]))) >= MIN_REVISITS:
         revisited = exemplars.similarity(np.where(copies, -np.inf, cosines)[again])
         twice = np.tile(again, 2)
         new_share = np.clip(NEW_SPOT_FACTOR * len(np.unique(cell)) / len(cell), *NEW_SPOT_SHARES)
         shares = np.repeat([1 - new_share, new_share], len(again)) / len(again)
         trial = _Probes(
-            np.vstack([revisited, elsewhere[again]]), by_trends[twice], truth[twice], dataset.cells.places, shares
+            np.vstack([revisited, elsewhere[again]]),
+            by_trends[twice],
+            truth[twice],
+            dataset.cells.places,
+            shares,
+            visits,
         )
     return Matcher(exemplars, *_odds(elsewhere.max(1), trial))
 
@@ -91,8 +99,10 @@ def _near_copies(dataset: Dataset, probes: Ints, stays: Ints, same_cell: Bools) 
 class _Probes:
     """Probes whose cells are known, ready to be placed with any steepness and threshold."""
 
-    def __init__(self, similarity: Floats, by_trends: Floats, truth: Ints, places: Floats, shares: Floats) -> None:
-        self.shares = shares
+    def __init__(
+        self, similarity: Floats, by_trends: Floats, truth: Ints, places: Floats, shares: Floats, visits: int
+    ) -> None:
+        self.shares, self.visits = shares, visits
         scans = np.arange(len(truth))
         self.own = similarity[scans, truth]
         # Only the cells of a scan's nearest exemplars have any similarity.
@@ -122,5 +132,5 @@ def _odds(chance: Floats, trial: _Probes | None) -> tuple[float, float]:
     losses = {}
     for doublings, shift in product(STEEPNESS_DOUBLINGS, THRESHOLD_SHIFTS):
         tried = steepness * 2**doublings, threshold + spread * shift
-        losses[tried] = trial.loss(*tried) + STUBBORNNESS * (doublings**2 + shift**2) / len(trial.own)
+        losses[tried] = trial.loss(*tried) + STUBBORNNESS * (doublings**2 + shift**2) / trial.visits
     return min(losses, key=losses.__getitem__)

@@ -1,16 +1,15 @@
 """The training set of CSI."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.csi.encoder import CsiEncoder, to_unit_length
 from app.positioning.csi.features import BINS, extract
-from app.positioning.csi.gain import measure_gains, with_gain_as_level
 from workers.training.dataset import Dataset, TrainingSet
 from workers.training.methods.csi.encoder import fit_encoder
-from workers.training.methods.csi.gain import fit_gain_scales
+from workers.training.methods.csi.gain import levelled_scans
 from workers.training.methods.csi.newcomers import without_newcomers
 from workers.training.methods.csi.trend_map import TrendFit, fit_trends
 from workers.training.prepare.weights import fair_share
@@ -38,15 +37,14 @@ def csi_sets(dataset: Dataset) -> list[TrainingSet]:
     has_csi = np.array([len(channels) > 0 for channels in dataset.survey.channels], bool)
     if not dataset.labelled[has_csi].any():
         return []
-    dataset = without_newcomers(dataset, has_csi)
     chosen = _newest(dataset, has_csi, MAX_REPORTS), _newest(dataset, dataset.labelled & ~has_csi, MAX_OTHER_REPORTS)
-    dataset = dataset.take(np.concatenate(chosen))
-    scans = [dataset.survey.observation(row) for row in range(len(dataset))]
-    gains = measure_gains(scans)
-    gain_scales = fit_gain_scales(dataset, scans, gains)
-    scans = with_gain_as_level(scans, gains, gain_scales)
+    rows = np.sort(np.concatenate(chosen))
+    # A newcomer's level can be used at once, through its twin, while the rest of its CSI is held back.
+    scans, gain_scales = levelled_scans(dataset.take(rows))
+    dataset = without_newcomers(dataset, has_csi).take(rows)
+    scans = [replace(scan, channels=kept) for scan, kept in zip(scans, dataset.survey.channels, strict=True)]
     blocks = list(extract(scans))
-    encoder = fit_encoder(dataset, blocks, gain_scales)
+    encoder = fit_encoder(dataset, scans, blocks, gain_scales)
     if encoder is None:
         return []
     values, present = encoder.assemble(scans, blocks)
