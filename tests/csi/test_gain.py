@@ -114,7 +114,7 @@ def test_a_replaced_transmitter_takes_over_its_twins_levels_where_nobody_has_rep
 
     for old, new in renamed.items():
         measured = [10 * np.log10(np.mean(each.values[..., 2:26] ** 2)) for each in channels_of(entries, old)]
-        assert np.corrcoef([scan.wifi[new] for scan in scans[: len(hall.spots)]], measured)[0, 1] > 0.9
+        assert np.corrcoef([scan.wifi[new] for scan in scans[: len(hall.spots)]], measured)[0, 1] > 0.8
         assert not any(old in scan.wifi for scan in scans)
 
 

@@ -78,4 +78,4 @@ class Gated:
     def scores(self, values: Floats) -> Floats:
         scores = self.classifier.scores(values)
         log_odds = np.logaddexp.reduce(self.matcher.log_odds(values), axis=1) - np.logaddexp.reduce(scores, axis=1)
-        return np.logaddexp(np.float32(0), scores + log_odds[:, None])
+        return np.asarray(np.logaddexp(np.float32(0), scores + log_odds[:, None]))

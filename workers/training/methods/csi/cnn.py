@@ -62,4 +62,7 @@ def fit(training: TrainingSet, start: WarmStart | None) -> Guided:
         earlier = start.classifier.by_detail
         start = replace(start, classifier=earlier.classifier if isinstance(earlier, Gated) else earlier)
     network = mkmmd.fit(details, start, convolutional_backbone)
-    return Guided(Gated(network, fit_matcher(training)), training.trends.trend_map)
+    trend_map = training.trends.trend_map
+    # Without levels the trends say so little that even the network's guess between spots improves on them.
+    has_levels = trend_map.means[trend_map.families == 0].any()
+    return Guided(Gated(network, fit_matcher(training)) if has_levels else network, trend_map)

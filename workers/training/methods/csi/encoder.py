@@ -53,7 +53,7 @@ def fit_encoder(
     senders = _senders(dataset, blocks)
     if not senders:
         return None
-    located = [scans[row] for row in np.flatnonzero(dataset.labelled)]
+    located = [scans[row] for row in np.flatnonzero(dataset.labelled).tolist()]
     wifi, ble = (
         Counter(name for scan in located for name in scan.wifi),
         Counter(name for scan in located for name in scan.ble),

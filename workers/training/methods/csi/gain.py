@@ -22,7 +22,7 @@ LEAST_AGREEMENT = 0.25
 # and by so many standard errors more than chance.
 SIGNIFICANCE = 3.0
 # Where nothing gives the gain a unit, its median is taken for this ordinary level.
-USUAL_DBM = -70.0
+USUAL_DBM = -75.0
 # How far beyond the survey's gains a scan's may lie.
 MARGIN_DB = 10.0
 
@@ -66,7 +66,9 @@ def _fit_scales(
         return ()
 
     # Gains and RSSIs share one map, so each kind is shifted to agree with the levels that are known by then.
-    known = {(name, cell[row]): dbm for row in np.flatnonzero(labelled) for name, dbm in scans[row].wifi.items()}
+    known = {
+        (name, cell[row]): dbm for row in np.flatnonzero(labelled).tolist() for name, dbm in scans[row].wifi.items()
+    }
     scales = []
     for receiver, (report, transmitters, gain) in sorted(telling.items(), key=lambda each: -len(each[1].report)):
         by_place = dict(zip(zip(transmitters, dataset.cell[report].tolist(), strict=True), gain.tolist(), strict=True))

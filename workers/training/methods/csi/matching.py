@@ -36,6 +36,8 @@ STEEPNESS_DOUBLINGS = (-2, -1, 0, 1)
 THRESHOLD_SHIFTS = (-4, -3, -2, -1.5, -1, -0.5, 0, 0.5, 1, 2)
 # Each step away from the usual has to gain this share of one visit's error, so that a few revisits change little.
 STUBBORNNESS = 0.25
+# Choices within about so many visits' error of the best are averaged, since luck decides between them.
+TIE_VISITS = 2.0
 # Enough for the log loss to judge floors and zones, which metres miss, and to keep the probabilities honest.
 LOG_LOSS_WEIGHT = 0.05
 LEAST_ERROR_M = 0.01
@@ -129,8 +131,7 @@ def _odds(chance: Floats, trial: _Probes | None) -> tuple[float, float]:
     steepness, threshold = USUAL_STEEPNESS / spread, float(np.quantile(chance, CHANCE_QUANTILE))
     if trial is None:
         return steepness, threshold
-    losses = {}
-    for doublings, shift in product(STEEPNESS_DOUBLINGS, THRESHOLD_SHIFTS):
-        tried = steepness * 2**doublings, threshold + spread * shift
-        losses[tried] = trial.loss(*tried) + STUBBORNNESS * (doublings**2 + shift**2) / trial.visits
-    return min(losses, key=losses.__getitem__)
+    steps = np.array(list(product(STEEPNESS_DOUBLINGS, THRESHOLD_SHIFTS)))
+    losses = np.array([trial.loss(steepness * 2**doublings, threshold + spread * shift) for doublings, shift in steps])
+    doublings, shift = softmax(-(trial.visits * losses + STUBBORNNESS * (steps**2).sum(1)) / TIE_VISITS) @ steps
+    return float(steepness * 2**doublings), float(threshold + spread * shift)
