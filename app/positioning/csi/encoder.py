@@ -8,6 +8,7 @@ import numpy as np
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.csi.features import BINS, Block, Kind, Part, extract
+from app.positioning.csi.gain import GainScale, measure_gains, with_gain_as_level
 from app.positioning.methods.levels import SILENCE_DBM
 from app.positioning.methods.parts import Features
 from app.positioning.observation import Channel, Observation, TransmitterColumns, TransmitterId
@@ -74,6 +75,7 @@ class CsiEncoder:
     transmitters: tuple[TransmitterId, ...]
     coders: tuple[Coder, ...]
     rows: int
+    gain_scales: tuple[GainScale, ...] = ()  # for the kinds of receiver whose gain stands in for a missing RSSI
 
     @property
     def detail_width(self) -> int:
@@ -107,8 +109,18 @@ class CsiEncoder:
     def _reads(self, channel: Channel) -> bool:
         return (channel.transmitter, *channel.values.shape[1:]) in self._shapes
 
+    def _without_rssi(self, scan: Observation) -> Observation:
+        wanted = self._columns.wifi
+        return Observation(
+            channels=[
+                each for each in scan.channels if each.transmitter in wanted and each.transmitter not in scan.wifi
+            ]
+        )
+
     def encode(self, scans: Sequence[Observation]) -> Features:
         """A scan is present if it has CSI from a known transmitter in a known shape."""
+        if self.gain_scales:
+            scans = with_gain_as_level(scans, measure_gains(list(map(self._without_rssi, scans))), self.gain_scales)
         # Extraction is the costly part, and a capture also holds passers-by.
         readable = [Observation(scan.wifi, list(filter(self._reads, scan.channels)), scan.ble) for scan in scans]
         values, present = self.assemble(scans, extract(readable))
