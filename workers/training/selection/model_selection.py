@@ -95,8 +95,8 @@ class ModelSelection:
         shares = _mixed(validation, trials, revisited)
         leader = trials[next(iter(shares))].recipe
         unproven = leader.frugal and not revisited
-        if not leader.favoured:
-            shares = _with_close_runner_up(shares, trials, unproven)
+        if not (leader.favoured or unproven):
+            shares = _with_close_runner_up(shares, trials)
         for number, share in shares.items():
             trials[number].expert = replace(trials[number].expert, weight=share)
             trials[number].candidate.weight = round(share, 3)
@@ -205,19 +205,15 @@ def _mixed(validation: ValidationSet, trials: Sequence[_Trial], revisited: bool)
     return mix(validation, experts, scores, favourite)
 
 
-def _with_close_runner_up(shares: dict[int, float], trials: Sequence[_Trial], unproven: bool) -> dict[int, float]:
-    """Where one of its kind only just lost to the winner, validation cannot tell them apart, and each gets half.
-
-    An `unproven` winner was a favourite. Only one that beat it may join, for a smaller share.
-    """
+def _with_close_runner_up(shares: dict[int, float], trials: Sequence[_Trial]) -> dict[int, float]:
+    """Where one of its kind only just lost to the winner, validation cannot tell them apart, and each gets half."""
     errors = [(trial.candidate.score and trial.candidate.score.mean_m) or np.inf for trial in trials]
     winner, *others = shares
     for number in np.argsort(errors, kind="stable").tolist() if not others else ():
         recipe = trials[number].recipe
-        close = errors[number] < (1 + (0 if unproven else HURRIED_TIE if recipe.hurried else TIE)) * errors[winner]
+        close = errors[number] < (1 + (HURRIED_TIE if recipe.hurried else TIE)) * errors[winner]
         if number != winner and close and recipe.sets == trials[winner].recipe.sets:
-            share = FRUGAL_SHARE if unproven else 0.5
-            return {winner: share, number: 1 - share}
+            return {winner: 0.5, number: 0.5}
     return shares
 
 

@@ -27,7 +27,9 @@ LEAST_GAIN = 0.5
 UNTESTED_M = 2.0
 MIN_REPORTS = 10
 # In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
-USUAL_BASE_M, USUAL_GAIN = 1.5, 0.95
+USUAL_BASE_M, USUAL_GAIN = 1.8, 0.95
+# Those may narrow the radius only until it holds this share of the held-out errors.
+LEAST_COVERAGE = 0.62
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
@@ -52,11 +54,10 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
         error_m = np.where(revisits, np.hypot(result.error_m, gap_m), result.error_m * kept_share)
         # A walk is placed by the same map that is being tested, so its own error does not show.
         error_m = np.hypot(error_m, (np.nan_to_num(dataset.survey.accuracy_m) * (dataset.survey.walk != NONE))[held])
-        base_m, gain = _tightest(
-            error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
-        )
+        seen = error_m[measured], result.spread_m[measured], dataset.weight[held][measured]
+        base_m, gain = _tightest(*seen, least_m / 4)
         if unproven:
-            base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
+            base_m, gain = _towards_usual(base_m, gain, *seen)
     return Radius(base_m, gain, max(REACH_GAIN * _reach_m(dataset), 3 * base_m))
 
 
@@ -71,6 +72,14 @@ def _tightest(error_m: Floats, spread_m: Floats, weight: Floats, least_m: float)
         options.append((weight @ (excess_m * (COVERAGE - (excess_m < 0))), gain * usual_m, gain))
     _, base_m, gain = min(options)
     return max(least_m, base_m), max(gain, LEAST_GAIN)
+
+
+def _towards_usual(
+    base_m: float, gain: float, error_m: Floats, spread_m: Floats, weight: Floats
+) -> tuple[float, float]:
+    base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
+    widening = max(1.0, float(quantiles(error_m / np.hypot(base_m, gain * spread_m), weight, LEAST_COVERAGE)))
+    return base_m * widening, gain * widening
 
 
 def _revisits(dataset: Dataset, fold: Ints, within_m: float) -> Bools:
