@@ -27,9 +27,9 @@ LEAST_GAIN = 0.5
 UNTESTED_M = 2.0
 MIN_REPORTS = 10
 # In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
-USUAL_BASE_M, USUAL_GAIN = 1.8, 0.95
+USUAL_BASE_M, USUAL_GAIN = 1.8, 1.15
 # Those may narrow the radius only until it holds this share of the held-out errors.
-LEAST_COVERAGE = 0.62
+LEAST_COVERAGE = 0.58
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
