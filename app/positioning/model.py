@@ -12,6 +12,7 @@ import numpy as np
 from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
+from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
 from app.positioning.methods.parts import Expert
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
 from hereabouts.wire.positions import LikelyCell, Position
@@ -36,6 +37,7 @@ class Beliefs:
     known: Floats  # of those, how many the model knows
     expected: Floats  # how many known ones a scan usually has at the likeliest cell
     trust: Floats  # 1 for an ordinary scan, less for one that barely matches the map, 0 when there is no answer
+    outside: Sequence[bool]  # it is from beyond the surveyed ground
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Model:
     expected: Floats  # for each cell, how many known transmitters a scan there usually has
     known_share: float  # of a scan's transmitters, how many are usually known
     former: tuple[Expert, ...] = ()  # for scans of the hardware as it was, while a change of it is in doubt
+    footprint: Footprint | None = None
 
     @cached_property
     def transmitters(self) -> frozenset[TransmitterId]:
@@ -87,7 +90,7 @@ class Model:
         heard, known, expected, trust = np.array(matches, np.float32).T
         if min(match[-1] for match in matches) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
-        return Beliefs(softmax(scores), heard, known, expected, trust)
+        return Beliefs(softmax(scores), heard, known, expected, trust, list(map(self._is_outside, bursts)))
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
@@ -97,22 +100,24 @@ class Model:
         base_m, gain, reach_m = self.radius.base_m, self.radius.gain, self.radius.reach_m
         described = self._described
         answers: list[Position | None] = []
-        for (x, y), spread_m, trust, cells, cell_shares in zip(
+        for (x, y), spread_m, trust, outside, cells, cell_shares in zip(
             places.round(_MILLIMETRES).tolist(),
             spreads.tolist(),
             beliefs.trust.tolist(),
+            beliefs.outside,
             likeliest.tolist(),
             shares.tolist(),
             strict=True,
         ):
-            if not trust:
+            _, _, floor, zone = described[cells[0]]
+            # A zone's name has no radius with which to say "none of these".
+            if not trust or (outside and zone):
                 answers.append(None)
                 continue
             chosen = zip(cells[:top], cell_shares, strict=False)
             listed = [LikelyCell(share, *described[cell]) for cell, share in chosen if share]
-            _, _, floor, zone = described[cells[0]]
             if zone is None:
-                accuracy_m = round(hypot(base_m, gain * spread_m, (1 - trust) * reach_m), 2)
+                accuracy_m = round(hypot(base_m, gain * spread_m, (1 - trust) * reach_m, outside * OUTSIDE_RADIUS_M), 2)
                 answers.append(Position(x=x, y=y, floor=floor, accuracy_m=accuracy_m, cells=listed, model=version))
             else:
                 answers.append(Position(zone=zone, cells=listed, model=version))
@@ -122,6 +127,10 @@ class Model:
         heard, known = map(max, zip(*map(self.hearing, burst), strict=True))
         if not heard:
             return "the scan holds no usable reading: send Wi-Fi, Bluetooth or CSI measurements"
+        if self._is_outside(burst):
+            return (
+                "the scan is from none of the surveyed places: report scans from here with their zone, then calibrate"
+            )
         if known:
             return (
                 "the model knows a transmitter of this scan, but not measurements of this kind, shape or faintness: "
@@ -141,6 +150,9 @@ class Model:
             return first
         spare = blend(self.fallbacks, expert_scores(self.fallbacks, scans, len(self.expected)))
         return Scores(np.where(first.valid[:, None], first.logits, spare.logits), first.valid | spare.valid)
+
+    def _is_outside(self, burst: Sequence[Observation]) -> bool:
+        return self.footprint is not None and 2 * sum(map(self.footprint.excludes, burst)) > len(burst)
 
     def _sounds_as_before(self, scan: Observation) -> bool:
         only_before, only_now = self._differences

@@ -21,6 +21,7 @@ from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.gain import GainScale
 from app.positioning.csi.matching import Exemplars, Gated, Matcher
 from app.positioning.csi.trend_map import Guided, TrendMap
+from app.positioning.footprint import Footprint
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.linear import Linear
 from app.positioning.methods.matching import Matching
@@ -64,7 +65,9 @@ _FORMS = {
         expected="expected",
         known_share="known_share",
         former="former",
+        footprint="footprint",
     ),
+    "footprint": _form(Footprint, encoder="encoder", loudest_dbm="loudest_dbm", spots="spots"),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
     "radius": _form(Radius, base_m="base_m", gain="gain", reach_m="reach_m"),
     "expert": _form(Expert, name="name", pipelines="pipelines", sharpness="sharpness", weight="weight"),

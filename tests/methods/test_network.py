@@ -1,14 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from app.positioning.blending import softmax
 from app.positioning.geometry import Geometry
 from app.positioning.survey import Survey
 from tests.methods.venue import CELL_M, VENUE, unlabelled
 from workers.training.dataset import WarmStart
-from workers.training.methods import radio_map
 from workers.training.methods.levels import level_sets
 from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.methods.mkmmd.batches import batches
@@ -62,8 +60,3 @@ def test_made_up_scans_lie_between_their_parents_and_never_between_floors_or_bui
     in_annex = np.array([name.startswith("new-") for _, name in encoder.transmitters])
     assert not (values[:, in_annex].any(axis=1) & values[:, ~in_annex].any(axis=1)).any()
     assert np.mean(cells.places[targets.cells[:, 0], 0] % 8 > 1) > 0.3
-
-
-def test_the_radio_map_places_scans_from_a_thin_survey():
-    training = training_set(SURVEY[:80])
-    assert mean_error(training, radio_map.fit(training, None), VENUE.reports(200, seed=1)) == pytest.approx(2, abs=1)

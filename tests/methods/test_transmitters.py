@@ -34,6 +34,13 @@ def test_an_unchanged_site_has_only_live_transmitters():
     assert changes(SURVEY + VENUE.reports(300, day=200)) == {}
 
 
+def test_the_order_of_a_file_without_times_is_no_history():
+    rows = SURVEY + VENUE.renamed({"ap0"}).reports(400, seed=1)
+    file = [entry._replace(time_s=number / 1_000) for number, entry in enumerate(rows)]
+    assert changes(file) == {}
+    assert changes(file + VENUE.renamed({"ap0"}).reports(300, day=1, period=1))["ap0"] == ("gone", None)
+
+
 def test_a_replaced_access_point_is_matched_to_its_twin():
     assert changes(SURVEY + VENUE.renamed(HALF).reports(150, day=200)) == succession(HALF)
 

@@ -20,6 +20,7 @@ from workers.training.registry import RECIPES
 from workers.training.screening.screen import Doubt
 from workers.training.selection.blending import ValidationSet
 from workers.training.selection.folds import UNMAPPED_WEIGHT, hold_out
+from workers.training.selection.footprint import footprint_of
 from workers.training.selection.metrics import Errors, summarise
 from workers.training.selection.model_selection import ModelSelection, Progress, refitted_on
 from workers.training.selection.promotion import Comparison, compare
@@ -81,6 +82,7 @@ def calibrate(
         expected=expected,
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),
+        footprint=footprint_of(dataset, result.experts + result.fallbacks),
     )
     record = Record(
         method="+".join(expert.name for expert in result.experts),

@@ -1,7 +1,7 @@
 """Every candidate. `auto` tries them in this order while its time lasts."""
 
 from workers.training.dataset import Recipe
-from workers.training.methods import knn, matching, radio_map
+from workers.training.methods import knn, matching
 from workers.training.methods.csi import cnn
 from workers.training.methods.csi import matching as csi_matching
 from workers.training.methods.csi.sets import csi_sets
@@ -14,7 +14,6 @@ RECIPES = (
     Recipe("csi knn", "knn", csi_sets, knn.fit, favoured=True),
     Recipe("match", "auto", level_sets, matching.fit, calibrated=True, frugal=True),
     Recipe("knn", "knn", level_sets, knn.fit),
-    Recipe("radio map", "auto", level_sets, radio_map.fit),
     Recipe("mkmmd", "mkmmd", level_sets, mkmmd.fit, hurried=True),
     Recipe("csi mkmmd", "mkmmd", csi_sets, cnn.fit, calibrated=True, favoured=True),
     Recipe("htlcd", "htlcd", level_sets, htlcd.fit),

@@ -1,9 +1,10 @@
 """The surveyed spots that scans are matched with: a few scans of each, and a smooth map around it."""
 
 import numpy as np
-from scipy.linalg import qr
+from scipy.linalg import qr, solve
 from scipy.sparse import csr_array, vstack
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.methods.linear import Linear
@@ -12,7 +13,6 @@ from app.positioning.sparse import heard, unit_rows, with_data
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
 from workers.training.gridding import numbered, stacked
 from workers.training.methods.knn import votes
-from workers.training.methods.smoothing import smoothed
 
 # A spot with more scans keeps the means of this many runs of them.
 MAX_SCANS = 8
@@ -26,7 +26,8 @@ SPOT_NOISE, REPORT_NOISE, MAX_REPEATS = 0.02, 0.12, 4.0
 CROWDING_M = 2.0
 # Each spot lists as many transmitters as this share of the spots need.
 LISTED_QUANTILE, MAX_LISTED = 0.97, 400
-RANK = 128
+# The shortlist has as many directions as keep this share of the maps, which a large campus needs more of.
+KEPT_SHARE, MIN_RANK, MAX_RANK = 0.97, 128, 512
 CHUNK_ROWS = 2_000
 _NO_SAY = -1e4
 
@@ -99,8 +100,7 @@ def _maps(
         present = np.unique(own_rates[spots].indices)
         own = np.hstack([each[spots][:, present].toarray() for each in (own_rates, own_means)])
         noise = SPOT_NOISE + REPORT_NOISE / np.minimum(weight[spots], MAX_REPEATS)
-        everywhere = np.ones(len(spots), bool)
-        smooth = own if np.isnan(places[spots]).any() else smoothed(places[spots], everywhere, own, noise, LENGTH_M)
+        smooth = own if np.isnan(places[spots]).any() else _smoothed(places[spots], own, noise)
         rate, mean = np.hsplit(smooth.clip(0), 2)
         rate = rate.clip(max=1)
         importance = rate + own[:, : len(present)]
@@ -114,6 +114,13 @@ def _maps(
         needed[spots] = np.count_nonzero(importance > 2 * RARE, axis=1)
     kept = int(np.quantile(needed, LISTED_QUANTILE, method="higher"))
     return columns[:, :kept].copy(), rates[:, :kept].copy(), levels[:, :kept].copy()
+
+
+def _smoothed(places: Floats, values: Floats, noise: Floats) -> Floats:
+    """By a Gaussian process with a Matérn 3/2 kernel. Its mean is 0: far from where it was heard, nothing is."""
+    distances = (cdist(places, places) / LENGTH_M).astype(np.float32)
+    kernel = (1 + distances) * np.exp(-np.minimum(distances, 30))
+    return np.asarray(kernel @ solve(kernel + np.diag(noise.astype(np.float32)), values, assume_a="pos"))
 
 
 def _crowding(dataset: Dataset, cell: Ints) -> Floats:
@@ -130,9 +137,10 @@ def _shortlist(columns: Ints, powers: Floats, width: int) -> Linear:
     """Ranks the spots by the cosine of squared levels, in the maps' main directions."""
     starts = np.arange(len(columns) + 1) * columns.shape[1]
     maps = unit_rows(csr_array((powers.ravel(), columns.ravel(), starts), (len(columns), width)))
-    sketch = np.random.default_rng(SEED).standard_normal((width, min(RANK, width, len(columns))), np.float32)
+    sketch = np.random.default_rng(SEED).standard_normal((width, min(MAX_RANK, width, len(columns))), np.float32)
     for _ in range(2):
         sketch = qr(maps.T @ (maps @ sketch), mode="economic")[0]
-    return Linear(
-        np.ascontiguousarray(sketch), np.ascontiguousarray((maps @ sketch).T), np.zeros(len(columns), np.float32)
-    )
+    centres = maps @ sketch
+    kept = np.vecdot(centres.T, centres.T).cumsum() / len(columns)
+    rank = max(MIN_RANK, int(np.searchsorted(kept, KEPT_SHARE)))
+    return Linear(sketch[:, :rank].copy(), centres.T[:rank].copy(), np.zeros(len(columns), np.float32))

@@ -27,9 +27,7 @@ LEAST_GAIN = 0.5
 UNTESTED_M = 2.0
 MIN_REPORTS = 10
 # In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
-USUAL_BASE_M, USUAL_GAIN = 1.8, 1.15
-# Those may narrow the radius only until it holds this share of the held-out errors.
-LEAST_COVERAGE = 0.58
+USUAL_BASE_M, USUAL_GAIN = 1.7, 0.98
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
@@ -39,8 +37,6 @@ RECENT_SCANS = 500
 def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool) -> Radius:
     """Scales hypot(base, spread) until it holds 68% of the held-out errors.
 
-    A held-out report from a surveyed point flatters the model, since people stand between the points too, so its error
-    is widened by the gap between them. Any other does it an injustice, since the map was thinner by the whole fold.
     If the held-out reports are `unproven`, the result is the geometric mean of theirs and of what holds elsewhere.
     """
     least_m = CELL_RADIUS * dataset.cell_size_m
@@ -48,17 +44,25 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
         base_m, gain = max(least_m, _untested_m(dataset)), 1.0
     else:
         held = fold != NONE
-        kept_share = 1 - held.sum() / dataset.labelled.sum() / len(np.unique(fold[held]))
-        gap_m = _gap_m(dataset)
-        revisits = _revisits(dataset, fold, max(gap_m, least_m / 4))
-        error_m = np.where(revisits, np.hypot(result.error_m, gap_m), result.error_m * kept_share)
+        error_m = result.error_m if unproven else _as_for_users(dataset, result.error_m, fold, least_m / 4)
         # A walk is placed by the same map that is being tested, so its own error does not show.
         error_m = np.hypot(error_m, (np.nan_to_num(dataset.survey.accuracy_m) * (dataset.survey.walk != NONE))[held])
-        seen = error_m[measured], result.spread_m[measured], dataset.weight[held][measured]
-        base_m, gain = _tightest(*seen, least_m / 4)
+        base_m, gain = _tightest(
+            error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
+        )
         if unproven:
-            base_m, gain = _towards_usual(base_m, gain, *seen)
+            base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
     return Radius(base_m, gain, max(REACH_GAIN * _reach_m(dataset), 3 * base_m))
+
+
+def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float) -> Floats:
+    """A held-out report from a surveyed point flatters the model, since people stand between the points too.
+
+    So its error is widened by the gap between them. Any other does it an injustice, as the map was thinner by the fold.
+    """
+    held, gap_m = fold != NONE, _gap_m(dataset)
+    kept_share = 1 - held.sum() / dataset.labelled.sum() / len(np.unique(fold[held]))
+    return np.where(_revisits(dataset, fold, max(gap_m, least_m)), np.hypot(error_m, gap_m), error_m * kept_share)
 
 
 def _tightest(error_m: Floats, spread_m: Floats, weight: Floats, least_m: float) -> tuple[float, float]:
@@ -72,14 +76,6 @@ def _tightest(error_m: Floats, spread_m: Floats, weight: Floats, least_m: float)
         options.append((weight @ (excess_m * (COVERAGE - (excess_m < 0))), gain * usual_m, gain))
     _, base_m, gain = min(options)
     return max(least_m, base_m), max(gain, LEAST_GAIN)
-
-
-def _towards_usual(
-    base_m: float, gain: float, error_m: Floats, spread_m: Floats, weight: Floats
-) -> tuple[float, float]:
-    base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
-    widening = max(1.0, float(quantiles(error_m / np.hypot(base_m, gain * spread_m), weight, LEAST_COVERAGE)))
-    return base_m * widening, gain * widening
 
 
 def _revisits(dataset: Dataset, fold: Ints, within_m: float) -> Bools:

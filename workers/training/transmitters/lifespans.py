@@ -21,6 +21,8 @@ from workers.training.transmitters.hearing import listeners
 MISSED_HEARINGS = 10.0
 # So many hearings may be strays, such as old scans with a wrong date, if each is outweighed by that many missed ones.
 STRAY_HEARINGS = (0, 3, 12, 50)
+# A file without times arrives within this long, in no order of time. So that much of a first survey is one moment.
+OPENING_S = 600.0
 # Unlabelled scans show a move only if no one source sent over this share of them.
 LONE_SHARE = 0.75
 # Added to an area's count of scans, so that one hearing in one scan does not mean "always heard here".
@@ -96,7 +98,8 @@ def find_lifespans(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
 def _of_one_kind(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
     levels, reports = survey.levels, len(survey)
     rows = row_numbers(levels)
-    start, end = _lives(levels, _gathering(area, worth), Exposure(area, worth, area.max() + 1))
+    opening = np.count_nonzero((survey.period == survey.period[0]) & (survey.time_s < survey.time_s[0] + OPENING_S))
+    start, end = _lives(levels, _gathering(area, worth), Exposure(area, worth, area.max() + 1), int(opening))
 
     # An unlabelled scan is placed by the very levels that are in question, so one odd radio could move anything.
     guessed = ~survey.labelled & (area != NONE)
@@ -119,7 +122,7 @@ def _gathering(area: Ints, worth: Floats) -> csr_array:
     return csr_array((worth[known].astype(np.float32), (area[known], known)), shape=(area.max() + 1, len(area)))
 
 
-def _lives(levels: csr_array, gather: csr_array, exposure: Exposure) -> tuple[Ints, Ints]:
+def _lives(levels: csr_array, gather: csr_array, exposure: Exposure, opening: int) -> tuple[Ints, Ints]:
     """Each transmitter's first row and the one after its last, where it was missed often enough before or after."""
     reports, by_transmitter = levels.shape[0], levels.tocsc()
     counts, rows = np.diff(by_transmitter.indptr), np.append(by_transmitter.indices, 0).astype(np.int64)
@@ -133,7 +136,7 @@ def _lives(levels: csr_array, gather: csr_array, exposure: Exposure) -> tuple[In
         rates = usable * hearings / (exposure.between(first, last) + RATE_DOUBT)
         before, after = (
             (rates * exposure.between(*span)).sum(axis=0) - strays * MISSED_HEARINGS
-            for span in ((zero, first), (last, zero + reports))
+            for span in ((zero, first * (first >= opening)), (np.maximum(last, opening), zero + reports))
         )
         start, best_before = np.where(before >= best_before, first, start), np.maximum(before, best_before)
         end, best_after = np.where(after >= best_after, last, end), np.maximum(after, best_after)
