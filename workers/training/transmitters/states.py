@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
-from app.positioning.sparse import directions, heard, with_data
+from app.positioning.sparse import directions, heard, masked, row_numbers, with_data
 from app.positioning.survey import NONE, Survey
 from hereabouts.wire.records import BEACON_MARK, Transmitter, TransmitterState
 from workers.training.gridding import numbered
@@ -24,6 +24,7 @@ MIN_COSINE = 0.5
 PROVEN_HEARINGS = 60.0
 # It is used at once if most scans that hear it have less than this share of their signal from other transmitters.
 NEEDED_BELOW_SHARE = 0.5
+MAX_TURNS = 5
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,39 @@ def find_states(survey: Survey, visit: Ints, cell_size_m: float) -> TransmitterS
     zones = np.where(np.isnan(cells.places[:, 0]), np.arange(len(cells)), NONE)
     area_of = np.append(numbered(np.column_stack([zones, squares]))[1], NONE)
 
-    levels = survey.levels
-    for _ in range(1 if survey.labelled.all() else 2):
+    levels, moves = survey.levels, 0
+    for turn in range(1 if survey.labelled.all() else MAX_TURNS):
         cell = _placed(coarse_map, levels, survey.labelled)
         area = area_of[cell]
         evidence = worth(visit, area)
         life = find_lifespans(survey, area, evidence)
-        maps = Maps(survey.levels, coarse_map, cell, life)
-        twin = maps.twins()
-        levels = maps.filled(twin, _usable(maps.own, life, twin, evidence * survey.labelled))
+        twin, levels = _rewritten(survey, coarse_map, cell, life, evidence * survey.labelled)
+        # Each move that is mended places the scans better, which may show another.
+        moves, before = np.count_nonzero(life.moved), moves
+        if turn and moves == before:
+            break
     return TransmitterStates(life, twin, levels)
+
+
+def _rewritten(
+    survey: Survey, coarse_map: CoarseRadioMap, cell: Ints, life: Lifespans, evidence: Floats
+) -> tuple[Ints, csr_array]:
+    """The twins, and today's levels. Where a transmitter was before it moved counts as one that is gone."""
+    width, movers = len(life.start), np.flatnonzero(life.moved & ~life.travelling)
+    before, never = survey.levels[:, movers], np.zeros(len(movers), bool)
+    before = masked(before, row_numbers(before) < life.start[movers][before.indices])
+    extended = Lifespans(
+        start=np.append(life.start, np.zeros_like(movers)),
+        end=np.append(life.end, life.start[movers]),
+        moved=np.append(life.moved, never),
+        travelling=np.append(life.travelling, never),
+        reports=life.reports,
+    )
+    maps = Maps(csr_array(hstack([survey.levels, before], format="csr")), coarse_map, cell, extended)
+    twin = maps.twins()
+    levels = maps.filled(twin, _usable(maps.own, extended, twin, evidence))
+    levels.resize((len(survey), width))
+    return np.concatenate([np.arange(width), movers, [NONE]])[twin[:width]], levels
 
 
 def _placed(coarse_map: CoarseRadioMap, levels: csr_array, labelled: Bools) -> Ints:
