@@ -50,6 +50,12 @@ def test_twins_are_found_without_any_label():
     assert changes(SURVEY + unlabelled(VENUE.renamed(third).reports(400, day=200))) == succession(third)
 
 
+def test_two_that_change_places_take_over_each_others_maps_without_any_label():
+    swapped = VENUE.changed(ap0=VENUE.hung["ap9"], ap9=VENUE.hung["ap0"])
+    crowd = [entry for n in range(3) for entry in swapped.reports(120, day=200, seed=n, device=f"phone-{n}", period=1)]
+    assert changes(SURVEY + unlabelled(crowd)) == {"ap0": ("moved", "ap9"), "ap9": ("moved", "ap0")}
+
+
 def test_twins_are_found_when_no_address_survives():
     assert changes(SURVEY + VENUE.renamed(VENUE.hung).reports(150, day=200)) == succession(VENUE.hung)
 

@@ -1,7 +1,7 @@
 """What a model needs to say how sure it is: the radius, and how much a scan usually hears."""
 
 from collections.abc import Collection
-from math import hypot, sqrt
+from math import hypot
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -28,40 +28,48 @@ UNTESTED_M = 2.0
 MIN_REPORTS = 10
 # In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
 USUAL_BASE_M, USUAL_GAIN = 1.7, 0.98
+# Their weight in a geometric mean with what a first survey says of itself.
+USUAL_SAY = 0.4
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
+WALK_CELLS = 3
 RECENT_SCANS = 500
 
 
 def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool) -> Radius:
     """Scales hypot(base, spread) until it holds 68% of the held-out errors.
 
-    If the held-out reports are `unproven`, the result is the geometric mean of theirs and of what holds elsewhere.
+    If the held-out reports are `unproven`, the result is drawn towards what holds in other buildings.
     """
     least_m = CELL_RADIUS * dataset.cell_size_m
     if result is None or np.count_nonzero(measured := ~np.isnan(result.error_m)) < MIN_REPORTS:
         base_m, gain = max(least_m, _untested_m(dataset)), 1.0
     else:
         held = fold != NONE
-        error_m = result.error_m if unproven else _as_for_users(dataset, result.error_m, fold, least_m / 4)
+        error_m = _as_for_users(dataset, result.error_m, fold, least_m / 4, unproven)
         # A walk is placed by the same map that is being tested, so its own error does not show.
         error_m = np.hypot(error_m, (np.nan_to_num(dataset.survey.accuracy_m) * (dataset.survey.walk != NONE))[held])
         base_m, gain = _tightest(
             error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
         )
         if unproven:
-            base_m, gain = sqrt(base_m * USUAL_BASE_M), sqrt(gain * USUAL_GAIN)
+            base_m, gain = base_m * (USUAL_BASE_M / base_m) ** USUAL_SAY, gain * (USUAL_GAIN / gain) ** USUAL_SAY
     return Radius(base_m, gain, max(REACH_GAIN * _reach_m(dataset), 3 * base_m))
 
 
-def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float) -> Floats:
+def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float, unproven: bool) -> Floats:
     """A held-out report from a surveyed point flatters the model, since people stand between the points too.
 
     So its error is widened by the gap between them. Any other does it an injustice, as the map was thinner by the fold.
+    Among `unproven` ones, which flatter in other ways, that holds only for the long hole that a walk leaves.
     """
-    held, gap_m = fold != NONE, _gap_m(dataset)
+    held = fold != NONE
     kept_share = 1 - held.sum() / dataset.labelled.sum() / len(np.unique(fold[held]))
+    if unproven:
+        cells = np.bincount(numbered(np.column_stack([dataset.visit, dataset.cell]))[0][:, 0])[dataset.visit[held]]
+        return np.where(cells >= WALK_CELLS, error_m * kept_share, error_m)
+    gap_m = _gap_m(dataset)
     return np.where(_revisits(dataset, fold, max(gap_m, least_m)), np.hypot(error_m, gap_m), error_m * kept_share)
 
 

@@ -59,7 +59,7 @@ def find_states(survey: Survey, visit: Ints, cell_size_m: float) -> TransmitterS
         life = find_lifespans(survey, area, evidence)
         twin, levels = _rewritten(survey, coarse_map, cell, life, evidence * survey.labelled)
         # Each move that is mended places the scans better, which may show another.
-        moves, before = np.count_nonzero(life.moved), moves
+        moves, before = int(life.moved.sum()), moves
         if turn and moves == before:
             break
     return TransmitterStates(life, twin, levels)
@@ -82,8 +82,7 @@ def _rewritten(
     maps = Maps(csr_array(hstack([survey.levels, before], format="csr")), coarse_map, cell, extended)
     twin = maps.twins()
     levels = maps.filled(twin, _usable(maps.own, extended, twin, evidence))
-    levels.resize((len(survey), width))
-    return np.concatenate([np.arange(width), movers, [NONE]])[twin[:width]], levels
+    return np.concatenate([np.arange(width), movers, [NONE]])[twin[:width]], levels[:, :width]
 
 
 def _placed(coarse_map: CoarseRadioMap, levels: csr_array, labelled: Bools) -> Ints:
