@@ -112,7 +112,7 @@ def _maps(
         spare = np.setdiff1d(np.arange(own_rates.shape[1]), present)[: width - best.shape[1]]
         columns[spots] = np.hstack([present[best], np.tile(spare, (len(spots), 1))])
         needed[spots] = np.count_nonzero(importance > 2 * RARE, axis=1)
-    kept = int(np.quantile(needed, LISTED_QUANTILE, method="higher"))
+    kept = max(1, int(np.quantile(needed, LISTED_QUANTILE, method="higher")))
     return columns[:, :kept].copy(), rates[:, :kept].copy(), levels[:, :kept].copy()
 
 
