@@ -74,11 +74,18 @@ _FORMS = {
     "pipeline": _form(Pipeline, encoder="encoder", classifier="classifier"),
     "levels": _form(LevelEncoder, transmitters="transmitters"),
     "neighbours": _form(
-        Neighbours, references="references", cells="cells", shares="shares", cell_count="cell_count", count="count"
+        Neighbours,
+        references="references",
+        cells="cells",
+        shares="shares",
+        cell_count="cell_count",
+        count="count",
+        bands="bands",
     ),
     "matching": _form(
         Matching,
         shortlist="shortlist",
+        bands="bands",
         columns="columns",
         rates="rates",
         levels="levels",

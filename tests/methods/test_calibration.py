@@ -74,7 +74,8 @@ def test_auto_records_every_candidate_and_is_as_good_as_it_says():
     assert sum(candidate.weight for candidate in result.record.candidates) == pytest.approx(1, abs=0.01)
     assert result.record.held_out.mean_m <= 1.02 * min(scores.values())
     assert errors(result.model, ASKED).mean() == pytest.approx(result.record.held_out.mean_m, rel=0.2)
-    assert 0.58 < inside_radius(result.model, ASKED) < 0.8
+    # A first survey's radius allows for other days and phones, which these scans do not have.
+    assert 0.68 < inside_radius(result.model, ASKED) < 0.92
 
 
 def test_the_radius_holds_between_the_points_of_a_sparse_survey():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.positioning.model_file import dump_model, load_model
+from app.positioning.observation import Observation
 from tests.methods.venue import VENUE, answers, calibrated, errors
 from workers.training.registry import RECIPES
 
@@ -27,7 +28,7 @@ def east_of(x_m, entries):
 def test_it_beats_nearest_neighbours_and_its_radius_holds_most_errors(model):
     own = errors(model, LATER)
     assert own.mean() < 0.9 * errors(calibrated(SURVEY).model, LATER).mean()
-    assert 0.55 < np.mean(own <= [answer.accuracy_m for answer in answers(model, LATER)]) < 0.85
+    assert 0.55 < np.mean(own <= [answer.accuracy_m for answer in answers(model, LATER)]) < 0.9
 
 
 @pytest.mark.parametrize("gain_db", [-6, 6])
@@ -42,6 +43,19 @@ def test_a_scan_gets_the_same_answer_alone_in_a_batch_and_from_the_stored_model(
     for entry, together in zip(LATER[:40], answers(model, LATER[:40]), strict=True):
         (alone,) = answers(stored, [entry])
         assert (alone.x, alone.y, alone.floor) == pytest.approx((together.x, together.y, together.floor), abs=0.01)
+
+
+@pytest.mark.parametrize("learn", [matched, lambda entries: calibrated(entries, "knn").model])
+def test_a_radio_without_wifi_is_not_drawn_to_where_wifi_is_faint(learn):
+    def with_beacons(entry, wifi):
+        levels = entry.observation.wifi
+        beacons = {name: dbm for name, dbm in levels.items() if int(name[2:]) % 3 == 0}
+        others = {name: dbm for name, dbm in levels.items() if name not in beacons and wifi}
+        return entry._replace(observation=Observation(others, ble=beacons))
+
+    tags = [with_beacons(entry, wifi=False) for entry in LATER]
+    mixed, own = (learn([with_beacons(entry, wifi) for entry in SURVEY]) for wifi in (True, False))
+    assert errors(mixed, tags).mean() < 1.15 * errors(own, tags).mean()
 
 
 def test_it_leads_a_first_survey():

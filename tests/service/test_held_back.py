@@ -20,8 +20,8 @@ def held_back(site):
     return site.admin("GET", "health")["held_back"]
 
 
-def test_health_says_whose_reports_are_held_back_and_the_map_does_without_them(api):
-    site, _ = doubting_site(api)
+def test_health_says_whose_reports_are_held_back_and_the_map_does_without_them(idle_api):
+    site, _ = doubting_site(idle_api)
     health = site.admin("GET", "health")
     (held,) = health["held_back"]
     assert (held["key_name"], held["device"], held["reports"]) == ("contractor", "tablet", 36)
@@ -31,24 +31,24 @@ def test_health_says_whose_reports_are_held_back_and_the_map_does_without_them(a
     assert len(site.admin("GET", "cells")) == len(building.PLACES)
 
 
-def test_they_are_deleted_in_one_step(api):
-    site, _ = doubting_site(api)
+def test_they_are_deleted_in_one_step(idle_api):
+    site, _ = doubting_site(idle_api)
     (held,) = held_back(site)
     assert site.admin("DELETE", "reports", params={"held": True, "key": held["key"]})["reports"] == 36
     assert (held_back(site), site.count) == ([], 36)
 
 
-def test_once_accepted_they_are_learned_and_never_doubted_again(api):
-    site, secret = doubting_site(api)
+def test_once_accepted_they_are_learned_and_never_doubted_again(idle_api):
+    site, secret = doubting_site(idle_api)
     assert site.admin("POST", "reports/accept", params={"device": "another"}) == {"reports": 0, "job": None}
     path = f"{site.admin_path}/reports/accept"
-    problem(api.http.post(path, params={"held": True}, headers=bearer(secret)), 403)
-    assert "dry_run" in problem(api.http.post(path, params={"held": True, "dry_run": True}), 422)
+    problem(idle_api.http.post(path, params={"held": True}, headers=bearer(secret)), 403)
+    assert "dry_run" in problem(idle_api.http.post(path, params={"held": True, "dry_run": True}), 422)
 
     accepted = site.admin("POST", "reports/accept", params={"held": True})
     assert (accepted["reports"], held_back(site)) == (36, [])
-    run_jobs(api)
-    assert api.job(accepted["job"])["published"]
+    run_jobs(idle_api)
+    assert idle_api.job(accepted["job"])["published"]
     recalibrate(site)
     assert held_back(site) == []
     assert len(site.admin("GET", "cells")) == 2 * len(building.PLACES)

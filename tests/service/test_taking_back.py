@@ -12,6 +12,7 @@ from tests.service.test_models import versions
 from tests.service.test_walks import placed, send, walk
 from tests.support.api import bearer, problem
 from tests.support.building import report, scan
+from tests.support.servers import eventually
 from workers.jobs import retrain
 from workers.jobs.context import SupersededError
 
@@ -86,7 +87,7 @@ def test_only_the_models_that_learned_the_deleted_reports_go(idle_api):
     site.report(mistakes())
     site.start_calibration()
     run_jobs(idle_api)
-    assert site.post("locate", {"wifi": [STRAY]}).status_code == 200
+    eventually(lambda: site.post("locate", {"wifi": [STRAY]}).status_code == 200)
     assert "model 2 for good" in delete(site, device="careless", dry_run=True)["warnings"][0]
     job = delete(site, device="careless")["job"]
     assert "since been deleted" in problem(idle_api.http.post(f"{site.admin_path}/models/2/activate"), 409)

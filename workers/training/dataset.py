@@ -79,6 +79,8 @@ class TrainingSet:
     blur_cells: float  # how far from its place a scan still looks alike, in cell widths
     # For each feature: the old reports' values were filled in, not measured.
     filled: Bools | None = field(default=None, kw_only=True)
+    # features × bands: 1 where a feature is a level on that band. Bluetooth counts as one.
+    bands: Floats | None = field(default=None, kw_only=True)
     # (rows, other rows, shares, rng): `noisy` for a place that lies each share of the way to the other row's.
     crossed: Callable[[Ints, Ints, Floats, np.random.Generator], Floats] | None = field(default=None, kw_only=True)
 

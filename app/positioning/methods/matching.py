@@ -46,6 +46,7 @@ class Matching:
     """Each spot lists only the transmitters that are likeliest there, so the size follows the site's area."""
 
     shortlist: Linear  # scores the spots
+    bands: Floats  # transmitters × bands: 1 where it is on that band
     columns: Ints  # spots × listed
     rates: Floats  # the same shape: how often each is heard around the spot
     levels: Floats  # and how loud it then is
@@ -58,47 +59,27 @@ class Matching:
     def scores(self, values: Floats) -> Floats:
         if len(values) > SCANS_AT_ONCE:
             return np.vstack([self.scores(values[n : n + SCANS_AT_ONCE]) for n in range(0, len(values), SCANS_AT_ONCE)])
-        count = min(SHORTLIST, len(self.columns))
-        spots = self.shortlist.scores(values).argpartition(-count, axis=1)[:, -count:]
-        listed = values[np.arange(len(values))[:, None, None], self.columns[spots]]
-        asked = _Asked(listed, *np.add.reduce([values * values, values, np.sign(values)], axis=2, keepdims=True))
-        says = self.priors[spots] + self._by_scans(asked, spots) + self._by_map(asked, spots)[..., None]
+        count, rows = min(SHORTLIST, len(self.columns)), np.arange(len(values))[:, None, None]
+        # A scan with nothing on a band, or with no Bluetooth, is from a radio that does not listen there.
+        rough, listens = self.shortlist.scores(values), values @ self.bands > 0
+        if partly_deaf := not listens.all():
+            rough /= np.sqrt(listens @ self._band_shares + RARE)
+        spots = rough.argpartition(-count, axis=1)[:, -count:]
+        columns, scans, rates = self.columns[spots], self.scans[spots], self.rates[spots]
+        if partly_deaf:
+            audible = (listens @ self.bands.T)[rows, columns]
+            scans, rates = scans * audible[:, :, None], rates * audible
+        totals = np.add.reduce([values * values, values, np.sign(values)], axis=2, keepdims=True)
+        asked = _Asked(values[rows, columns], *totals)
+        says = self.priors[spots] + _by_scans(asked, scans) + _by_map(asked, rates, self.levels[spots])[..., None]
         weights = softmax(says.reshape(len(values), -1)).reshape(*says.shape, 1)
         return tallied(self.cells[spots], self.shares[spots] * weights, self.cell_count)
 
-    def _by_scans(self, asked: "_Asked", spots: Ints) -> Floats:
-        scans, listed = self.scans[spots], asked.listed[:, :, None]
-        power, loudness = (total[spots] for total in self._scan_totals)
-        lower = np.minimum(scans, listed)
-        both = np.sign(lower)
-        return _SCAN_PRODUCT(
-            1 - 2 * np.vecdot(lower, both) / (loudness + asked.loudness[..., None]),
-            1 - np.vecdot(lower, lower) / power,
-            (np.vecdot(both, np.abs(scans - listed)) + _UNSHARED_DIFFERENCE) / (np.vecdot(both, both) + 1),
-        )
-
-    def _by_map(self, asked: "_Asked", spots: Ints) -> Floats:
-        rates, levels, heard = self.rates[spots], self.levels[spots], np.sign(asked.listed)
-        power, readings = (total[spots] for total in self._map_totals)
-        differences, shared = asked.listed - levels, np.vecdot(rates, heard)
-        weighted, weight = rates * heard * differences, shared + _UNSHARED_WEIGHT
-        gain = np.vecdot(weighted, heard) / weight
-        squared = (np.vecdot(weighted, differences) + _UNSHARED_WEIGHT * _UNSHARED_DIFFERENCE**2) / weight
-        familiar: Floats = np.vecdot(np.log1p(rates / RARE), heard) / asked.readings
-        return _RATE_POWER * familiar + _MAP_PRODUCT(
-            1 - np.vecdot(rates * levels, asked.listed) / np.sqrt(power * asked.power),
-            squared,
-            squared - gain * gain,
-            1 - 2 * shared / (readings + asked.readings),
-        )
-
     @cached_property
-    def _scan_totals(self) -> tuple[Floats, Floats]:
-        return _power(self.scans), self.scans.sum(axis=-1)
-
-    @cached_property
-    def _map_totals(self) -> tuple[Floats, Floats]:
-        return _power(self.rates * self.levels), self.rates.sum(axis=-1)
+    def _band_shares(self) -> Floats:
+        """bands × spots: each one's part in the squared length by which the shortlist divides."""
+        squares = np.einsum("sl,slb->bs", (self.rates * self.levels**2) ** 2, self.bands[self.columns])
+        return np.asarray(squares / squares.sum(axis=0).clip(1e-9))
 
 
 class _Asked(NamedTuple):
@@ -119,6 +100,32 @@ class _Product:
 
 
 _SCAN_PRODUCT, _MAP_PRODUCT = _Product(_SCAN_TERMS), _Product(_MAP_TERMS)
+
+
+def _by_scans(asked: _Asked, scans: Floats) -> Floats:
+    listed = asked.listed[:, :, None]
+    lower = np.minimum(scans, listed)
+    both = np.sign(lower)
+    return _SCAN_PRODUCT(
+        1 - 2 * np.vecdot(lower, both) / (np.einsum("...i->...", scans) + asked.loudness[..., None]),
+        1 - np.vecdot(lower, lower) / _power(scans),
+        (np.vecdot(both, np.abs(scans - listed)) + _UNSHARED_DIFFERENCE) / (np.vecdot(both, both) + 1),
+    )
+
+
+def _by_map(asked: _Asked, rates: Floats, levels: Floats) -> Floats:
+    heard, means, differences = np.sign(asked.listed), rates * levels, asked.listed - levels
+    shared = np.vecdot(rates, heard)
+    weighted, weight = rates * heard * differences, shared + _UNSHARED_WEIGHT
+    gain = np.vecdot(weighted, heard) / weight
+    squared = (np.vecdot(weighted, differences) + _UNSHARED_WEIGHT * _UNSHARED_DIFFERENCE**2) / weight
+    familiar: Floats = np.vecdot(np.log1p(rates / RARE), heard) / asked.readings
+    return _RATE_POWER * familiar + _MAP_PRODUCT(
+        1 - np.vecdot(means, asked.listed) / np.sqrt(_power(means) * asked.power),
+        squared,
+        squared - gain * gain,
+        1 - 2 * shared / (rates.sum(axis=-1) + asked.readings),
+    )
 
 
 def _power(levels: Floats) -> Floats:

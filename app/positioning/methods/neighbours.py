@@ -20,15 +20,21 @@ class Neighbours:
     shares: Floats  # the same shape: how it splits its vote
     cell_count: int
     count: int
+    bands: Floats | None = None  # features × bands. One on which a scan has nothing is left out of the distance.
 
     @cached_property
     def _squared_lengths(self) -> Floats:
         return np.asarray(np.vecdot(self.references, self.references))
 
+    @cached_property
+    def _squared_by_band(self) -> Floats:
+        return self._squared_lengths[None] if self.bands is None else (self.references**2 @ self.bands).T
+
     def scores(self, values: Floats) -> Floats:
         scans = np.arange(len(values))[:, None]
         values = values.reshape(len(values), -1)
-        closeness = 2 * values @ self.references.T - self._squared_lengths
+        lengths = self._squared_lengths if self.bands is None else (values @ self.bands > 0) @ self._squared_by_band
+        closeness = 2 * values @ self.references.T - lengths
         nearest = np.argpartition(closeness, -self.count, axis=1)[:, -self.count :]
         squared = np.vecdot(values, values)[:, None] - closeness[scans, nearest]
         weights = 1 / np.sqrt(np.maximum(squared, 0) + 1e-4 * self._squared_lengths[nearest] + 1e-12)

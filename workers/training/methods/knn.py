@@ -1,5 +1,7 @@
 """Nearest neighbours: the baseline, and the classifier of the methods that only transform features."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
@@ -18,7 +20,7 @@ VOTE_CELLS = 4
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Neighbours:
     rows = reference_rows(training.dataset, training.features(np.arange(1)).size)
-    return neighbours(training.features(rows), training.dataset, rows)
+    return replace(neighbours(training.features(rows), training.dataset, rows), bands=training.bands)
 
 
 def reference_rows(dataset: Dataset, width: int) -> Ints:

@@ -30,6 +30,8 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
     levels, measured = dataset.survey.levels[:, columns], dataset.measured[:, old_columns]
 
     encoder = LevelEncoder(tuple(dataset.survey.transmitters[column] for column in columns))
+    names = [each.technology + dataset.survey.bands.get(each, "") for each in encoder.transmitters]
+    band = np.unique(names, return_inverse=True)[1]
     return [
         TrainingSet(
             encoder,
@@ -38,6 +40,7 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
             original=partial(_dense, measured),
             noisy=lambda rows, rng: _crossed(levels, rows, rows, np.zeros(len(rows)), rng),
             blur_cells=float(np.clip(BLUR * dataset.resolution_m / dataset.cell_size_m, *BLUR_CELLS_RANGE)),
+            bands=np.eye(band.max() + 1, dtype=np.float32)[band],
             filled=dataset.renewed[columns],
             crossed=partial(_crossed, levels),
         )

@@ -57,6 +57,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
     cells, shares = votes(dataset, cell.repeat(few), run_places)
     return Matching(
         shortlist=_shortlist(columns, rates * levels**2, scans.shape[1]),
+        bands=np.ones((scans.shape[1], 1), np.float32) if training.bands is None else training.bands,
         columns=columns,
         rates=rates,
         levels=levels,
