@@ -39,8 +39,9 @@ def fixes_by_model(
         scans = chosen[first : first + SCANS_AT_ONCE]
         beliefs = model.beliefs([[observations[scan]] for scan in scans])
         rows = model.cells.estimate(beliefs.probabilities).probabilities
-        for scan, row, trust, answer in zip(scans, rows, beliefs.trust, model.positions(beliefs, 0, 0), strict=True):
-            if trust >= MIN_TRUST and answer is not None and answer.floor is not None:
+        on_map = (beliefs.trust >= MIN_TRUST) & ~np.array(beliefs.outside)
+        for scan, row, usable, answer in zip(scans, rows, on_map, model.positions(beliefs, 0, 0), strict=True):
+            if usable and answer is not None and answer.floor is not None:
                 found.append((times[scan], answer.floor, *_peaks(row, cells, least_variance)))
     if not found:
         return RadioFixes.none()
