@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.reports import Location
 from hereabouts.wire.sites import DEFAULT_RADIUS_M
 from hereabouts.wire.walks import Anchor
@@ -38,6 +39,7 @@ class Geometry:
     origin: Origin | None = None
     radius_m: float = DEFAULT_RADIUS_M  # how far from the origin a latitude may lie
     zones: Zones = field(default_factory=Zones)
+    equipment: tuple[Equipment, ...] = ()  # as it was given, with canonical ids
 
     def check(self, place: Location | Anchor) -> None:
         """Refuses a place that is incomplete, or that this site cannot put on its map."""

@@ -37,6 +37,8 @@ class Observation:
     channels: Sequence[Channel] = ()
     ble: dict[str, float] = field(default_factory=dict)  # dBm
     frequency_mhz: dict[str, int] = field(default_factory=dict)  # of the Wi-Fi readings that gave one
+    ranges: dict[str, float] = field(default_factory=dict)  # metres, by anchor
+    range_accuracy_m: dict[str, float] = field(default_factory=dict)  # of the ranges that gave one
 
     def wifi_addresses(self) -> Collection[str]:
         return self.wifi.keys() | {channel.transmitter for channel in self.channels} if self.channels else self.wifi

@@ -8,6 +8,7 @@ from msgspec import Struct
 BEACON_MARK = "~"
 
 TransmitterState = Literal["alive", "new", "gone", "moved", "travelling"]
+Placing = Literal["listed", "sibling", "misplaced", "inferred"]
 
 
 class Score(Struct, kw_only=True):
@@ -40,6 +41,23 @@ class Transmitter(Struct, kw_only=True, omit_defaults=True):
     twin: str | None = None
 
 
+class TransmitterPlace(Struct, kw_only=True, omit_defaults=True):
+    """Where a model takes a transmitter or ranging anchor to hang.
+
+    It is `listed` in the equipment, the `sibling` of the listed address `of`, or `inferred` from scans. A `misplaced`
+    one is listed, but scans put it here: `off_m` from the list's place, or on another floor.
+    """
+
+    id: str
+    how: Placing
+    x: float | None = None
+    y: float | None = None
+    floor: int | None = None
+    zone: str | None = None
+    of: str | None = None
+    off_m: float | None = None
+
+
 class IgnoredDevice(Struct):
     """A device whose locations were left out, and why."""
 
@@ -63,6 +81,7 @@ class Record(Struct, kw_only=True):
     held_out: Score | None = None
     candidates: list[Candidate] = []
     transmitters: list[Transmitter] = []
+    equipment: list[TransmitterPlace] = []
     ignored_devices: list[IgnoredDevice] = []
     ignored_reports: int = 0
     place_errors: list[PlaceError] = []
