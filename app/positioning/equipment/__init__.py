@@ -1,0 +1,1 @@
+"""Positioning from where the hardware hangs, and from ranges to it."""
