@@ -9,7 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api import importing, keys, locating, monitoring, openapi, reporting, walks
-from app.api.admin import data, devices, imports, jobs, layout, models, qr, sites
+from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites
 from app.api.body_budget import BodyBudget
 from app.api.compat import find3, geolocation
 from app.api.direct_routing import route_directly
@@ -27,7 +27,7 @@ Press **Authorize** and paste a key. For a first position, run the examples of
 *Create Site*, *Send Reports* and, a few seconds later, *Locate Scan*.
 """
 _BUSIEST = locating, reporting, find3, geolocation
-_OTHERS = walks, importing, sites, keys, jobs, models, layout, data, imports, devices, qr, monitoring, pages
+_OTHERS = walks, importing, sites, keys, jobs, models, layout, equipment, data, imports, devices, qr, monitoring, pages
 
 
 def create_app(settings: Settings) -> FastAPI:

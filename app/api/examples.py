@@ -5,7 +5,11 @@ from app.api.access import EXAMPLE_SITE
 _FIRST, _SECOND = "02:00:00:00:00:01", "02:00:00:00:00:02"
 
 SITE = {"id": EXAMPLE_SITE, "cell_size_m": 1.2}
-SCAN = {"wifi": [{"bssid": _FIRST, "rssi": -47}, {"bssid": _SECOND, "rssi": -72}]}
+EQUIPMENT = [{"id": _FIRST, "x": 0, "y": 3, "height_m": 2.4}, {"id": _SECOND, "x": 16, "y": 3, "height_m": 2.4}]
+SCAN = {
+    "wifi": [{"bssid": _FIRST, "rssi": -47}, {"bssid": _SECOND, "rssi": -72}],
+    "ranges": [{"id": _FIRST, "distance_m": 2.6, "accuracy_m": 0.4}],
+}
 OTHER_SCAN = {"wifi": [{"bssid": _FIRST, "rssi": -74}, {"bssid": _SECOND, "rssi": -45}]}
 WIFI_QUERY = [f"{_FIRST},-47", f"{_SECOND},-72"]
 REPORTS = [{**SCAN, "location": {"x": 2, "y": 3}}, {**OTHER_SCAN, "location": {"x": 14, "y": 3}}]

@@ -24,6 +24,7 @@ _TOP = parameter("top", _Top, f"How many of the likeliest cells to list. {DEFAUL
 _IN_URL = (
     parameter("wifi", list[str], "BSSID,RSSI for each access point.", examples.WIFI_QUERY),
     parameter("ble", list[str], "ID,RSSI for each beacon."),
+    parameter("ranges", list[str], "ID,METRES for each range."),
     parameter("device", Name, "Tracks the device of this name."),
 )
 
@@ -42,7 +43,8 @@ async def locate_by_url(request: Request) -> Response:
     """Locates a scan that is spelled out in the URL, for devices that cannot POST."""
     service, key, site = await enter(request, "requester")
     given = request.query_params
-    asked, top = question(typed_query(given.getlist("wifi"), given.getlist("ble"), given.get("device"))), _top(request)
+    query = typed_query(given.getlist("wifi"), given.getlist("ble"), given.getlist("ranges"), given.get("device"))
+    asked, top = question(query), _top(request)
     await store_pinned(service, key, site, [asked.query])
     response = answer(await locate(service, key, site, asked, top))
     response.headers["Cache-Control"] = "no-store"

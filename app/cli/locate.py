@@ -26,6 +26,9 @@ def locate(
     file: Annotated[Path | None, typer.Argument(help="Any file that `import` reads, or - for standard input.")] = None,
     wifi: Annotated[list[str] | None, typer.Option(metavar="BSSID,RSSI", help="Once for each access point.")] = None,
     ble: Annotated[list[str] | None, typer.Option(metavar="ID,RSSI", help="Once for each beacon.")] = None,
+    ranges: Annotated[
+        list[str] | None, typer.Option("--range", metavar="ID,METRES", help="Once for each range.")
+    ] = None,
     top: Annotated[int, typer.Option(min=0, max=MAX_LISTED_CELLS, help="How many of the likeliest cells to list.")] = 0,
     site: SiteOption = None,
     url: Url = None,
@@ -33,12 +36,12 @@ def locate(
     data_dir: DataDir = None,
 ) -> None:
     """Print where each scan was taken, or why that is unknown, as a line of JSON. Nothing is stored."""
-    if (file is None) == (not wifi and not ble):
+    if (file is None) == (not (wifi or ble or ranges)):
         raise InvalidInputError("give either a file of scans, or readings such as --wifi 02:00:00:00:00:01,-61")
     with connect(url, key, data_dir) as client:
         site = chosen_site(client, site)
         if file is None:
-            _show(client.locate(site, typed_query(wifi or [], ble or []), top))
+            _show(client.locate(site, typed_query(wifi or [], ble or [], ranges or []), top))
         else:
             _locate_file(client, site, file, replace(options, unlabelled=True), top)
 

@@ -46,7 +46,7 @@ def located_rows(
             for t, scan in [(s.t, s) for s in row.item.scans] if isinstance(row.item, Walk) else [(None, row.item)]:
                 waiting.append((Label(row.id, row.file, row.line, t), None))
                 # Only the readings: with its device, the scan would be tracked.
-                yield Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi)
+                yield Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, ranges=scan.ranges)
 
     def unread() -> Iterator[tuple[Label, Miss]]:
         while waiting and (miss := waiting[0][1]):

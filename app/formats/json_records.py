@@ -111,8 +111,8 @@ def _given_id(fields: dict[str, msgspec.Raw]) -> str | None:
 
 
 def _tidied(report: Report) -> Report:
-    if not (report.wifi or report.ble or report.csi):
-        raise InvalidInputError("the scan has no readings: give `wifi`, `ble` or `csi`")
+    if not (report.wifi or report.ble or report.csi or report.ranges):
+        raise InvalidInputError("the scan has no readings: give `wifi`, `ble`, `csi` or `ranges`")
     if place := report.location:
         if (place.x is None) != (place.y is None) or (place.lat is None) != (place.lon is None):
             raise InvalidInputError("the location has one coordinate: give `x` and `y`, or `lat` and `lon`")
@@ -124,6 +124,9 @@ def _tidied(report: Report) -> Report:
             reading.bssid, reading.rssi = canonical_id(reading.bssid), values.whole_if_possible(reading.rssi)
         for beacon in report.ble:
             beacon.id, beacon.rssi = canonical_id(beacon.id), values.whole_if_possible(beacon.rssi)
+        for ranged in report.ranges:
+            ranged.id = canonical_id(ranged.id)
+        report.ranges.sort(key=attrgetter("id"))
         report.wifi.sort(key=attrgetter("bssid"))
         report.ble.sort(key=attrgetter("id"))
         report.time = report.time and report.time.astimezone(UTC)

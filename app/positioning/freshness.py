@@ -7,25 +7,34 @@ from typing import TypeVar
 from app.positioning.observation import Channel, Observation
 from app.positioning.packet_levels import without_gaps
 from hereabouts.wire.levels import is_measured
-from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
 MAX_READING_AGE_MS = 5_000
 
-_Reading = TypeVar("_Reading", WifiReading, BleReading)
+_Reading = TypeVar("_Reading", bound=WifiReading | BleReading | RangeReading)
 
 
-def observe(wifi: Sequence[WifiReading], ble: Sequence[BleReading], channels: Sequence[Channel] = ()) -> Observation:
-    """For a stored scan, which may hold levels that mean "unknown". `wifi` and `ble` hold canonical ids, each once."""
+def observe(
+    wifi: Sequence[WifiReading],
+    ble: Sequence[BleReading],
+    channels: Sequence[Channel] = (),
+    ranges: Sequence[RangeReading] = (),
+) -> Observation:
+    """For a stored scan, which may hold levels that mean "unknown". Each list holds canonical ids, each once."""
     return observe_measured(
         [reading for reading in wifi if is_measured(reading.rssi)],
         [beacon for beacon in ble if is_measured(beacon.rssi)],
         [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels] or (),
+        ranges,
     )
 
 
 def observe_measured(
-    wifi: Sequence[WifiReading], ble: Sequence[BleReading], channels: Sequence[Channel]
+    wifi: Sequence[WifiReading],
+    ble: Sequence[BleReading],
+    channels: Sequence[Channel],
+    ranges: Sequence[RangeReading] = (),
 ) -> Observation:
     """For a scan whose every level is a measurement."""
     heard = _fresh(wifi)
@@ -34,7 +43,15 @@ def observe_measured(
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
     frequencies = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
-    return Observation(levels, channels, {beacon.id: beacon.rssi for beacon in _fresh(ble)} if ble else {}, frequencies)
+    beacons = {beacon.id: beacon.rssi for beacon in _fresh(ble)} if ble else {}
+    if not ranges:
+        return Observation(levels, channels, beacons, frequencies)
+    # A range is too exact to be used late, unless the whole scan is.
+    readings: list[WifiReading | BleReading | RangeReading] = [*wifi, *ble, *ranges]
+    ranged = [reading for reading in _fresh(readings) if isinstance(reading, RangeReading)]
+    distances = {reading.id: reading.distance_m for reading in ranged}
+    accuracies = {reading.id: reading.accuracy_m for reading in ranged if reading.accuracy_m}
+    return Observation(levels, channels, beacons, frequencies, distances, accuracies)
 
 
 def _fresh(readings: Sequence[_Reading]) -> Sequence[_Reading]:

@@ -41,6 +41,7 @@ def _reports(database: Database, site: Site) -> Iterator[Report]:
             wifi=scan.wifi,
             ble=scan.ble,
             csi=[packed.entry() for packed in scan.csi],
+            ranges=scan.ranges,
             location=reports.location_of(row),
             time=row.time,
             id=row.id,

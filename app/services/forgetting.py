@@ -52,6 +52,13 @@ class Change:
         if period < row.period:
             jobs.restart_calibration(self.connection, row.pk)
 
+    def equipment_moved(self, reason: str, urgent: bool = True) -> None:
+        """The next model takes the active one's place. Unless it is `urgent`, `auto_calibrate` decides on a job."""
+        row = sites.get(self.connection, self.before.pk)
+        sites.change(self.connection, row.pk, equipment_changes=row.equipment_changes + 1)
+        if row.settings.auto_calibrate or (urgent and (row.active_version or row.period)):
+            self.job = job_queue.queue_calibration(self.connection, row.pk, reason)
+
     def warn_of_loss(self, versions: set[int]) -> None:
         if lost := sorted(versions - self._lost):
             self._lost |= versions

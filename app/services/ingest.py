@@ -20,7 +20,7 @@ from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
 from app.storage import batches, layout, reports, sites, zones
 from app.storage.columns import now
 from app.storage.reports import StoredReport
-from app.storage.scan_blobs import StoredScan, pack_scan, unpack_scan
+from app.storage.scan_blobs import StoredScan, unpack_scan
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.levels import is_measured
@@ -120,7 +120,7 @@ def _draft(
         report.id or f"{_ID_PREFIX}{next(_id_numbers):010x}",
         measured,
         *(at.x, at.y, at.lat, at.lon, at.floor, at.accuracy_m, at.zone and tidy_name(at.zone)),
-        pack_scan(scan.wifi, scan.ble, scan.channels),
+        scan.packed(),
         None,
         sender.key_id,
         pin.batch if pin else sender.batch.id if sender.batch else None,

@@ -49,7 +49,7 @@ def question(query: Query) -> Question:
     if query.time:
         ingest.check_time(query.time, now())
     scans = [tidied for scan in (*query.scans, query) if (tidied := tidy(scan))]
-    last = Scan(wifi=scans[-1].wifi, ble=scans[-1].ble) if scans and query.device else None
+    last = Scan(wifi=scans[-1].wifi, ble=scans[-1].ble, ranges=scans[-1].ranges) if scans and query.device else None
     return Question(query, [scan.observation() for scan in scans], last)
 
 
@@ -113,7 +113,7 @@ def _chunks(indices: list[int], questions: Sequence[Question], cells: int) -> It
 
 async def _beliefs(service: Service, site: Site, active: Active, bursts: list[list[Observation]]) -> Beliefs:
     csi_values = sum([channel.values.size for burst in bursts for scan in burst for channel in scan.channels])
-    readings = sum([len(scan.wifi) + len(scan.ble) for burst in bursts for scan in burst])
+    readings = sum([len(scan.wifi) + len(scan.ble) + len(scan.ranges) for burst in bursts for scan in burst])
     if csi_values > _HEAVY_CSI_VALUES or readings > _HEAVY_READINGS:
         beliefs = await asyncio.to_thread(active.model.beliefs, bursts)
     else:

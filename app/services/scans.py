@@ -1,5 +1,6 @@
 """Scans as they are sent, made fit to store and to locate."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from app.positioning.freshness import observe_measured
 from app.positioning.observation import Channel, Observation
 from app.services.csi_entries import read_entry
-from hereabouts.wire.levels import is_measured, refuse_another_unit
-from hereabouts.wire.scans import BleReading, Scan, WifiReading
+from app.storage.scan_blobs import pack_scan
+from hereabouts.errors import InvalidInputError
+from hereabouts.wire.levels import RANGE_LIMITS_M, is_measured, is_range, refuse_another_unit
+from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id
 
 EMPTY_SCAN = (
-    "the scan is empty: it needs a reading in `wifi`, `ble` or `csi` "
+    "the scan is empty: it needs a reading in `wifi`, `ble`, `csi` or `ranges` "
     "(networks named …_nomap do not count, nor does an `rssi` that is no negative dBm, such as 0 or 127)"
 )
 _OPT_OUT_SUFFIX = "_nomap"
@@ -27,14 +30,19 @@ class TidyScan:
     wifi: list[WifiReading]
     ble: list[BleReading]
     channels: list[Channel]
+    ranges: list[RangeReading]
     warnings: list[str]
     opted_out: list[str]
 
     def __bool__(self) -> bool:
-        return bool(self.wifi or self.ble or self.channels)
+        return bool(self.wifi or self.ble or self.channels or self.ranges)
 
     def observation(self) -> Observation:
-        return observe_measured(self.wifi, self.ble, [_single_precision(channel) for channel in self.channels])
+        channels = [_single_precision(channel) for channel in self.channels]
+        return observe_measured(self.wifi, self.ble, channels, self.ranges)
+
+    def packed(self) -> bytes:
+        return pack_scan(self.wifi, self.ble, self.channels, self.ranges)
 
 
 def tidy(scan: Scan) -> TidyScan:
@@ -62,13 +70,39 @@ def tidy(scan: Scan) -> TidyScan:
     if scan.ble and not ble:
         refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
 
-    tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], opted_out)
+    tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], [], opted_out)
     for entry in scan.csi:
         channels, warning = read_entry(entry)
         tidied.channels += [channel for channel in channels if channel.transmitter not in opted_out]
         if warning:
             tidied.warnings.append(warning)
+    if scan.ranges:
+        _add_ranges(tidied, scan.ranges)
     return tidied
+
+
+def _add_ranges(tidied: TidyScan, given: list[RangeReading]) -> None:
+    ranges: dict[str, RangeReading] = {}
+    for reading in given:
+        reading.id, reading.accuracy_m = canonical_id(reading.id), reading.accuracy_m or None
+        if not is_range(reading.distance_m):
+            continue
+        if reading.id not in ranges or _range_rank(reading) < _range_rank(ranges[reading.id]):
+            ranges[reading.id] = reading
+    if not ranges:
+        complaint = (
+            f"no `distance_m` in `ranges` is between {RANGE_LIMITS_M[0]} and {RANGE_LIMITS_M[1]} m, with values such "
+            f"as {given[0].distance_m:g}: give metres, and leave out one-sided ranges"
+        )
+        if not tidied:
+            raise InvalidInputError(complaint)
+        tidied.warnings.append(complaint)
+    tidied.ranges = [reading for reading in ranges.values() if reading.id not in tidied.opted_out]
+
+
+def _range_rank(reading: RangeReading) -> tuple[float, float, float]:
+    """The fresher one counts, then the more exact, and then the shorter, since echoes make ranges long."""
+    return reading.age_ms or 0, reading.accuracy_m or math.inf, reading.distance_m
 
 
 def _rank(reading: WifiReading | BleReading) -> tuple[float, float]:

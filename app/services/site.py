@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from app.positioning.geometry import Geometry
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
-from app.storage import layout, zones
+from app.storage import equipment, layout, zones
 from app.storage.sites import SiteRow
 from hereabouts.wire.sites import Pin, SiteSettings
 
@@ -26,6 +26,7 @@ class Site:
     @classmethod
     def of(cls, connection: Connection, row: SiteRow) -> Self:
         settings, drawn = row.settings, Zones(zones.every(connection, row.pk, only_defined=True))
-        geometry = Geometry(settings.cell_size_m, Origin.of(settings.origin), settings.radius_m, drawn)
+        listed = tuple(equipment.every(connection, row.pk))
+        geometry = Geometry(settings.cell_size_m, Origin.of(settings.origin), settings.radius_m, drawn, listed)
         pins = layout.pins_of(connection, row.pk)
         return cls(row.pk, row.id, row.revision, settings, geometry, pins, row.active_version)

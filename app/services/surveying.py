@@ -18,7 +18,7 @@ async def store_pinned(service: Service, key: KeyInfo, site: Site, queries: Iter
     if not (site.pins and may(key, "reporter")):
         return
     reports = [
-        Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, time=query.time, device=query.device)
+        Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, ranges=scan.ranges, time=query.time, device=query.device)
         for query in queries
         if ingest.pin_of(site, key.id, query.device, query.time or now())
         for scan in (*query.scans, query)

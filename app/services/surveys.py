@@ -32,9 +32,9 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
         if scan.csi:
             square = None if place.x is None or place.y is None else (place.x // cell_size_m, place.y // cell_size_m)
             sample.offer(len(only_csi), (place.floor, square or place.zone), scan.csi)
-        only_csi.append(not (scan.wifi or scan.ble))
+        only_csi.append(bool(scan.csi) and not (scan.wifi or scan.ble))
         links = [Channel(each.transmitter, _NO_PACKETS, np.array(each.rssi)) for each in scan.csi if each.rssi]
-        observation = observe(scan.wifi, scan.ble, links)
+        observation = observe(scan.wifi, scan.ble, links, scan.ranges)
         observation.channels = ()
         standing = Standing.ESTABLISHED if row.period < judged_periods else Standing.UNJUDGED
         return Entry(

@@ -75,7 +75,7 @@ def _checked(site: Site, walk: Walk) -> Walk:
     for scan in sorted(walk.scans, key=lambda scan: scan.t):
         if tidied := tidy(scan):
             csi = [PackedChannel.of(channel).entry() for channel in tidied.channels] if tidied.opted_out else scan.csi
-            heard.append(TimedScan(t=scan.t, wifi=tidied.wifi, ble=tidied.ble, csi=csi))
+            heard.append(TimedScan(t=scan.t, wifi=tidied.wifi, ble=tidied.ble, csi=csi, ranges=tidied.ranges))
     if not (heard or walk.gnss or walk.anchors or walk.imu.accelerometer):
         raise InvalidInputError("the walk is empty: it needs `scans`, `gnss`, `anchors` or accelerometer rows in `imu`")
     return replace(walk, scans=heard)

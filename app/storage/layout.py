@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection, delete, func, select
 
 from app.storage.database import upsert
-from app.storage.tables import floors, pins, reports
+from app.storage.tables import equipment, floors, pins, reports
 from hereabouts.wire.sites import FloorInfo, Pin, Plan
 
 
@@ -17,7 +17,8 @@ def add_floors(connection: Connection, site_pk: int, numbers: Collection[int]) -
 
 def remove_unused_floors(connection: Connection, site_pk: int) -> None:
     placed = (reports.c.site_pk == site_pk) & (reports.c.x.is_not(None) | reports.c.lat.is_not(None))
-    used = select(func.coalesce(reports.c.floor, 0)).where(placed)
+    equipped = select(equipment.c.floor).where(equipment.c.site_pk == site_pk, equipment.c.floor.is_not(None))
+    used = select(func.coalesce(reports.c.floor, 0)).where(placed).union(equipped)
     connection.execute(
         delete(floors).where(floors.c.site_pk == site_pk, floors.c.plan.is_(None), floors.c.floor.not_in(used))
     )

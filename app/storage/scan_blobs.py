@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.positioning.observation import Channel
-from hereabouts.wire.scans import BleReading, CsiEntry, WifiReading
+from hereabouts.wire.scans import BleReading, CsiEntry, RangeReading, WifiReading
 
 _NARROW_TYPES = ("i1", "<i2", "<i4", "<f4")
 _EVERY = slice(None)
@@ -47,14 +47,17 @@ class StoredScan(msgspec.Struct, omit_defaults=True):
     wifi: list[WifiReading] = []
     ble: list[BleReading] = []
     csi: list[PackedChannel] = []
+    ranges: list[RangeReading] = []
 
 
 _encode = msgspec.msgpack.Encoder().encode
 unpack_scan = msgspec.msgpack.Decoder(StoredScan).decode
 
 
-def pack_scan(wifi: list[WifiReading], ble: list[BleReading], channels: Sequence[Channel]) -> bytes:
-    return _encode(StoredScan(wifi, ble, [PackedChannel.of(channel) for channel in channels]))
+def pack_scan(
+    wifi: list[WifiReading], ble: list[BleReading], channels: Sequence[Channel], ranges: Sequence[RangeReading] = ()
+) -> bytes:
+    return _encode(StoredScan(wifi, ble, [PackedChannel.of(channel) for channel in channels], list(ranges)))
 
 
 def _narrowest(values: NDArray[Any]) -> NDArray[Any]:

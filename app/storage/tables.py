@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from app.storage.columns import Json, Moment, Serial
+from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
 from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
 
@@ -79,6 +80,9 @@ sites = Table(
     _counter("resets"),
     _counter("resets_honoured"),
     Column("void_from_period", BigInteger, nullable=False, server_default="0"),
+    # While these differ, no calibration has seen the equipment where it is now.
+    Column("equipment_changes", BigInteger, nullable=False, server_default="0"),
+    Column("equipment_changes_honoured", BigInteger, nullable=False, server_default="0"),
     Column("locate_totals", Json(SignalTotals)),
     Column("drift", Json(Drift)),
     _counter("arrivals_assessed"),
@@ -114,6 +118,17 @@ zones = Table(
     Column("folded", Text, nullable=False, server_default=""),  # what all spellings of the name have in common
     Column("defined", Boolean, nullable=False, server_default=true()),  # or else it lasts while reports name it
     Index(None, "site_pk", "folded", unique=True),
+)
+
+equipment = Table(
+    "equipment",
+    metadata,
+    _site(primary_key=True),
+    Column("number", Integer, primary_key=True),  # its place in the list
+    Column("entry", Json(Equipment), nullable=False),
+    # These two keep a zone or a floor in being that no report names.
+    Column("zone", Text),
+    Column("floor", Integer),
 )
 
 pins = Table(

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, func, select
 from app.positioning.zone_names import folded
 from app.storage.chunks import chunks
 from app.storage.database import upsert
-from app.storage.tables import reports, zones
+from app.storage.tables import equipment, reports, zones
 from hereabouts.wire.sites import Zone
 
 
@@ -45,4 +45,6 @@ def remove(connection: Connection, site_pk: int, name: str) -> bool:
 
 def remove_unused(connection: Connection, site_pk: int) -> None:
     used = exists().where(reports.c.site_pk == site_pk, reports.c.zone == zones.c.name)
-    connection.execute(delete(zones).where(zones.c.site_pk == site_pk, ~zones.c.defined, ~used))
+    equipped = select(equipment.c.zone).where(equipment.c.site_pk == site_pk, equipment.c.zone.is_not(None))
+    unused = ~zones.c.defined, ~used, zones.c.name.not_in(equipped)
+    connection.execute(delete(zones).where(zones.c.site_pk == site_pk, *unused))

@@ -17,13 +17,14 @@ from hereabouts.errors import (
 )
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell, Fingerprint
+from hereabouts.wire.equipment import Equipment, EquipmentChange, HeardRadio
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
-from hereabouts.wire.scans import BleReading, CsiEntry, Scan, WifiReading
+from hereabouts.wire.scans import BleReading, CsiEntry, RangeReading, Scan, WifiReading
 from hereabouts.wire.selections import Selection
 from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
 from hereabouts.wire.walks import Anchor, GnssFix, Imu, PlacedWalk, TimedScan, TrackPoint, Walk
@@ -52,6 +53,8 @@ __all__ = [
     "Consequences",
     "CsiEntry",
     "DevicePosition",
+    "Equipment",
+    "EquipmentChange",
     "Erasure",
     "Event",
     "Fingerprint",
@@ -59,6 +62,7 @@ __all__ = [
     "Frame",
     "GeoOrigin",
     "GnssFix",
+    "HeardRadio",
     "HereaboutsError",
     "Imu",
     "InvalidInputError",
@@ -75,6 +79,7 @@ __all__ = [
     "PlacedWalk",
     "Position",
     "Query",
+    "RangeReading",
     "RateLimitedError",
     "Receipt",
     "Remark",

@@ -11,7 +11,6 @@ from app.services.site import Site
 from app.storage import jobs, layout, reports, sites, walks
 from app.storage.jobs import Claim
 from app.storage.reports import StoredReport
-from app.storage.scan_blobs import pack_scan
 from app.storage.tables import reports as report_table
 from app.storage.tables import walks as walk_table
 from hereabouts.wire.walks import PlacedWalk, TrackPoint
@@ -42,7 +41,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             lat=None,
             lon=None,
             zone=None,
-            scan=pack_scan(scan.wifi, scan.ble, scan.channels),
+            scan=scan.packed(),
             walk_pk=claim.walk_pk,
             key_id=found[0].key_id,
             batch=found[0].batch,

@@ -44,8 +44,11 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             connection, site.pk, period=before.period + 1, period_start=now(), arrivals_before_period=before.arrivals
         )
     void = before.resets != before.resets_honoured
-    active = None if void else context.models.load_if_readable(site.pk)
     survey, pks = _read(database, site, before)
+    moved = before.equipment_changes != before.equipment_changes_honoured
+    # A model that rests on an earlier list alone has nothing to teach the next.
+    cold = void or (moved and not survey.labelled.any())
+    active = None if cold else context.models.load_if_readable(site.pk)
     survey, placements = _with_refined_walks(database, site, survey, progress)
     result, too_little = None, ""
     try:
@@ -72,16 +75,19 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         if void:
             forgetting.remove_void_models(connection, current)
             sites.change(connection, site.pk, resets_honoured=before.resets)
+        withdraws = void or (moved and claim.method in (None, "auto") and bool(current.active_version))
+        if result or claim.method in (None, "auto"):
+            sites.change(connection, site.pk, equipment_changes_honoured=before.equipment_changes)
         if result:
             holds.put(connection, _changed_holds(survey, pks, result.doubt))
             _store_model(connection, claim, before, current, result, weights, len(survey))
-        elif void:
+        elif withdraws:
             versions.serve(connection, site.pk, None)
             jobs.succeed(connection, claim, f"the site now has no model, because {too_little}")
         sites.change(connection, site.pk, retention_ran=None)
     if void:
         database.scrub()
-    elif not result:
+    if not (result or withdraws):
         raise ConflictError(too_little)
 
 
@@ -134,7 +140,11 @@ def _store_model(
     from workers.training.selection.promotion import objection
 
     chosen_meanwhile = (site.active_version, site.rolled_back) != (before.active_version, before.rolled_back)
-    refusal = objection(claim.method or "auto", result.comparison, before.rolled_back, chosen_meanwhile)
+    comparison, rolled_back = result.comparison, before.rolled_back
+    if comparison and before.equipment_changes != before.equipment_changes_honoured:
+        # An admin has said where things hang now. Only harm at surveyed places outweighs that.
+        comparison, rolled_back = comparison._replace(forgets=False, new_loss_m=0.0), False
+    refusal = objection(claim.method or "auto", comparison, rolled_back, chosen_meanwhile)
     version, record = site.last_version + 1, result.record
     sites.change(connection, site.pk, last_version=version)
     models.add(

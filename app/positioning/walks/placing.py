@@ -65,7 +65,10 @@ def _fresh(recording: ScannedWalk, reckoning: Reckoning) -> Bools:
     for number in np.argsort(times, kind="stable"):
         scan = recording.observations[number]
         repeated = len(scan.wifi.items() & original.wifi.items()) + len(scan.ble.items() & original.ble.items())
-        if not scan.channels and repeated > REPEATED_SHARE * (len(scan.wifi) + len(scan.ble)):
+        # Phones throttle scans and not ranging, so new ranges come with old levels.
+        measured_anew = scan.channels or scan.ranges != original.ranges
+        repeated += len(scan.ranges)
+        if not measured_anew and repeated > REPEATED_SHARE * (len(scan.wifi) + len(scan.ble) + len(scan.ranges)):
             fresh[number] = gone_m[number] - original_m <= STALE_AFTER_M
         else:
             original, original_m = scan, gone_m[number]

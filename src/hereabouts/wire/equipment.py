@@ -4,17 +4,59 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name
+from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
+from hereabouts.wire.jobs import Consequences
+
+MAX_EQUIPMENT = 10_000
+MAX_HEIGHT_M = 100
 
 
-class Equipment(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
-    """An access point's address, a beacon or a ranging anchor. It has `x` and `y`, `lat` and `lon`, or a `zone`."""
+class EquipmentPlace(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
+    """Where something hangs: at `x` and `y`, at `lat` and `lon`, or somewhere in a `zone`."""
 
-    id: str
     x: Coordinate | None = None
     y: Coordinate | None = None
     lat: Latitude | None = None
     lon: Longitude | None = None
     floor: Floor | None = None
     zone: Name | None = None
-    height_m: Annotated[float, Meta(ge=0, le=100, description="Above its floor.")] | None = None
+    height_m: Annotated[float, Meta(ge=0, le=MAX_HEIGHT_M, description="Above its floor.")] | None = None
+    name: Annotated[Name, Meta(description="For people. No position depends on it.")] | None = None
+
+
+class Equipment(EquipmentPlace, kw_only=True):
+    """An access point's address, a beacon or a ranging anchor. It has `x` and `y`, `lat` and `lon`, or a `zone`."""
+
+    id: str
+
+
+EquipmentList = Annotated[list[Equipment], Meta(max_length=MAX_EQUIPMENT)]
+
+
+class EquipmentEdit(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
+    """Entries to add or replace, and the ids of those to remove. All others stay."""
+
+    put: EquipmentList = []
+    remove: Annotated[list[str], Meta(max_length=MAX_EQUIPMENT)] = []
+
+
+class EquipmentChange(Consequences, kw_only=True):
+    """How many entries a request added, changed and removed, and how many are `listed` now."""
+
+    added: int
+    changed: int
+    removed: int
+    listed: int
+    notes: Annotated[list[str], Meta(description="How a file was read.")] = []
+
+
+class HeardRadio(Struct, omit_defaults=True, kw_only=True):
+    """The addresses of one radio that recent scans have heard, the strongest first."""
+
+    addresses: list[str]
+    names: Annotated[list[str], Meta(description="Of its networks.")] = []
+    rssi: Annotated[float | None, Meta(description="The strongest level, in dBm.")] = None
+    distance_m: Annotated[float | None, Meta(description="The shortest range.")] = None
+    scans: int
+    last_heard: Time
+    listed: Annotated[str | None, Meta(description="Its address in the equipment, if it has one there.")] = None

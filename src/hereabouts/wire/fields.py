@@ -17,6 +17,8 @@ MAX_LISTED_CELLS = 10_000
 MAX_COORDINATE_M = 2e7
 MAX_FLOOR = 1_000
 MAX_WALK_S = 86_400
+# Wide enough for whatever a phone's 32-bit count of millimetres holds. `levels.py` tells which are measurements.
+MAX_DISTANCE_M = 1e7
 # Wide enough for any driver's way to say "unknown". `levels.py` tells which values are measurements.
 MAX_RSSI = 2**32
 
@@ -25,6 +27,7 @@ Dbm = Annotated[int, Meta(ge=-MAX_RSSI, le=MAX_RSSI)] | Annotated[float, Meta(ge
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M)]
 Latitude = Annotated[float, Meta(ge=-90, le=90)]
 Longitude = Annotated[float, Meta(ge=-180, le=180)]
+Distance = Annotated[float, Meta(ge=-MAX_DISTANCE_M, le=MAX_DISTANCE_M)]
 Floor = Annotated[int, Meta(ge=-MAX_FLOOR, le=MAX_FLOOR)]
 Radius = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=-MAX_WALK_S, le=MAX_WALK_S)]

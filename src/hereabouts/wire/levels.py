@@ -1,4 +1,4 @@
-"""Which values of `rssi` are measurements."""
+"""Which values of `rssi` and `distance_m` are measurements."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,17 @@ from hereabouts.errors import InvalidInputError
 UNKNOWN_MARKS = (0, 127)
 # A few radios give such a level when they all but touch the transmitter, or hear nothing. Beyond it lie other units.
 _CONCEIVABLE_DBM = -130, 10
+# Further than Wi-Fi or UWB reaches in a building. An anchor's offset can make a range negative, but not by as much.
+RANGE_LIMITS_M = -100, 500
 
 
 def is_measured(dbm: float) -> bool:
     """Drivers write "unknown" as -127 and -128 too."""
     return -127 < dbm < 0
+
+
+def is_range(distance_m: float) -> bool:
+    return RANGE_LIMITS_M[0] <= distance_m <= RANGE_LIMITS_M[1]
 
 
 def refuse_another_unit(field: str, levels: Sequence[float]) -> None:

@@ -43,7 +43,7 @@ class Position(Struct, omit_defaults=True, kw_only=True):
 
 
 class DevicePosition(Position, kw_only=True):
-    """A tracked device's last answer, and the signal strengths that it came from."""
+    """A tracked device's last answer, and the signal strengths and ranges that it came from."""
 
     device: str
     time: Time

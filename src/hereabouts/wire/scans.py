@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hereabouts.wire.fields import MAX_CSI_ENTRIES, MAX_READINGS, Dbm
+from hereabouts.wire.fields import MAX_CSI_ENTRIES, MAX_DISTANCE_M, MAX_READINGS, Dbm, Distance
 
 CaptureFormat = Literal["nexmon", "intel5300", "atheros", "esp32", "feitcsi"]
 CsiArray = Annotated[list[list[list[float]]], Meta(description="Packets × antenna links × subcarriers.")]
@@ -29,6 +29,17 @@ class BleReading(Struct, omit_defaults=True, gc=False):
     age_ms: Age | None = None
 
 
+class RangeReading(Struct, omit_defaults=True, gc=False):
+    """The measured distance to an access point or anchor, by Wi-Fi RTT or UWB. It may be negative."""
+
+    id: str
+    distance_m: Distance
+    accuracy_m: (
+        Annotated[float, Meta(ge=0, le=MAX_DISTANCE_M, description="A standard deviation. 0 means unknown.")] | None
+    ) = None
+    age_ms: Age | None = None
+
+
 class CsiEntry(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Channel state information, as `real` and `imag`, as linear `amplitude`, or as a capture tool's own `data`."""
 
@@ -47,3 +58,4 @@ class Scan(Struct, omit_defaults=True, kw_only=True):
     wifi: Annotated[list[WifiReading], Meta(max_length=MAX_READINGS)] = []
     ble: Annotated[list[BleReading], Meta(max_length=MAX_READINGS)] = []
     csi: Annotated[list[CsiEntry], Meta(max_length=MAX_CSI_ENTRIES)] = []
+    ranges: Annotated[list[RangeReading], Meta(max_length=MAX_READINGS)] = []

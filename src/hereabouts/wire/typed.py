@@ -10,9 +10,14 @@ from hereabouts.wire.positions import Query
 from hereabouts.wire.reports import Location
 
 
-def typed_query(wifi: Sequence[str], ble: Sequence[str], device: str | None = None) -> Query:
-    """Each reading is `ADDRESS,RSSI`."""
-    query: Query = typed({"wifi": _readings(wifi, "bssid"), "ble": _readings(ble, "id"), "device": device}, Query)
+def typed_query(wifi: Sequence[str], ble: Sequence[str], ranges: Sequence[str], device: str | None = None) -> Query:
+    """Each reading is `ADDRESS,RSSI`, and each range `ADDRESS,METRES`."""
+    fields = {
+        "wifi": _readings(wifi, "bssid", "rssi"),
+        "ble": _readings(ble, "id", "rssi"),
+        "ranges": _readings(ranges, "id", "distance_m"),
+    }
+    query: Query = typed({**fields, "device": device}, Query)
     return query
 
 
@@ -37,11 +42,14 @@ def typed(text: object, shape: Any, context: str = "") -> Any:
         raise InvalidInputError(f"{context}{error}") from None
 
 
-def _readings(pairs: Sequence[str], id_field: str) -> list[dict[str, str]]:
+def _readings(pairs: Sequence[str], id_field: str, value_field: str) -> list[dict[str, str]]:
     readings = []
     for pair in pairs:
-        name, comma, rssi = pair.rpartition(",")
+        name, comma, value = pair.rpartition(",")
         if not comma:
-            raise InvalidInputError(f"{pair[:80]!r} is no reading: write ADDRESS,RSSI, as in 02:00:00:00:00:01,-61")
-        readings.append({id_field: name.strip(), "rssi": rssi.strip()})
+            what, example = ("RSSI", "-61") if value_field == "rssi" else ("METRES", "4.2")
+            raise InvalidInputError(
+                f"{pair[:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
+            )
+        readings.append({id_field: name.strip(), value_field: value.strip()})
     return readings
