@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
+from app.positioning.csi.encoder import CsiEncoder
 from app.positioning.csi.gain import Gains, GainScale, Receiver, measure_gains, with_gain_as_level
+from app.positioning.methods.parts import Expert
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry, Survey
+from hereabouts.wire.records import Transmitter
 from workers.training.dataset import Dataset
 from workers.training.gridding import numbered
 from workers.training.methods.csi.groups import adjacent_rows, group_means
-from workers.training.transmitters.states import find_states
+from workers.training.transmitters.states import TransmitterStates, find_states
 
 # Gain control leaves a dB or so, which may even follow the level. That is too little to rely on.
 LEAST_SPREAD_DB = 2.0
@@ -43,11 +46,31 @@ def levelled_scans(dataset: Dataset) -> tuple[list[Observation], tuple[GainScale
     levelled = with_gain_as_level(scans, gains, scales)
     if all(len(before.wifi) == len(after.wifi) for before, after in zip(scans, levelled, strict=True)):
         return scans, scales
-    # The search for twins has seen only the RSSIs so far.
+    survey, states = _with_states(dataset, levelled)
+    today = replace(survey, levels=states.levels)
+    return [today.observation(row) for row in range(len(today))], scales
+
+
+def with_gain_states(listed: list[Transmitter], dataset: Dataset, experts: Sequence[Expert]) -> list[Transmitter]:
+    """Adds to those `listed` by their RSSI what the gains that the `experts` read tell about each transmitter."""
+    encoders = (each.encoder for expert in experts for each in expert.pipelines)
+    scales = next((each.gain_scales for each in encoders if isinstance(each, CsiEncoder)), ())
+    if not scales:
+        return listed
+    scans = [dataset.survey.observation(row) for row in range(len(dataset))]
+    survey, states = _with_states(dataset, with_gain_as_level(scans, measure_gains(scans), scales))
+    by_id = {each.id: each for each in listed}
+    for each in states.describe(survey):
+        if each.id not in by_id or (each.twin and not by_id[each.id].twin):
+            by_id[each.id] = each
+    return list(by_id.values())
+
+
+def _with_states(dataset: Dataset, levelled: Sequence[Observation]) -> tuple[Survey, TransmitterStates]:
+    """The dataset's own search for twins has seen only the RSSIs."""
     heard = Survey.of(Entry(scan, time_s=0) for scan in levelled)
     survey = replace(dataset.survey, transmitters=heard.transmitters, levels=heard.levels)
-    today = replace(survey, levels=find_states(survey, dataset.visit, dataset.cell_size_m).levels)
-    return [today.observation(row) for row in range(len(today))], scales
+    return survey, find_states(survey, dataset.visit, dataset.cell_size_m)
 
 
 def _fit_scales(

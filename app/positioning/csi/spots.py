@@ -1,0 +1,26 @@
+"""How exact an answer is if the scan was recognised as a surveyed spot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.positioning.arrays import Floats
+from app.positioning.csi.encoder import CsiEncoder
+from app.positioning.csi.matching import Matcher
+from app.positioning.methods.parts import Features
+
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """It shares its encoder and matcher with one of the model's experts."""
+
+    encoder: CsiEncoder
+    matcher: Matcher
+    radius_m: Floats  # for each cell: how far from its place its surveyed spots lie
+
+    def radii_m(self, features: Features, elsewhere_m: float) -> Floats:
+        """Scans × cells: the radius if the scan is from that cell, on one of its spots or else anywhere in it."""
+        details = np.ascontiguousarray(features.values[:, : self.encoder.detail_width])
+        # The matcher's score is log(1 + the odds of standing on a spot).
+        between = np.where(features.present[:, None], np.exp(-self.matcher.scores(details)), 1)
+        return np.asarray(between * elsewhere_m + (1 - between) * np.minimum(self.radius_m, elsewhere_m))
