@@ -15,18 +15,26 @@ class Scores(NamedTuple):
     valid: Bools  # the scan has something that it can read
 
 
-def expert_scores(experts: Sequence[Expert], scans: Sequence[Observation], cells: int) -> list[Scores]:
+class Encodings(dict[FeatureEncoder, Features]):
+    """The features of some scans by each encoder, computed when they are first asked for."""
+
+    def __init__(self, scans: Sequence[Observation]) -> None:
+        self.scans = scans
+
+    def __missing__(self, encoder: FeatureEncoder) -> Features:
+        return self.setdefault(encoder, encoder.encode(self.scans))
+
+
+def expert_scores(experts: Sequence[Expert], scans: Sequence[Observation] | Encodings, cells: int) -> list[Scores]:
     """Each expert's scores, before its sharpness and weight. Experts that share an encoder share its features."""
-    encoded: dict[FeatureEncoder, Features] = {}
+    encoded = scans if isinstance(scans, Encodings) else Encodings(scans)
     found = []
     for expert in experts:
         summed = None
         for pipeline in expert.pipelines:
-            if pipeline.encoder not in encoded:
-                encoded[pipeline.encoder] = pipeline.encoder.encode(scans)
             own = _classified(pipeline.classifier, encoded[pipeline.encoder], cells)
             summed = own if summed is None else Scores(summed.logits + own.logits, summed.valid | own.valid)
-        found.append(summed or _abstention(len(scans), cells))
+        found.append(summed or _abstention(len(encoded.scans), cells))
     return found
 
 

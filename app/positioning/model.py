@@ -10,8 +10,9 @@ from math import hypot
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
-from app.positioning.blending import Scores, blend, expert_scores, softmax
+from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
+from app.positioning.csi.spots import Spots
 from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
 from app.positioning.methods.parts import Expert
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
@@ -38,6 +39,7 @@ class Beliefs:
     expected: Floats  # how many known ones a scan usually has at the likeliest cell
     trust: Floats  # 1 for an ordinary scan, less for one that barely matches the map, 0 when there is no answer
     outside: Sequence[bool]  # it is from beyond the surveyed ground
+    base_m: Sequence[float]  # that of the `Radius`, or less as far as CSI recognises a surveyed spot
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Model:
     known_share: float  # of a scan's transmitters, how many are usually known
     former: tuple[Expert, ...] = ()  # for scans of the hardware as it was, while a change of it is in doubt
     footprint: Footprint | None = None
+    spots: Spots | None = None
 
     @cached_property
     def transmitters(self) -> frozenset[TransmitterId]:
@@ -75,7 +78,8 @@ class Model:
     def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         """There is at least one burst, and each holds one or more scans from one spot."""
         scans = list(chain.from_iterable(bursts))
-        scores, valid = self._scores(scans)
+        encoded = Encodings(scans)
+        scores, valid = self._scores(encoded)
         if len(scans) > len(bursts):
             sizes = np.array([len(burst) for burst in bursts])
             starts = sizes.cumsum() - sizes
@@ -83,25 +87,28 @@ class Model:
             valid, counts = speaking > 0, np.maximum(speaking, 1)[:, None]
             scores = np.add.reduceat(scores, starts) / counts
             # The mean of the scores is robust, and the score of the mean scan has less noise, so each gets half.
-            merged = self._scores(list(map(_merged, bursts)))
+            merged = self._scores(Encodings(list(map(_merged, bursts))))
             scores = np.where(merged.valid[:, None], (scores + merged.logits) / 2, scores) * counts**BURST_EXPONENT
         # In plain Python, because one scan is the common case and NumPy takes a microsecond a call.
         matches = list(map(self._match, bursts, self.expected[scores.argmax(axis=1)].tolist(), valid.tolist()))
         heard, known, expected, trust = np.array(matches, np.float32).T
         if min(match[-1] for match in matches) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
-        return Beliefs(softmax(scores), heard, known, expected, trust, list(map(self._is_outside, bursts)))
+        probabilities, outside = softmax(scores), list(map(self._is_outside, bursts))
+        base_m = self._bases_m(encoded, bursts, probabilities)
+        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m)
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
         _, probabilities, places, spreads = self.cells.estimate(beliefs.probabilities)
         likeliest = _likeliest(probabilities, max(top, 1))
         shares = probabilities[np.arange(len(likeliest))[:, None], likeliest].round(_PROBABILITY_DIGITS)
-        base_m, gain, reach_m = self.radius.base_m, self.radius.gain, self.radius.reach_m
+        gain, reach_m = self.radius.gain, self.radius.reach_m
         described = self._described
         answers: list[Position | None] = []
-        for (x, y), spread_m, trust, outside, cells, cell_shares in zip(
+        for (x, y), base_m, spread_m, trust, outside, cells, cell_shares in zip(
             places.round(_MILLIMETRES).tolist(),
+            beliefs.base_m,
             spreads.tolist(),
             beliefs.trust.tolist(),
             beliefs.outside,
@@ -141,14 +148,24 @@ class Model:
             "check that this is the right site, or report scans from here with their location, then calibrate"
         )
 
-    def _scores(self, scans: Sequence[Observation]) -> Scores:
-        first = blend(self.experts, expert_scores(self.experts, scans, len(self.expected)))
+    def _bases_m(
+        self, encoded: Encodings, bursts: Sequence[Sequence[Observation]], probabilities: Floats
+    ) -> Sequence[float]:
+        if self.spots is None or not any(scan.channels for scan in encoded.scans):
+            return [self.radius.base_m] * len(bursts)
+        radii_m = self.spots.radii_m(encoded[self.spots.encoder], self.radius.base_m)
+        by_burst = np.split(radii_m, np.cumsum([len(burst) for burst in bursts[:-1]], dtype=int))
+        return [float(own.mean(axis=0) @ shares) for own, shares in zip(by_burst, probabilities, strict=True)]
+
+    def _scores(self, encoded: Encodings) -> Scores:
+        scans = encoded.scans
+        first = blend(self.experts, expert_scores(self.experts, encoded, len(self.expected)))
         if self.former and (rows := [row for row, scan in enumerate(scans) if self._sounds_as_before(scan)]):
             earlier = expert_scores(self.former, [scans[row] for row in rows], len(self.expected))
             first.logits[rows], first.valid[rows] = blend(self.former, earlier)
         if not self.fallbacks or first.valid.all():
             return first
-        spare = blend(self.fallbacks, expert_scores(self.fallbacks, scans, len(self.expected)))
+        spare = blend(self.fallbacks, expert_scores(self.fallbacks, encoded, len(self.expected)))
         return Scores(np.where(first.valid[:, None], first.logits, spare.logits), first.valid | spare.valid)
 
     def _is_outside(self, burst: Sequence[Observation]) -> bool:

@@ -20,6 +20,7 @@ from app.positioning.cells import Cells
 from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.gain import GainScale
 from app.positioning.csi.matching import Exemplars, Gated, Matcher
+from app.positioning.csi.spots import Spots
 from app.positioning.csi.trend_map import Guided, TrendMap
 from app.positioning.footprint import Footprint
 from app.positioning.methods.levels import LevelEncoder
@@ -66,6 +67,7 @@ _FORMS = {
         known_share="known_share",
         former="former",
         footprint="footprint",
+        spots="spots",
     ),
     "footprint": _form(Footprint, encoder="encoder", loudest_dbm="loudest_dbm", spots="spots"),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
@@ -126,6 +128,7 @@ _FORMS = {
     "csi exemplars": _form(Exemplars, details="details", cells="cells", cell_count="cell_count", decay="decay"),
     "csi matcher": _form(Matcher, exemplars="exemplars", steepness="steepness", threshold="threshold"),
     "csi gated": _form(Gated, classifier="classifier", matcher="matcher"),
+    "csi spots": _form(Spots, encoder="encoder", matcher="matcher", radius_m="radius_m"),
     "csi trends": _form(
         TrendMap,
         heard="heard",

@@ -7,6 +7,7 @@ from app.positioning.geometry import Geometry
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
 from tests.csi.building import DAY_S, Hall, located, mean_error, trained
+from workers.training.calibration import calibrate
 from workers.training.methods.csi.gain import levelled_scans
 from workers.training.prepare.preparation import prepare
 
@@ -116,6 +117,12 @@ def test_a_replaced_transmitter_takes_over_its_twins_levels_where_nobody_has_rep
         measured = [10 * np.log10(np.mean(each.values[..., 2:26] ** 2)) for each in channels_of(entries, old)]
         assert np.corrcoef([scan.wifi[new] for scan in scans[: len(hall.spots)]], measured)[0, 1] > 0.8
         assert not any(old in scan.wifi for scan in scans)
+
+    record = calibrate(Survey.of(entries), Geometry(1.0), "knn", None, lambda *_: None).record
+    listed = {each.id: (each.state, each.twin) for each in record.transmitters}
+    for old, new in renamed.items():
+        assert (listed[old][0], listed[new]) == ("gone", ("new", old))
+    assert listed["ap9"] == ("alive", None)
 
 
 def channels_of(entries: list[Entry], transmitter: str) -> list[Channel]:

@@ -14,6 +14,8 @@ from hereabouts.errors import ConflictError
 from hereabouts.wire.records import Candidate, IgnoredDevice, PlaceError, Record
 from workers.training.dataset import Dataset, Recipe
 from workers.training.methods import knn
+from workers.training.methods.csi.gain import with_gain_states
+from workers.training.methods.csi.spots import spots_of
 from workers.training.methods.levels import level_sets
 from workers.training.prepare.preparation import prepare
 from workers.training.registry import RECIPES
@@ -83,11 +85,12 @@ def calibrate(
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),
         footprint=footprint_of(dataset, result.experts + result.fallbacks),
+        spots=spots_of(dataset, result.experts + result.fallbacks),
     )
     record = Record(
         method="+".join(expert.name for expert in result.experts),
         candidates=result.candidates,
-        transmitters=prepared.transmitters,
+        transmitters=with_gain_states(prepared.transmitters, dataset, result.experts + result.fallbacks),
         unknown_share=round(1 - known_share, 4),
         notes=notes,
     )
