@@ -34,7 +34,7 @@ def expert_scores(experts: Sequence[Expert], scans: Sequence[Observation] | Enco
         for pipeline in expert.pipelines:
             own = _classified(pipeline.classifier, encoded[pipeline.encoder], cells)
             summed = own if summed is None else Scores(summed.logits + own.logits, summed.valid | own.valid)
-        found.append(summed or _abstention(len(encoded.scans), cells))
+        found.append(summed or abstention(len(encoded.scans), cells))
     return found
 
 
@@ -43,13 +43,13 @@ def _classified(classifier: Classifier, features: Features, cells: int) -> Score
     count = np.count_nonzero(present)
     if count == len(present):
         return Scores(classifier.scores(values), present)
-    logits = _abstention(len(present), cells).logits
+    logits = abstention(len(present), cells).logits
     if count:
         logits[present] = classifier.scores(values[present])
     return Scores(logits, present)
 
 
-def _abstention(scans: int, cells: int) -> Scores:
+def abstention(scans: int, cells: int) -> Scores:
     return Scores(np.zeros((scans, cells), np.float32), np.zeros(scans, bool))
 
 

@@ -48,11 +48,19 @@ class Cells:
         offsets = np.nan_to_num(self.places - self._centre)
         return np.column_stack([offsets, (offsets**2).sum(axis=1)])
 
-    def estimate(self, probabilities: Floats) -> Estimates:
-        """The mean m = Σ p·x and the spread √(Σ p·|x|² − |m|²), over each row's likeliest layer."""
+    def take(self, numbers: Ints) -> "Cells":
+        return Cells(self.places[numbers], self.floor[numbers], tuple(self.zone[each] for each in numbers.tolist()))
+
+    def on_likeliest_layer(self, probabilities: Floats) -> tuple[Ints, Floats]:
+        """Each row's likeliest layer, and its probabilities given that layer."""
         layer = np.add.reduceat(probabilities, self.layer_starts, axis=1).argmax(axis=1)
         within = np.multiply(probabilities, self.layer == layer[:, None], dtype=np.float64)
         within /= np.add.reduce(within, axis=1, keepdims=True)
+        return layer, within
+
+    def estimate(self, probabilities: Floats) -> Estimates:
+        """The mean m = Σ p·x and the spread √(Σ p·|x|² − |m|²), over each row's likeliest layer."""
+        layer, within = self.on_likeliest_layer(probabilities)
         moments = within @ self._moments
         mean = moments[:, :2]
         spread_m = np.sqrt(np.abs(moments[:, 2] - np.vecdot(mean, mean)))

@@ -1,18 +1,21 @@
 """The model that is served: scans in, probabilities over cells out, and positions from those."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import hypot
+from statistics import fmean, median
 
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
+from app.positioning.beliefs import Beliefs as Beliefs
 from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
 from app.positioning.csi.spots import Spots
+from app.positioning.equipment.hardware import Hardware
 from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
 from app.positioning.methods.parts import Expert
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
@@ -27,19 +30,6 @@ DOUBT_EXPONENT = 0.15
 # A scan with no more than this share of its readings from added transmitters is from a radio that misses them.
 STRAY_SHARE = 0.15
 _MILLIMETRES, _PROBABILITY_DIGITS = 3, 7
-
-
-@dataclass(frozen=True, slots=True)
-class Beliefs:
-    """Where each of n bursts may have been taken. Counts are means over a burst's scans."""
-
-    probabilities: Floats  # n × cells, each row summing to 1
-    heard: Floats  # transmitters in the scan
-    known: Floats  # of those, how many the model knows
-    expected: Floats  # how many known ones a scan usually has at the likeliest cell
-    trust: Floats  # 1 for an ordinary scan, less for one that barely matches the map, 0 when there is no answer
-    outside: Sequence[bool]  # it is from beyond the surveyed ground
-    base_m: Sequence[float]  # that of the `Radius`, or less as far as CSI recognises a surveyed spot
 
 
 @dataclass(frozen=True)
@@ -66,10 +56,16 @@ class Model:
     former: tuple[Expert, ...] = ()  # for scans of the hardware as it was, while a change of it is in doubt
     footprint: Footprint | None = None
     spots: Spots | None = None
+    hardware: Hardware | None = None
 
     @cached_property
     def transmitters(self) -> frozenset[TransmitterId]:
-        return known_to(self.experts + self.fallbacks + self.former)
+        return known_to(self.experts + self.fallbacks + self.former, self.hardware)
+
+    @cached_property
+    def surveyed_cells(self) -> Cells:
+        """Those that the experts score."""
+        return self.cells.take(self.hardware.surveyed) if self.hardware else self.cells
 
     def hearing(self, scan: Observation) -> tuple[int, int]:
         """How many transmitters the scan has, and how many of those the model knows."""
@@ -77,6 +73,19 @@ class Model:
 
     def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         """There is at least one burst, and each holds one or more scans from one spot."""
+        beliefs = self._by_fingerprints(bursts) if self.experts else self._undecided(bursts)
+        if self.hardware is None:
+            return beliefs
+        scans = [burst[0] if len(burst) == 1 else _merged(burst) for burst in bursts]
+        return self.hardware.refine(beliefs, scans, self.radius.gain)
+
+    def _undecided(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
+        count, cells = len(bursts), len(self.expected)
+        heard, known, _, trust = np.array([self._match(burst, 0, valid=False) for burst in bursts], np.float32).T
+        even = np.full((count, cells), 1 / cells, np.float32)
+        return Beliefs(even, heard, known, known.copy(), trust, [False] * count, [0.0] * count, [None] * count)
+
+    def _by_fingerprints(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         scans = list(chain.from_iterable(bursts))
         encoded = Encodings(scans)
         scores, valid = self._scores(encoded)
@@ -87,7 +96,10 @@ class Model:
             valid, counts = speaking > 0, np.maximum(speaking, 1)[:, None]
             scores = np.add.reduceat(scores, starts) / counts
             # The mean of the scores is robust, and the score of the mean scan has less noise, so each gets half.
-            merged = self._scores(Encodings(list(map(_merged, bursts))))
+            # CSI cannot be averaged, and must keep its say.
+            merged = self._scores(
+                Encodings([Observation() if each.channels else each for each in map(_merged, bursts)])
+            )
             scores = np.where(merged.valid[:, None], (scores + merged.logits) / 2, scores) * counts**BURST_EXPONENT
         # In plain Python, because one scan is the common case and NumPy takes a microsecond a call.
         matches = list(map(self._match, bursts, self.expected[scores.argmax(axis=1)].tolist(), valid.tolist()))
@@ -96,7 +108,7 @@ class Model:
             scores *= trust[:, None] ** DOUBT_EXPONENT
         probabilities, outside = softmax(scores), list(map(self._is_outside, bursts))
         base_m = self._bases_m(encoded, bursts, probabilities)
-        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m)
+        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, [None] * len(bursts))
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
@@ -106,8 +118,9 @@ class Model:
         gain, reach_m = self.radius.gain, self.radius.reach_m
         described = self._described
         answers: list[Position | None] = []
-        for (x, y), base_m, spread_m, trust, outside, cells, cell_shares in zip(
+        for (x, y), fix, base_m, spread_m, trust, outside, cells, cell_shares in zip(
             places.round(_MILLIMETRES).tolist(),
+            beliefs.fixes,
             beliefs.base_m,
             spreads.tolist(),
             beliefs.trust.tolist(),
@@ -123,17 +136,27 @@ class Model:
                 continue
             chosen = zip(cells[:top], cell_shares, strict=False)
             listed = [LikelyCell(share, *described[cell]) for cell, share in chosen if share]
-            if zone is None:
-                accuracy_m = round(hypot(base_m, gain * spread_m, (1 - trust) * reach_m, outside * OUTSIDE_RADIUS_M), 2)
-                answers.append(Position(x=x, y=y, floor=floor, accuracy_m=accuracy_m, cells=listed, model=version))
-            else:
+            if zone is not None:
                 answers.append(Position(zone=zone, cells=listed, model=version))
+                continue
+            if fix:
+                x, y, accuracy_m = round(fix.x, _MILLIMETRES), round(fix.y, _MILLIMETRES), fix.accuracy_m
+            else:
+                accuracy_m = hypot(base_m, gain * spread_m, (1 - trust) * reach_m, outside * OUTSIDE_RADIUS_M)
+            answers.append(
+                Position(x=x, y=y, floor=floor, accuracy_m=round(accuracy_m, 2), cells=listed, model=version)
+            )
         return answers
 
     def explain_miss(self, burst: Sequence[Observation]) -> str:
         heard, known = map(max, zip(*map(self.hearing, burst), strict=True))
+        if not known and any(scan.ranges for scan in burst):
+            return (
+                "the model knows none of the scan's anchors: list them as equipment, "
+                "or report ranges to them with a location, then calibrate with `auto`"
+            )
         if not heard:
-            return "the scan holds no usable reading: send Wi-Fi, Bluetooth or CSI measurements"
+            return "the scan holds no usable reading: send Wi-Fi, Bluetooth, CSI or range measurements"
         if self._is_outside(burst):
             return (
                 "the scan is from none of the surveyed places: report scans from here with their zone, then calibrate"
@@ -145,7 +168,7 @@ class Model:
             )
         return (
             f"none of the scan's {heard} transmitters is in this site's map: "
-            "check that this is the right site, or report scans from here with their location, then calibrate"
+            "check that this is the right site, and list one as equipment or report scans from here with their location"
         )
 
     def _bases_m(
@@ -206,24 +229,27 @@ class Model:
         return [(x, y, floor, None) if zone is None else (None, None, None, zone) for (x, y), floor, zone in cells]
 
 
-def known_to(experts: Sequence[Expert]) -> frozenset[TransmitterId]:
-    return frozenset(
-        name for expert in experts for pipeline in expert.pipelines for name in pipeline.encoder.transmitters
-    )
+def known_to(experts: Sequence[Expert], hardware: Hardware | None = None) -> frozenset[TransmitterId]:
+    read = (name for expert in experts for pipeline in expert.pipelines for name in pipeline.encoder.transmitters)
+    return frozenset(chain(read, hardware.transmitters if hardware else ()))
 
 
 def _merged(burst: Sequence[Observation]) -> Observation:
-    """Each transmitter at its mean level. Nothing, if there is CSI: that cannot be averaged, and must keep its say."""
-    if any(scan.channels for scan in burst):
-        return Observation()
-    return Observation(_means([scan.wifi for scan in burst]), ble=_means([scan.ble for scan in burst]))
+    """Each transmitter at its mean level, and each anchor at its median range."""
+    return Observation(
+        wifi=_typical([scan.wifi for scan in burst], fmean),
+        channels=[channel for scan in burst for channel in scan.channels],
+        ble=_typical([scan.ble for scan in burst], fmean),
+        ranges=_typical([scan.ranges for scan in burst], median),
+        range_accuracy_m=_typical([scan.range_accuracy_m for scan in burst], median),
+    )
 
 
-def _means(scans: Sequence[dict[str, float]]) -> dict[str, float]:
+def _typical(scans: Sequence[dict[str, float]], average: Callable[[list[float]], float]) -> dict[str, float]:
     readings = defaultdict(list)
-    for address, dbm in chain.from_iterable(map(dict.items, scans)):
-        readings[address].append(dbm)
-    return {address: sum(levels) / len(levels) for address, levels in readings.items()}
+    for address, value in chain.from_iterable(map(dict.items, scans)):
+        readings[address].append(value)
+    return {address: average(values) for address, values in readings.items()}
 
 
 def _likeliest(probabilities: Floats, count: int) -> Ints:

@@ -22,6 +22,11 @@ from app.positioning.csi.gain import GainScale
 from app.positioning.csi.matching import Exemplars, Gated, Matcher
 from app.positioning.csi.spots import Spots
 from app.positioning.csi.trend_map import Guided, TrendMap
+from app.positioning.equipment.equipment_map import EquipmentMap
+from app.positioning.equipment.hardware import Hardware
+from app.positioning.equipment.radio_map import RadioMap
+from app.positioning.equipment.range_map import RangeMap
+from app.positioning.equipment.readings import Radios
 from app.positioning.footprint import Footprint
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.linear import Linear
@@ -68,6 +73,35 @@ _FORMS = {
         former="former",
         footprint="footprint",
         spots="spots",
+        hardware="hardware",
+    ),
+    "hardware": _form(Hardware, cells="cells", surveyed="surveyed", equipment="equipment", ranging="ranging"),
+    "equipment map": _form(EquipmentMap, wifi="wifi", ble="ble", priors="priors", surveyed="surveyed"),
+    "radio map": _form(
+        RadioMap,
+        radios="radios",
+        gains_db="gains_db",
+        shares="shares",
+        levels_dbm="levels_dbm",
+        noise_db="noise_db",
+        learned="learned",
+    ),
+    "radios": _form(Radios, addresses="addresses", numbers="numbers", listed="listed", with_siblings="with_siblings"),
+    "range map": _form(
+        RangeMap,
+        ids="ids",
+        with_siblings="with_siblings",
+        anchors="anchors",
+        noise_m="noise_m",
+        growth="growth",
+        expected="expected",
+        heard="heard",
+        levels="levels",
+        noise_db="noise_db",
+        cells="cells",
+        centres="centres",
+        widths_m="widths_m",
+        priors="priors",
     ),
     "footprint": _form(Footprint, encoder="encoder", loudest_dbm="loudest_dbm", spots="spots"),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
@@ -177,7 +211,8 @@ def load_model(data: bytes) -> Model:
         model: Model = _parts(safetensors.numpy.load(data))[-1]
         # Answering once builds every session and index, which no request should wait for, and shows that they work.
         heard = dict.fromkeys((address for _, address in model.transmitters), -70.0)
-        model.positions(model.beliefs([[Observation(heard, ble=heard)]]), top=1, version=0)
+        ranges = dict.fromkeys(model.hardware.ranging.ids, 1.0) if model.hardware and model.hardware.ranging else {}
+        model.positions(model.beliefs([[Observation(heard, ble=heard, ranges=ranges)]]), top=1, version=0)
     except MemoryError:
         raise
     except Exception as error:  # damage surfaces in any of three libraries, each with errors of its own

@@ -15,7 +15,7 @@ from app.positioning.observation import Channel, Observation, Technology, Transm
 
 NONE = -1
 # Zero means "not heard" in a sparse matrix, so no reading may be zero.
-_LOUDEST_DBM = -1.0
+_LOUDEST_DBM, _SHORTEST_M = -1.0, 1e-3
 
 _Name = TypeVar("_Name")
 
@@ -64,6 +64,8 @@ class Survey:
     sources: tuple[Source, ...]
     levels: "scipy.sparse.csr_array"  # reports × transmitters, in dBm
     channels: list[Sequence[Channel]]
+    anchors: tuple[str, ...]
+    ranges: "scipy.sparse.csr_array"  # reports × anchors, in metres
     time_s: Floats
     places: Floats  # reports × (x, y)
     floor: Ints
@@ -83,6 +85,7 @@ class Survey:
         zones, sources, frequencies = _Numbering[str](), _Numbering[tuple[str, str | None]](), dict[str, int]()
         columns, readings, row_ends = array("i"), array("f"), array("q", [0])
         measures, labels = array("d"), array("i")
+        anchors, anchor_columns, distances, range_ends = _Numbering[str](), array("i"), array("f"), array("i", [0])
         channels = []
         for (
             observation,
@@ -105,6 +108,10 @@ class Survey:
             frequencies.update(observation.frequency_mhz)
             row_ends.append(len(columns))
             channels.append(observation.channels)
+            if observation.ranges:
+                anchor_columns.extend(map(anchors.__getitem__, observation.ranges))
+                distances.extend(distance_m or _SHORTEST_M for distance_m in observation.ranges.values())
+            range_ends.append(len(distances))
             measures.extend(np.nan if value is None else value for value in (time_s, x, y, accuracy_m, received_s))
             zone_number = NONE if zone is None or x is not None else zones[zone]
             labels.extend((floor, zone_number, sources[key, device], NONE if walk is None else walk, period, standing))
@@ -119,6 +126,10 @@ class Survey:
             sources=tuple(starmap(Source, sources)),
             levels=scipy.sparse.csr_array((dbm, *layout), shape=(len(channels), len(transmitters))),
             channels=channels,
+            anchors=tuple(anchors),
+            ranges=scipy.sparse.csr_array(
+                tuple(map(np.asarray, (distances, anchor_columns, range_ends))), shape=(len(channels), len(anchors))
+            ),
             time_s=measured[:, 0],
             places=measured[:, 1:3],
             accuracy_m=measured[:, 3],
@@ -142,6 +153,15 @@ class Survey:
     def labelled(self) -> Bools:
         return self.placed | np.not_equal(self.zone, NONE)
 
+    @property
+    def fingerprinted(self) -> Bools:
+        """Whether each report has levels or CSI."""
+        return np.asarray((np.diff(self.levels.indptr) > 0) | np.array([bool(each) for each in self.channels], bool))
+
+    @property
+    def ranged(self) -> Bools:
+        return np.asarray(np.diff(self.ranges.indptr) > 0)
+
     def take(self, rows: Ints | Bools) -> Self:
         """Some of the reports. Transmitters, zones and sources keep their numbers."""
         chosen = np.arange(len(self))[rows]
@@ -153,12 +173,18 @@ class Survey:
         return replace(self, channels=[self.channels[row] for row in chosen], **arrays)  # type: ignore[arg-type]
 
     def observation(self, row: int) -> Observation:
-        span = slice(self.levels.indptr[row], self.levels.indptr[row + 1])
         scan = Observation(channels=self.channels[row])
-        for column, dbm in zip(self.levels.indices[span].tolist(), self.levels.data[span].tolist(), strict=True):
+        for column, dbm in _stored(self.levels, row):
             technology, address = self.transmitters[column]
             (scan.wifi if technology == "wifi" else scan.ble)[address] = dbm
+        if self.anchors:
+            scan.ranges = {self.anchors[column]: distance_m for column, distance_m in _stored(self.ranges, row)}
         return scan
+
+
+def _stored(matrix: "scipy.sparse.csr_array", row: int) -> Iterable[tuple[int, float]]:
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return zip(matrix.indices[span].tolist(), matrix.data[span].tolist(), strict=True)
 
 
 class _Numbering(dict[_Name, int]):

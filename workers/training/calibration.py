@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.positioning.arrays import Bools, Ints
+from app.positioning.blending import abstention
 from app.positioning.geometry import Geometry
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.model import Model, known_to
@@ -13,6 +14,11 @@ from app.positioning.survey import NONE, Standing, Survey
 from hereabouts.errors import ConflictError
 from hereabouts.wire.records import Candidate, IgnoredDevice, PlaceError, Record
 from workers.training.dataset import Dataset, Recipe
+from workers.training.equipment.alone import from_equipment_alone
+from workers.training.equipment.fitting import HardwareFitter
+from workers.training.equipment.mounts import Mounts
+from workers.training.equipment.placing import method_names, places_of
+from workers.training.equipment.validation import validated
 from workers.training.methods import knn
 from workers.training.methods.csi.gain import with_gain_states
 from workers.training.methods.csi.spots import spots_of
@@ -52,7 +58,17 @@ def calibrate(
         seen = (survey.standing == Standing.UNJUDGED) & (survey.period <= active.period)
         survey = replace(survey, standing=np.where(seen, Standing.ESTABLISHED, survey.standing))
     progress(0.0, "screening the reports")
-    prepared = prepare(survey, geometry, active)
+    # Whoever names a method wants to see that method alone.
+    listed = Mounts.of(geometry if method == "auto" else replace(geometry, equipment=()))
+    try:
+        prepared = prepare(survey, geometry, active)
+    except ConflictError:
+        if not len(listed):
+            raise
+        progress(0.1, "mapping the equipment")
+        held = survey.standing == Standing.HELD
+        doubt = np.where(held, Doubt.AS_BEFORE, Doubt.NONE)
+        return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), None, doubt, ~held)
     dataset, notes = prepared.dataset, prepared.notes
     fold, unmapped = hold_out(dataset)
     held = fold != NONE
@@ -66,42 +82,58 @@ def calibrate(
 
     asked = [recipe for recipe in recipes if method in ("auto", recipe.method)]
     result = ModelSelection(dataset, fold, validation, active, progress).run(asked)
-    if not result.experts:
+    radius, errors, fitter, hardware = (
+        fit_radius(dataset, result.errors, fold, result.unproven),
+        result.errors,
+        None,
+        None,
+    )
+    if len(listed) or (method == "auto" and dataset.survey.ranged.any()):
+        progress(1.0, "mapping the equipment and ranges")
+        fitter = HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
+        if validation:
+            scores = result.scores or abstention(len(validation.dataset), len(dataset.cells))
+            hardware, errors = validated(fitter, dataset, fold, validation, scores, radius)
+        else:
+            hardware = fitter.options()[0]
+    if not (names := [expert.name for expert in result.experts] + method_names(hardware, dataset.survey)):
         raise ConflictError(
             f"{method} finds nothing that it can learn from in the located reports: "
-            "send reports with signal strengths or CSI from at least two places"
+            "send reports with signal strengths or CSI from at least two places, or with ranges from four"
         )
 
-    expected, known_share = usual_hearing(dataset, known_to(result.experts + result.fallbacks))
+    expected, known_share = usual_hearing(dataset, known_to(result.experts + result.fallbacks, hardware))
     known_share *= prepared.common_share
     model = Model(
-        cells=dataset.cells,
+        cells=hardware.cells if hardware else dataset.cells,
         cell_size_m=dataset.cell_size_m,
         period=int(survey.period.max()),
         experts=result.experts,
         fallbacks=result.fallbacks,
-        radius=fit_radius(dataset, result.errors, fold, result.unproven),
+        radius=radius,
         expected=expected,
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),
         footprint=footprint_of(dataset, result.experts + result.fallbacks),
         spots=spots_of(dataset, result.experts + result.fallbacks),
+        hardware=hardware,
     )
     record = Record(
-        method="+".join(expert.name for expert in result.experts),
+        method="+".join(names),
         candidates=result.candidates,
         transmitters=with_gain_states(prepared.transmitters, dataset, result.experts + result.fallbacks),
+        equipment=places_of(dataset.survey, fitter, hardware),
         unknown_share=round(1 - known_share, 4),
         notes=notes,
     )
-    if validation and result.errors:
-        record.held_out = summarise(result.errors, validation.dataset.weight)
-        record.place_errors = _place_errors(validation.dataset, result.errors)
+    if validation and errors:
+        record.held_out = summarise(errors, validation.dataset.weight)
+        record.place_errors = _place_errors(validation.dataset, errors)
         record.candidates += _never_updated(dataset, held, validation)
 
     doubt, comparison = prepared.doubt, None
     if active:
-        comparison = compare(active, model, prepared, validation, result.errors, unmapped[held], news_from)
+        comparison = compare(active, model, prepared, validation, errors, unmapped[held], news_from)
         record.candidates += [comparison.active] if comparison.active else []
         if comparison.harmed and method == "auto":
             doubt = np.where(prepared.unconfirmed, Doubt.HARMFUL, doubt)

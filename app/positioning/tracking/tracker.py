@@ -15,8 +15,9 @@ import numpy as np
 from msgspec import Struct
 
 from app.positioning.arrays import Floats
+from app.positioning.beliefs import Beliefs, Fix
 from app.positioning.geometry import Geometry
-from app.positioning.model import Beliefs, Model
+from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.tracking.filtering import Blend, Course, Sample, advance, begin
 from app.positioning.tracking.prediction import Facing, steps_since
@@ -83,7 +84,10 @@ def follow(
             onward = advance(track.course, sample, elapsed_s, legs)
             if onward.share < 1 and (probabilities := _blended(model, beliefs, onward)) is not None:
                 blend = onward
-                position = model.positions(replace(beliefs, probabilities=probabilities), top, version)[0] or position
+                # Ranges are finer than the cells, whose mean would then only come near the filter's estimate.
+                fixes = [fix and Fix(*blend.course.place, 0.0) for fix in beliefs.fixes]
+                blended = replace(beliefs, probabilities=probabilities, fixes=fixes)
+                position = model.positions(blended, top, version)[0] or position
                 position.accuracy_m = round(math.sqrt(blend.course.error / VARIANCE_PER_SQUARED_RADIUS), 2)
         course = blend.course
 
@@ -122,7 +126,7 @@ def _blended(model: Model, beliefs: Beliefs, blend: Blend) -> Floats | None:
 def _checksum(observations: Sequence[Observation]) -> int:
     checksum = 0
     for observation in observations:
-        checksum = zlib.crc32(msgspec.msgpack.encode((observation.wifi, observation.ble)), checksum)
+        checksum = zlib.crc32(msgspec.msgpack.encode((observation.wifi, observation.ble, observation.ranges)), checksum)
         for channel in observation.channels:
             checksum = zlib.crc32(channel.values[:1].tobytes(), checksum)
     return checksum

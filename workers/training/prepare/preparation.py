@@ -50,7 +50,9 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
     _require_places(site, cell_size_m)
     rows, survey, common_share = _in_order_of_time(site, cell_size_m)
     if not survey.labelled.any():
-        raise ConflictError("no located report has signal strengths or CSI: send such reports from at least two places")
+        raise ConflictError(
+            "no located report has signal strengths, CSI or ranges: send such reports from at least two places"
+        )
     visit = find_visits(survey, cell_size_m)
     screening = screen(survey, visit, rows, cell_size_m, active)
     kept, states = screening.doubt == Doubt.NONE, screening.states
@@ -96,6 +98,12 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
     )
 
 
+def unscreened(site: Survey, cell_size_m: float) -> Survey:
+    """The reports to learn from where too few are located to check each other. What is held back stays so."""
+    site = site.take(site.standing != Standing.HELD)
+    return _in_order_of_time(site, cell_size_m)[1] if len(site) else site
+
+
 def doubted(site: Survey, geometry: Geometry) -> Bools:
     """The reports that established ones contradict, for work that comes before the calibration proper."""
     rows, survey, _ = _in_order_of_time(site, geometry.cell_size_m)
@@ -139,7 +147,10 @@ def _without_floods(dataset: Dataset) -> Dataset:
 
 def _require_places(survey: Survey, cell_size_m: float) -> None:
     if not survey.labelled.any():
-        raise ConflictError("no report says where it was taken: send reports with a location from at least two places")
+        raise ConflictError(
+            "no report says where it was taken: "
+            "list the site's equipment, or send reports with a location from at least two places"
+        )
     placed = survey.placed
     kinds = len(np.unique(survey.zone[survey.labelled & ~placed])) + len(np.unique(survey.floor[placed]))
     if kinds < 2 and (not placed.any() or np.ptp(survey.places[placed], axis=0).max() < ONE_PLACE_CELLS * cell_size_m):

@@ -37,7 +37,7 @@ def fair_share(group: Ints, merit: Floats, limit: int) -> Ints:
 
 def sample(survey: Survey, cell_size_m: float, rng: np.random.Generator) -> Ints:
     """The rows to learn from, in order of time: the newest unlabelled ones, and as many from each cell as fit."""
-    measured = (np.diff(survey.levels.indptr) > 0) | np.array([bool(each) for each in survey.channels], bool)
+    measured = survey.fingerprinted | survey.ranged
     labelled, unlabelled = np.flatnonzero(measured & survey.labelled), np.flatnonzero(measured & ~survey.labelled)
     if len(labelled) > MAX_LABELLED:
         cell = square_numbers(survey, cell_size_m)[labelled]

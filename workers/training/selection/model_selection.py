@@ -42,6 +42,7 @@ class Selection:
     candidates: list[Candidate]
     errors: Errors | None  # of the blend, on the held-out reports
     unproven: bool = False  # those are from the survey's own occasions, so the leader's own doubts count too
+    scores: Scores | None = None  # of the blend, about them
 
 
 @dataclass
@@ -101,7 +102,7 @@ class ModelSelection:
             trials[number].expert = replace(trials[number].expert, weight=share)
             trials[number].candidate.weight = round(share, 3)
         chosen = [trials[number] for number in shares]
-        result = validation.errors(blend([trial.expert for trial in chosen], [trial.scores for trial in chosen]).logits)
+        scores = blend([trial.expert for trial in chosen], [trial.scores for trial in chosen])
 
         spares = []
         for kind in dict.fromkeys(trial.recipe.sets for trial in trials):
@@ -122,7 +123,8 @@ class ModelSelection:
                     pipelines=self._whole.pipelines(trial.recipe, _starts(self._active, trial.recipe.name) or starts),
                 )
             )
-        return Selection(tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :]), candidates, result, unproven)
+        experts, fallbacks = tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :])
+        return Selection(experts, fallbacks, candidates, validation.errors(scores.logits), unproven, scores)
 
     def _untested(self, recipes: Sequence[Recipe]) -> Selection:
         """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
@@ -185,7 +187,9 @@ def _starts(active: Model | None, name: str) -> list[WarmStart]:
     if active is None:
         return []
     own = [expert for expert in active.experts + active.fallbacks + active.former if expert.name == name]
-    return [WarmStart(each.encoder, each.classifier, active.cells) for expert in own for each in expert.pipelines]
+    return [
+        WarmStart(each.encoder, each.classifier, active.surveyed_cells) for expert in own for each in expert.pipelines
+    ]
 
 
 def _absent_cells(dataset: Dataset, held: Bools) -> Bools:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from app.positioning.arrays import Bools
-from app.positioning.model import Beliefs, Model
+from app.positioning.beliefs import Beliefs
+from app.positioning.model import Model
 from app.positioning.sparse import heard
 from app.positioning.survey import Standing, Survey
 from hereabouts.wire.positions import Position
 from hereabouts.wire.records import Candidate
+from workers.training.equipment.validation import errors_of
 from workers.training.prepare.preparation import Preparation
 from workers.training.selection.blending import ValidationSet
-from workers.training.selection.metrics import WRONG_LAYER_M, Errors, advantage, errors, summarise
+from workers.training.selection.metrics import WRONG_LAYER_M, Errors, advantage, summarise
 from workers.training.selection.probes import probes
 from workers.training.selection.radius import usual_hearing
 
@@ -151,4 +153,4 @@ def _beliefs(model: Model, asked: Survey) -> Beliefs:
 
 
 def _errors(model: Model, asked: Survey) -> Errors:
-    return errors(model.cells, _beliefs(model, asked).probabilities, asked)
+    return errors_of(_beliefs(model, asked), model.cells, asked)

@@ -1,0 +1,77 @@
+"""How likely each cell is, given the levels of transmitters whose places are known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.positioning.arrays import Floats, Ints
+from app.positioning.blending import softmax
+from app.positioning.equipment.readings import UNHEARD_DBM, Radios, Readings
+
+# A transmitter's share of a scan grows by e for every 1 / this decibels: about as the amplitude of its wave.
+SHARE_PER_DB = 0.12
+# The shares weigh as much as so many independent draws, and half of that once levels have been learned.
+DRAWS = 8.0
+# No one reading counts against a cell by more, as its radio may be listed in the wrong place.
+WRONG_PLACE_NATS = 10.0
+# Logs of shares are stored in steps of 1 / this.
+SHARE_STEPS = 16
+# Readings err together, so a scan counts as no more than this many.
+MAX_INDEPENDENT = 12
+# So much of a scan's mean difference from the map is put down to the phone.
+GAIN_SHARE = 0.5
+DEGREES_OF_FREEDOM = 6
+
+
+@dataclass(frozen=True, eq=False)
+class RadioMap:
+    """What the radios of one technology should sound like in each cell."""
+
+    radios: Radios
+    gains_db: Floats  # for each listed radio: how much louder it is than the others
+    shares: Ints  # listed radios × cells: the log of its share of a scan there
+    levels_dbm: Ints  # radios × cells
+    noise_db: Floats  # for each radio
+    learned: float  # from 0, where no scan has shown what levels to expect, to 1
+
+    def scores(self, readings: Readings) -> Floats:
+        """scans × cells: log-likelihoods, which are 0 for a scan with no reading."""
+        by_shares = self._by_shares(readings)
+        if not self.learned:
+            return by_shares
+        return np.asarray((1 - self.learned / 2) * by_shares + self.learned * self._by_levels(readings))
+
+    def misfits(self, readings: Readings, cell: Ints) -> Floats:
+        """How unlike each scan's shares are to those of its `cell`: their Kullback-Leibler divergence."""
+        radios, heard, count = self._heard_shares(readings)
+        expected = self.shares[radios, cell[:, None]] / np.float32(SHARE_STEPS)
+        return np.asarray(np.vecdot(heard, np.log(heard + 1e-9) - expected).clip(0) * (count[:, 0] > 0))
+
+    def _heard_shares(self, readings: Readings) -> tuple[Ints, Floats, Floats]:
+        """Each reading's listed radio and its share of the scan, which is 0 for the others, and how many are listed."""
+        listed = (readings.radios < self.radios.listed) & (readings.dbm > UNHEARD_DBM)
+        radios = readings.radios * listed
+        shares = softmax(np.where(listed, readings.dbm - self.gains_db[radios], UNHEARD_DBM) * SHARE_PER_DB)
+        return radios, shares, listed.sum(axis=1, keepdims=True, dtype=np.float32)
+
+    def _by_shares(self, readings: Readings) -> Floats:
+        """Σ heard share · log(expected share). It needs no powers, and holds a near radio's silence against a cell."""
+        radios, heard, count = self._heard_shares(readings)
+        # That one or two are all it hears is more likely a fault of the scan than proof of standing under them.
+        draws = DRAWS / SHARE_STEPS * np.minimum(count / 3, 1)
+        return np.asarray(np.maximum((heard * draws)[..., None] * self.shares[radios], -WRONG_PLACE_NATS).sum(axis=1))
+
+    def _by_levels(self, readings: Readings) -> Floats:
+        """Student's t on each reading's difference from the map."""
+        heard = readings.heard[:, None]
+        count = heard.sum(axis=2, keepdims=True)
+        off = readings.dbm[..., None] - self.levels_dbm[readings.radios]
+        off -= (heard * GAIN_SHARE / (count + 2)) @ off
+        off *= self._inverse_widths[readings.radios][..., None]
+        weights = heard * (-(DEGREES_OF_FREEDOM + 1) / 2 * MAX_INDEPENDENT / np.maximum(count, MAX_INDEPENDENT))
+        return np.asarray((weights @ np.log(off * off + 1))[:, 0])
+
+    @cached_property
+    def _inverse_widths(self) -> Floats:
+        return np.asarray(DEGREES_OF_FREEDOM**-0.5 / self.noise_db, np.float32)

@@ -1,0 +1,64 @@
+"""Scans as the levels of numbered radios."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from app.positioning.arrays import Floats, Ints
+from app.positioning.equipment.radios import Siblings
+
+# Of the listed radios, and again of the others, a scan's loudest so many tell nearly all.
+MAX_READINGS = 20
+UNHEARD_DBM = -999.0
+
+
+class Readings(NamedTuple):
+    """scans × a few. A scan with fewer is filled up with radio 0 at `UNHEARD_DBM`."""
+
+    radios: Ints
+    dbm: Floats
+
+    @property
+    def heard(self) -> Floats:
+        return (self.dbm > UNHEARD_DBM).astype(np.float32)
+
+    def take(self, rows: Ints) -> "Readings":
+        return Readings(self.radios[rows], self.dbm[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Radios:
+    """The first `listed` radios are equipment."""
+
+    addresses: tuple[str, ...]
+    numbers: Ints  # each address's radio
+    listed: int
+    with_siblings: tuple[str, ...]  # those that stand for their unknown siblings too
+
+    def readings(self, scans: Sequence[Mapping[str, float]]) -> Readings:
+        rows = list(map(self._loudest, scans))
+        width = max([1, *map(len, rows)])
+        filled = [row + [(0, UNHEARD_DBM)] * (width - len(row)) for row in rows]
+        table = np.array(filled, np.float32).reshape(-1, width, 2)
+        return Readings(table[..., 0].astype(np.intp), table[..., 1])
+
+    def _loudest(self, scan: Mapping[str, float]) -> list[tuple[int, float]]:
+        """A radio that is heard under several addresses counts once."""
+        known, found = self._numbers, (dict[int, float](), dict[int, float]())
+        for address, dbm in sorted(scan.items(), key=itemgetter(1), reverse=True):
+            if name := address if address in known else self._siblings.of(address):
+                found[known[name] >= self.listed].setdefault(known[name], dbm)
+        return [reading for each in found for reading in islice(each.items(), MAX_READINGS)]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.addresses, self.numbers.tolist(), strict=True))
+
+    @cached_property
+    def _siblings(self) -> Siblings:
+        return Siblings(self.with_siblings)

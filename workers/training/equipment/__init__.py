@@ -1,0 +1,1 @@
+"""Learning from where the hardware hangs, and from ranges."""

@@ -1,0 +1,100 @@
+"""From a site's equipment and reports to the `Hardware` of its model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.cells import Cells
+from app.positioning.equipment.equipment_map import EquipmentMap
+from app.positioning.equipment.hardware import Hardware
+from app.positioning.equipment.range_map import RangeMap
+from app.positioning.survey import NONE, Survey
+from workers.training.dataset import SEED
+from workers.training.equipment.anchors import UWB
+from workers.training.equipment.coverage import DENSITIES, well_surveyed
+from workers.training.equipment.ground import lay_ground
+from workers.training.equipment.listening import Listening
+from workers.training.equipment.misplaced import misplaced_radios
+from workers.training.equipment.mounts import Mounts, Place
+from workers.training.equipment.radio_map import RadioMapFitter
+from workers.training.equipment.range_checks import evident_errors, misplaced_anchors, placed_by_ranges
+from workers.training.equipment.range_map import fit_range_map
+from workers.training.equipment.ranging import Ranging, Spots
+from workers.training.gridding import square_numbers
+from workers.training.prepare.weights import HALF_WEIGHT_ACCURACY_M, fair_share
+
+# Its maps are smooth, so more reports than these would not change them.
+MAX_LOCATED, MAX_UNLABELLED = 10_000, 4_000
+
+
+class HardwareFitter:
+    """It first checks the list against the reports. `surveyed` are the cells that the experts score."""
+
+    def __init__(self, listed: Mounts, site: Survey, surveyed: Cells, cell_size_m: float) -> None:
+        self._rows = _sample(site, cell_size_m)
+        survey = self._survey = site.take(self._rows)
+        self.listed = self.mounts = listed
+        self.ground, self._ranging = lay_ground(listed, surveyed, cell_size_m), Ranging.of(listed, survey)
+        listenings = [Listening.of(technology, listed, survey) for technology in ("wifi", "ble")]
+        self.moved, self.siblings = dict[str, Place](), dict[str, str]()
+        for listening in filter(None, listenings):
+            self.moved |= misplaced_radios(listening, listed, self.ground, survey)
+            self.siblings |= listening.siblings
+        if ranged := len(listed) and survey.ranged.any():
+            self._settle_kind_of_ranges()
+            self.moved |= misplaced_anchors(self._ranging, listed, self._ranged_spots(self._ranging))
+        if self.moved:
+            self.mounts = listed.moved(self.moved)
+            self.ground = lay_ground(self.mounts, surveyed, cell_size_m)
+        cell = self._cell = self.ground.cells_of(survey)
+        if ranged:  # a scan that ranges have placed teaches the levels nearly as well as a located one
+            cell = np.where(survey.labelled, cell, self.ground.nearest(*self._placed_by(self._ranging)))
+        self._radio_maps = [
+            RadioMapFitter(each, self.mounts, self.ground, cell) if each else None for each in listenings
+        ]
+
+    def options(self, hidden: Bools | None = None) -> list[Hardware]:
+        """Without the site's `hidden` reports: one for each density of a survey that might be enough, likeliest first."""
+        survey, ground = self._survey, self.ground
+        hidden = np.zeros(len(survey), bool) if hidden is None else hidden[self._rows]
+        cell = np.where(hidden, NONE, self._cell)
+        scored = ground.surveyed if len(ground.surveyed) else np.arange(len(ground.cells))
+        hardware = Hardware(ground.cells, scored, None, self._range_map(self._ranging, cell))
+        if not any(self._radio_maps):
+            return [hardware]
+        wifi, ble = (each.fit(hidden) if each else None for each in self._radio_maps)
+        rows = (cell != NONE) & survey.fingerprinted
+        sharpness = 1 / (1 + (np.nan_to_num(survey.accuracy_m[rows]) / HALF_WEIGHT_ACCURACY_M) ** 2)
+        worth = np.zeros(len(ground.cells))
+        np.maximum.at(worth, cell[rows], sharpness)
+        return [
+            replace(hardware, equipment=EquipmentMap(wifi, ble, ground.priors, well_surveyed(ground, worth, density)))
+            for density in DENSITIES
+        ]
+
+    def _range_map(self, ranging: Ranging, cell: Ints) -> RangeMap | None:
+        where = self._survey.places, self._survey.floor, cell
+        ranges, levels = ranging.ranges.spots(*where), ranging.levels.spots(*where)
+        return fit_range_map(ranging, self.mounts, self.ground, ranges, levels)
+
+    def _placed_by(self, ranging: Ranging) -> tuple[Floats, Ints]:
+        by_list = self._range_map(ranging, np.full(len(self._survey), NONE))
+        return placed_by_ranges(by_list, self._survey) if by_list else (self._survey.places, self._survey.floor)
+
+    def _ranged_spots(self, ranging: Ranging) -> Spots:
+        places, floor = self._placed_by(ranging)
+        return ranging.ranges.spots(places, floor, self.ground.nearest(places, floor))
+
+    def _settle_kind_of_ranges(self) -> None:
+        count = len(self._ranging.ids)
+        exact = replace(self._ranging, usual=[UWB] * count)
+        if evident := evident_errors(exact, self.listed, self._ranged_spots(exact)):
+            self._ranging = replace(exact, usual=[evident] * count)
+
+
+def _sample(survey: Survey, cell_size_m: float) -> Ints:
+    rng = np.random.default_rng(SEED)
+    located, unlabelled = np.flatnonzero(survey.labelled), np.flatnonzero(~survey.labelled)
+    located = located[fair_share(square_numbers(survey, cell_size_m)[located], rng.random(len(located)), MAX_LOCATED)]
+    return np.sort(np.append(located, rng.permutation(unlabelled)[:MAX_UNLABELLED]))

@@ -1,0 +1,101 @@
+"""Listed radios that are not where the list says. They are loud together with the wrong neighbours."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.spatial import KDTree
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.equipment.radio_map import SHARE_PER_DB
+from app.positioning.survey import Survey
+from workers.training.equipment.ground import Ground
+from workers.training.equipment.inferring import loudest_places, peaks_dbm
+from workers.training.equipment.listening import Listening
+from workers.training.equipment.mounts import NEAR_M, Fading, Mounts, Place, levels_along
+from workers.training.gridding import stacked
+
+# A scan was taken near a radio if that is within so much of its own peak, and of the scan's loudest listed one.
+NEAR_PEAK_DB, LEAD_DB = 8.0, 3.0
+MIN_SCANS, MIN_LOCATED = 5, 2
+# Someone has been at its listed place if this near. It is very loud at this quantile of the scans' loudest.
+VISITED_M, VERY_LOUD = 4.0, 0.8
+# It is misplaced only if it seems this many spacings and metres away, or on another floor,
+FAR_SPACINGS, FAR_M = 1.5, 10.0
+# and the other radios' shares in those scans fit there better by so many nats.
+CLEAR_NATS = 0.7
+# A wrong place also makes its neighbours look wrong, so the worst are moved first.
+ROUNDS, WORST_SHARE = 3, 0.5
+
+
+def misplaced_radios(listening: Listening, mounts: Mounts, ground: Ground, survey: Survey) -> dict[str, Place]:
+    """Where each one seems to hang."""
+    mounts = mounts.take(listening.mounts)
+    scan, radio, dbm = listening.flat(mounts.placed)
+    if not len(scan):
+        return {}
+    loudest = peaks_dbm(scan, dbm, len(listening.rows))
+    near = (dbm >= peaks_dbm(radio, dbm, len(mounts))[radio] - NEAR_PEAK_DB) & (dbm >= loudest[scan] - LEAD_DB)
+    # The loudest of a faint scan is not near either.
+    near &= dbm >= np.median(loudest[scan]) - LEAD_DB
+    row = listening.rows[scan]
+    found = _by_located(mounts, survey, row[near], radio[near], dbm[near], np.quantile(loudest[scan], VERY_LOUD))
+
+    shape = len(listening.rows), len(mounts)
+    amplitudes = coo_array((np.exp(SHARE_PER_DB * (dbm - loudest[scan])), (scan, radio)), shape)
+    heard_with = (coo_array((np.ones(near.sum()), (scan[near], radio[near])), shape).T @ amplitudes).toarray()
+    judged = np.bincount(radio[near], minlength=len(mounts)) >= MIN_SCANS
+    # Located reports that have it near its place settle the matter.
+    judged &= np.bincount(radio[near], survey.placed[row[near]], len(mounts)) < MIN_LOCATED
+    for _ in range(ROUNDS):
+        worst = _by_neighbours(mounts.moved(found), ground, heard_with, judged)
+        if not worst:
+            break
+        found |= worst
+    return found
+
+
+def _is_far(mounts: Mounts, places: Floats, floor: Ints) -> Bools:
+    far_m = np.maximum(FAR_SPACINGS * np.median(mounts.spacing_m), FAR_M) + mounts.vague_m
+    return np.asarray((np.hypot(*(places - mounts.places).T) > far_m) | (floor != mounts.floor))
+
+
+def _by_located(
+    mounts: Mounts, survey: Survey, row: Ints, radio: Ints, dbm: Floats, loud_dbm: float
+) -> dict[str, Place]:
+    """From the readings of scans near each radio: most say where they were, and all of those are far from its place."""
+    counts, given = np.bincount(radio, minlength=len(mounts)), survey.placed[row]
+    if not given.any():
+        return {}
+    radio, dbm, places, floor = radio[given], dbm[given], survey.places[row[given]], survey.floor[row[given]]
+    located, far = (
+        np.bincount(radio, each, len(mounts)) for each in (None, _is_far(mounts.take(radio), places, floor))
+    )
+    # A corridor carries a signal far. So a radio beyond the survey is doubted only if it is very loud within it.
+    reported = KDTree(stacked(survey.places, survey.floor)[survey.placed])
+    visited = reported.query(stacked(np.nan_to_num(mounts.places), mounts.floor))[0] < VISITED_M
+    doubted = visited | (peaks_dbm(radio, dbm, len(mounts)) >= loud_dbm)
+    wrong = doubted & (far == located) & (located >= MIN_LOCATED) & (2 * located > counts)
+    found, found_floor = loudest_places(radio, dbm, places, floor, len(mounts))
+    return {mounts.ids[n]: Place.at(found[n], found_floor[n]) for n in np.flatnonzero(wrong)}
+
+
+def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: Floats, judged: Bools) -> dict[str, Place]:
+    cells, own = ground.cells.take(ground.placed), ground.nearest(mounts.places, mounts.floor)
+    together = (np.linalg.norm(mounts.places[:, None] - mounts.places, axis=2) < NEAR_M) & (
+        mounts.floor[:, None] == mounts.floor
+    )
+    shares = (heard_with * ~together).astype(np.float32)
+    judged = judged & (np.count_nonzero(shares, axis=1) >= 3) & (own >= 0)
+    if not judged.any():
+        return {}
+    shares /= shares.sum(axis=1, keepdims=True).clip(1e-9)
+    placed = mounts.take(np.flatnonzero(mounts.placed))
+    amplitudes = np.zeros((len(mounts), len(cells)), np.float32)
+    amplitudes[mounts.placed] = np.exp(SHARE_PER_DB * levels_along(placed.paths(cells), Fading(at_1_m_dbm=0)))
+    # Each radio is judged as if it, and its other bands, were not there.
+    others = (~together).astype(np.float32) @ amplitudes
+    fits = shares @ np.log(amplitudes + 1e-30) - np.log(others + 1e-30)
+    best = (fits + ground.enclosure[ground.placed] / 8).argmax(axis=1)
+    radios = np.arange(len(mounts))
+    gains = (fits[radios, best] - fits[radios, own]) * (judged & _is_far(mounts, cells.places[best], cells.floor[best]))
+    wrong = gains > max(CLEAR_NATS, WORST_SHARE * gains.max())
+    return {mounts.ids[n]: Place.at(cells.places[best[n]], cells.floor[best[n]]) for n in np.flatnonzero(wrong)}

@@ -1,0 +1,193 @@
+"""A radio map from equipment: the fading of a usual building, corrected by whatever scans there are."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+from scipy.spatial import KDTree
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.blending import softmax
+from app.positioning.equipment.radio_map import SHARE_PER_DB, SHARE_STEPS, RadioMap
+from app.positioning.equipment.readings import UNHEARD_DBM
+from app.positioning.grid import grid_squares
+from app.positioning.survey import NONE
+from workers.training.equipment.gains import gains_db
+from workers.training.equipment.ground import Ground
+from workers.training.equipment.inferring import loudest_places
+from workers.training.equipment.listening import Listening
+from workers.training.equipment.mounts import Fading, Mounts, levels_along
+from workers.training.gridding import numbered, stacked
+
+# No radio's expected share is smaller, so one wrong place cannot veto the right cell.
+LEAST_SHARE = 0.003
+# Unlabelled scans are placed by the map, and the map is fitted to them, so many times.
+ROUNDS = 2
+# Shadows are alike over this share of the spacing.
+SHADOW_SPACINGS = 0.4
+# The usual fading is worth as much as the located scans of one cell. Unlabelled ones are worth this much in an area of
+# one spacing squared, however many they are, and a single one no more than that.
+UNLABELLED_WORTH, MOST_UNLABELLED_WORTH = 4.0, 0.3
+# A radio's usual share is worth this much of a scan, and its usual noise so many cells.
+SHARE_WORTH, NOISE_WORTH = 0.1, 10.0
+# A named zone is worth so many cells, as it has no neighbours to learn from.
+ROOM_WORTH = 5.0
+# A reading's usual difference from the map, widened since the readings of one scan err together.
+NOISE_DB, NOISE_WIDENING = 5.5, 1.15
+# The levels count in full once scans have covered this share of the ground.
+COVERED_SHARE = 0.5
+# A listed radio that should have made up this many whole scans, and was never heard, is off.
+SILENT_SCANS = 5.0
+VALUES_AT_ONCE = 2_000_000
+
+
+def expected_shares(levels_dbm: Floats) -> Floats:
+    """radios × cells."""
+    return softmax(SHARE_PER_DB * levels_dbm.T).T
+
+
+class RadioMapFitter:
+    """`cell` is each report's on the `ground`, where it has one."""
+
+    def __init__(self, listening: Listening, mounts: Mounts, ground: Ground, cell: Ints) -> None:
+        self._listening, self._ground, self._mounts = listening, ground, mounts.take(listening.mounts)
+        self._scan, self._radio, self._dbm = listening.flat()
+        self._spacing_m = float(np.median(self._mounts.spacing_m))
+        self._paths = self._mounts.paths(ground.cells)
+        self._located = cell[listening.rows] != NONE
+        self._cell = cell[listening.rows]
+        self._patch, self._kernel = _patches(ground, SHADOW_SPACINGS * self._spacing_m)
+
+        usual_dbm = levels_along(self._paths, Fading())
+        self._unlearned = RadioMap(
+            radios=listening.radios,
+            gains_db=gains_db(listening, self._mounts),
+            shares=_stored(expected_shares(usual_dbm)),
+            levels_dbm=np.zeros((0, 0), np.int8),
+            noise_db=np.zeros(0, np.float32),
+            learned=0.0,
+        )
+        self._place_unlabelled(self._unlearned)
+        due = expected_shares(usual_dbm) @ np.bincount(self._cell, minlength=len(ground.cells))
+        off = (np.bincount(self._radio, minlength=len(due))[: len(due)] == 0) & (due > SILENT_SCANS)
+        self._shares = expected_shares(usual_dbm + UNHEARD_DBM * off[:, None].astype(np.float32))
+        for _ in range(ROUNDS - 1):
+            self._place_unlabelled(self.fit())
+
+    def fit(self, hidden: Bools | None = None) -> RadioMap:
+        """Without the `hidden` reports."""
+        weight = self._weights(np.ones(len(self._cell), bool) if hidden is None else ~hidden[self._listening.rows])
+        if not weight.any():
+            return self._unlearned
+        near = self._kernel @ np.bincount(self._patch[self._cell], weight, self._kernel.shape[1])
+        covered = np.average(near / (near + 1), weights=np.exp(self._ground.priors))
+        levels_dbm, noise_db = self._levels(weight[self._scan])
+        return replace(
+            self._unlearned,
+            shares=_stored(self._corrected_shares(weight)),
+            levels_dbm=levels_dbm.round().clip(-128, 0).astype(np.int8),
+            noise_db=noise_db.astype(np.float32),
+            learned=float(min(1, covered / COVERED_SHARE)),
+        )
+
+    def _place_unlabelled(self, radio_map: RadioMap) -> None:
+        rows, cells, readings = np.flatnonzero(~self._located), self._ground.cells, self._listening.readings
+        step = VALUES_AT_ONCE // (len(cells) * readings.dbm.shape[1]) + 1
+        for some in np.split(rows, range(step, len(rows), step)) if len(rows) else ():
+            _, probabilities, places, _ = cells.estimate(
+                softmax(radio_map.scores(readings.take(some)) + self._ground.priors)
+            )
+            best = probabilities.argmax(axis=1)
+            nearest = self._ground.nearest(places + 0 * cells.places[best], cells.floor[best])
+            self._cell[some] = np.where(nearest == NONE, best, nearest)
+
+    def _weights(self, used: Bools) -> Floats:
+        """For each scan. A device that never moves must not outweigh one that passed."""
+        weight = np.zeros(len(used))
+        placed = used & self._located
+        weight[placed] = 1 / np.bincount(self._cell[placed])[self._cell[placed]]
+        # A scan that hears no listed radio could be from anywhere.
+        guessed = used & ~self._located & (np.bincount(self._scan, self._radio < len(self._mounts), len(used)) > 0)
+        patch = self._patch[self._cell[guessed]]
+        weight[guessed] = np.minimum(
+            UNLABELLED_WORTH * (SHADOW_SPACINGS / 2) ** 2 / np.bincount(patch)[patch], MOST_UNLABELLED_WORTH
+        )
+        return weight
+
+    def _near(self, values: Floats, scan: Ints, radio: Ints, radios: int) -> Floats:
+        """radios × cells: the sum of the `values` that were read nearby."""
+        sums = coo_array(
+            (values.astype(np.float32), (self._patch[self._cell[scan]], radio)), (self._kernel.shape[1], radios)
+        )
+        return np.asarray((self._kernel @ sums.toarray()).T)
+
+    def _corrected_shares(self, weight: Floats) -> Floats:
+        """Each is scaled by how much of the located scans nearby the radio made up, over how much it should have."""
+        listed = self._radio < len(self._mounts)
+        scan, radio = self._scan[listed], self._radio[listed]
+        amplitude = np.exp(SHARE_PER_DB * (self._dbm[listed] - self._unlearned.gains_db[radio]))
+        weight = weight * self._located * (np.bincount(scan, minlength=len(weight)) > 0)
+        seen = self._near(weight[scan] * amplitude / np.bincount(scan, amplitude)[scan], scan, radio, len(self._mounts))
+        by_patch = csr_array(
+            (weight.astype(np.float32), (self._patch[self._cell], self._cell)), self._kernel.shape[::-1]
+        )
+        due = (self._kernel @ (by_patch @ self._shares.T)).T
+        corrected = self._shares * (seen + SHARE_WORTH) / (due + SHARE_WORTH)
+        return np.asarray(corrected / corrected.sum(axis=0))
+
+    def _levels(self, weight: Floats) -> tuple[Floats, Floats]:
+        """radios × cells, and each radio's noise. `weight` is for each reading."""
+        cells, radio, dbm, count = self._ground.cells, self._radio, self._dbm, self._listening.count
+        cell, listed = self._cell[self._scan], len(self._mounts)
+        placed = (weight > 0) & ~np.isnan(cells.places[cell, 0])
+        places, floor = loudest_places(
+            radio[placed], dbm[placed], cells.places[cell[placed]], cells.floor[cell[placed]], count
+        )
+        inferred = ~np.isnan(places[listed:, 0])
+        others = Mounts.at(("",) * len(inferred), np.nan_to_num(places[listed:]), floor[listed:]).paths(cells)
+        # One that was heard at no known place starts the same everywhere.
+        distance, between = (
+            np.vstack([own, other * inferred[:, None]]) for own, other in zip(self._paths, others, strict=True)
+        )
+
+        fading = _fading(distance[radio, cell], between[radio, cell], dbm, weight * (radio < listed))
+        levels_dbm = levels_along((distance, between), fading)
+        totals = np.bincount(radio, weight, count)
+        gains = np.bincount(radio, weight * (dbm - levels_dbm[radio, cell]), count) / (
+            totals + np.where(np.arange(count) < listed, 1, 1e-3)
+        )
+        levels_dbm += gains[:, None]
+        off_db = dbm - levels_dbm[radio, cell]
+        levels_dbm += self._near(weight * off_db, self._scan, radio, count) / (
+            self._near(weight, self._scan, radio, count) + 1
+        )
+        # A hotspot that its owner carries fits no map, and so gets little say.
+        squared = (np.bincount(radio, weight * off_db**2, count) + NOISE_WORTH * NOISE_DB**2) / (totals + NOISE_WORTH)
+        return levels_dbm, NOISE_WIDENING * np.sqrt(squared)
+
+
+def _fading(distance: Floats, between: Floats, dbm: Floats, weight: Floats) -> Fading:
+    """Least squares, drawn a little towards the usual slope and floor loss."""
+    terms, pull = np.column_stack([np.ones(len(dbm)), -distance, -between]), np.array([1e-6, 1, 1])
+    weighted = terms.T * weight
+    return Fading(*np.linalg.solve(weighted @ terms + np.diag(pull), weighted @ dbm + pull * Fading()).tolist())
+
+
+def _patches(ground: Ground, width_m: float) -> tuple[Ints, csr_array]:
+    """Each cell's patch, a square of half that width or a named zone, and a Gaussian kernel of cells × patches."""
+    cells, placed = ground.cells, ground.placed
+    squares, own = numbered(grid_squares(cells.places[placed], cells.floor[placed], width_m / 2))
+    middles = np.column_stack([np.bincount(own, axis) / np.bincount(own) for axis in cells.places[placed].T])
+    pairs = ground.tree.sparse_distance_matrix(
+        KDTree(stacked(middles, squares[:, 0])), 3 * width_m, output_type="ndarray"
+    )
+    rooms = np.arange(len(placed), len(cells))
+    patch = np.append(own, rooms - len(placed) + len(squares))
+    values = np.append(np.exp(-((pairs["v"] / width_m) ** 2) / 2), np.full(len(rooms), ROOM_WORTH)).astype(np.float32)
+    return patch, csr_array(
+        (values, (np.append(pairs["i"], rooms), np.append(pairs["j"], patch[rooms]))), (len(cells), patch.max() + 1)
+    )
+
+
+def _stored(shares: Floats) -> Ints:
+    return np.asarray((np.log(shares + LEAST_SHARE) * SHARE_STEPS).round(), np.int8, order="C")

@@ -1,0 +1,64 @@
+"""How the experts, the equipment and the ranges do together on the held-out reports."""
+
+import numpy as np
+
+from app.positioning.arrays import Ints
+from app.positioning.beliefs import Beliefs
+from app.positioning.blending import Scores, softmax
+from app.positioning.cells import Cells
+from app.positioning.equipment.hardware import Hardware
+from app.positioning.model import Radius
+from app.positioning.survey import NONE, Survey
+from workers.training.dataset import Dataset
+from workers.training.equipment.fitting import HardwareFitter
+from workers.training.selection.blending import ValidationSet
+from workers.training.selection.metrics import Errors, advantage, errors
+
+SCANS_AT_ONCE = 32
+# The survey gets more of a say only if that gains so many standard errors.
+STANDARD_ERRORS = 1.5
+
+
+def validated(
+    fitter: HardwareFitter, dataset: Dataset, fold: Ints, validation: ValidationSet, scores: Scores, radius: Radius
+) -> tuple[Hardware, Errors]:
+    """The best of the fitter's options, and its errors. `scores` are the experts' about the held-out reports."""
+    own_fold, held = fold[fold != NONE], validation.dataset
+    chunks, found, new_place = [], [], np.zeros(len(held), bool)
+    for number in np.unique(own_fold):
+        options, rows = fitter.options(fold == number), np.flatnonzero(own_fold == number)
+        new_place[rows] = ~np.isin(held.cell[rows], dataset.cell[fold != number])
+        for some in np.array_split(rows, len(rows) // SCANS_AT_ONCE + 1):
+            chunks.append(some)
+            found.append([_errors(each, validation, some, scores, radius) for each in options])
+    order = np.argsort(np.concatenate(chunks))
+    results = [
+        Errors(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
+        for parts in zip(*found, strict=True)
+    ]
+
+    # A revisit would flatter the fingerprints, however sparse they are.
+    best = 0
+    for number in range(1, len(results)) if new_place.any() else ():
+        gains = (results[best].cost_m - results[number].cost_m)[new_place]
+        gain_m, standard_error_m = advantage(gains, held.weight[new_place], held.cell[new_place])
+        best = number if gain_m > STANDARD_ERRORS * standard_error_m else best
+    return fitter.options()[best], results[best]
+
+
+def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: Scores, radius: Radius) -> Errors:
+    count, (heard, known, expected) = len(rows), np.ones((3, len(rows)), np.float32)
+    probabilities, trust = softmax(scores.logits[rows]), scores.valid[rows].astype(np.float32)
+    before = Beliefs(
+        probabilities, heard, known, expected, trust, [False] * count, [radius.base_m] * count, [None] * count
+    )
+    after = hardware.refine(before, [validation.scans[row] for row in rows], radius.gain)
+    return errors_of(after, hardware.cells, validation.dataset.survey.take(rows))
+
+
+def errors_of(beliefs: Beliefs, cells: Cells, truth: Survey) -> Errors:
+    result = errors(cells, beliefs.probabilities, truth)
+    for row, fix in enumerate(beliefs.fixes):
+        if fix and not np.isnan(result.error_m[row]):
+            result.error_m[row] = np.hypot(*(truth.places[row] - (fix.x, fix.y)))
+    return result
