@@ -16,7 +16,7 @@ from app.positioning.observation import Observation, TransmitterId
 # accuracy_m = hypot(base, gain · spread, …): these hold about 68% of the errors in most buildings.
 EQUIPMENT_BASE_M, EQUIPMENT_GAIN = 1.0, 0.75
 RANGING_BASE_M, RANGING_GAIN, MISFIT_GAIN = 0.03, 1.1, 3.0
-# Beside n ranges, fingerprints count for 1 / n, as they share the walls' errors. Equipment counts for this much of that.
+# Beside n ranges, fingerprints count for 1 / n, as they share the walls' errors. Equipment gets this much of that.
 EQUIPMENT_SAY = 0.5
 # Nor can they make any cell less likely than this share of an even guess.
 DOUBT = 0.005

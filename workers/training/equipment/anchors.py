@@ -27,7 +27,7 @@ class RangeErrors(NamedTuple):
 
 # Wi-Fi round-trip times are short in the open, and grow by every wall on the way.
 WIFI_RTT = RangeErrors(-0.5, 1.09, 0.4, 0.03)
-UWB = RangeErrors(0.0, 1.02, 0.12, 0.01)
+UWB = RangeErrors(0.0, 1.0, 0.12, 0.01)
 
 
 class Anchor(NamedTuple):

@@ -19,8 +19,8 @@ class Density(NamedTuple):
     beside_m: float
 
 
-# The first holds in most buildings. The second suits those whose equipment tells little, and must prove itself.
-DENSITIES = Density(2.5, 8.0, 3.0), Density(0.0, 1.0, 6.0)
+# The first holds in most buildings. The others, where equipment tells little or much, must prove themselves.
+DENSITIES = Density(2.5, 8.0, 3.0), Density(0.0, 1.0, 6.0), Density(15.0, 50.0, 3.0)
 
 
 def well_surveyed(ground: Ground, worth: Floats, density: Density) -> Floats:

@@ -55,7 +55,7 @@ class HardwareFitter:
         ]
 
     def options(self, hidden: Bools | None = None) -> list[Hardware]:
-        """Without the site's `hidden` reports: one for each density of a survey that might be enough, likeliest first."""
+        """Without the site's `hidden` reports: one for each of the `DENSITIES`, if it has equipment."""
         survey, ground = self._survey, self.ground
         hidden = np.zeros(len(survey), bool) if hidden is None else hidden[self._rows]
         cell = np.where(hidden, NONE, self._cell)

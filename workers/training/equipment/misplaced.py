@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.equipment.radio_map import SHARE_PER_DB
@@ -14,14 +15,16 @@ from workers.training.equipment.mounts import NEAR_M, Fading, Mounts, Place, lev
 from workers.training.gridding import stacked
 
 # A scan was taken near a radio if that is within so much of its own peak, and of the scan's loudest listed one.
-NEAR_PEAK_DB, LEAD_DB = 8.0, 3.0
+NEAR_PEAK_DB, LEAD_DB = 15.0, 3.0
 MIN_SCANS, MIN_LOCATED = 5, 2
 # Someone has been at its listed place if this near. It is very loud at this quantile of the scans' loudest.
 VISITED_M, VERY_LOUD = 4.0, 0.8
 # It is misplaced only if it seems this many spacings and metres away, or on another floor,
 FAR_SPACINGS, FAR_M = 1.5, 10.0
 # and the other radios' shares in those scans fit there better by so many nats.
-CLEAR_NATS = 0.7
+CLEAR_NATS = 1.0
+# So it is if this share of what is heard near it is listed so far away.
+OUT_OF_RANGE_SHARE, OUT_OF_RANGE_M = 0.2, 100.0
 # A wrong place also makes its neighbours look wrong, so the worst are moved first.
 ROUNDS, WORST_SHARE = 3, 0.5
 
@@ -37,7 +40,7 @@ def misplaced_radios(listening: Listening, mounts: Mounts, ground: Ground, surve
     # The loudest of a faint scan is not near either.
     near &= dbm >= np.median(loudest[scan]) - LEAD_DB
     row = listening.rows[scan]
-    found = _by_located(mounts, survey, row[near], radio[near], dbm[near], np.quantile(loudest[scan], VERY_LOUD))
+    found = _by_located(mounts, survey, row[near], radio[near], dbm[near], float(np.quantile(loudest[scan], VERY_LOUD)))
 
     shape = len(listening.rows), len(mounts)
     amplitudes = coo_array((np.exp(SHARE_PER_DB * (dbm - loudest[scan])), (scan, radio)), shape)
@@ -80,9 +83,8 @@ def _by_located(
 
 def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: Floats, judged: Bools) -> dict[str, Place]:
     cells, own = ground.cells.take(ground.placed), ground.nearest(mounts.places, mounts.floor)
-    together = (np.linalg.norm(mounts.places[:, None] - mounts.places, axis=2) < NEAR_M) & (
-        mounts.floor[:, None] == mounts.floor
-    )
+    apart_m = cdist(mounts.places, mounts.places)
+    together = (apart_m < NEAR_M) & (mounts.floor[:, None] == mounts.floor)
     shares = (heard_with * ~together).astype(np.float32)
     judged = judged & (np.count_nonzero(shares, axis=1) >= 3) & (own >= 0)
     if not judged.any():
@@ -96,6 +98,13 @@ def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: Floats, judged: B
     fits = shares @ np.log(amplitudes + 1e-30) - np.log(others + 1e-30)
     best = (fits + ground.enclosure[ground.placed] / 8).argmax(axis=1)
     radios = np.arange(len(mounts))
-    gains = (fits[radios, best] - fits[radios, own]) * (judged & _is_far(mounts, cells.places[best], cells.floor[best]))
+    # From very far, all the others would be equally loud, which may fit. But they would not be heard at all.
+    out_of_range = (heard_with * (apart_m > OUT_OF_RANGE_M)).sum(axis=1) > OUT_OF_RANGE_SHARE * heard_with.sum(axis=1)
+    gains = (
+        fits[radios, best]
+        - fits[radios, own]
+        + CLEAR_NATS * (out_of_range & (np.vecdot(shares, apart_m > OUT_OF_RANGE_M) > 0.5))
+    )
+    gains *= judged & _is_far(mounts, cells.places[best], cells.floor[best])
     wrong = gains > max(CLEAR_NATS, WORST_SHARE * gains.max())
     return {mounts.ids[n]: Place.at(cells.places[best[n]], cells.floor[best[n]]) for n in np.flatnonzero(wrong)}

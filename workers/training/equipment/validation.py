@@ -15,7 +15,7 @@ from workers.training.selection.blending import ValidationSet
 from workers.training.selection.metrics import Errors, advantage, errors
 
 SCANS_AT_ONCE = 32
-# The survey gets more of a say only if that gains so many standard errors.
+# Another option than the first must gain so many standard errors.
 STANDARD_ERRORS = 1.5
 
 
