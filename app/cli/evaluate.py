@@ -40,6 +40,9 @@ def evaluate(
     site: SiteOption = None,
     train: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Learn from this. May be repeated.")] = None,
     test: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Score on this. May be repeated.")] = None,
+    equipment: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Where the hardware hangs. It spares --train.")
+    ] = None,
     errors: Annotated[
         Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write each test row's error, as CSV.")
     ] = None,
@@ -52,23 +55,29 @@ def evaluate(
     data_dir: DataDir = None,
 ) -> None:
     """Show how far off each method is on a site's history, some files, or a given split. Nothing is stored."""
+    from app.cli.equipment import read_listing
     from app.cli.history_files import HistoryFiles
-    from app.positioning.geometry import Geometry
 
-    _check_split(paths, train, test, errors)
+    _check_split(paths, train, test, equipment, errors)
     methods: list[str] = list(dict.fromkeys(each.value for each in method or Method))
+    if test and not (train or method):
+        methods = ["auto"]  # with no report, the methods have nothing to differ in
     try:
         settings = msgspec.convert({} if cell_size is None else {"cell_size_m": cell_size}, SiteSettings)
     except msgspec.ValidationError as error:
         raise InvalidInputError(f"--cell-size is out of range: {error}") from None
-    if train and test:
-        results = _score_split(HistoryFiles(options), train, test, errors, Geometry(settings.cell_size_m), methods)
+    # The other options are about the scans' columns.
+    plain = ImportOptions(floor=options.floor, decimal_comma=options.decimal_comma, encoding=options.encoding)
+    listing = read_listing(equipment, plain) if equipment else None
+    files = HistoryFiles(options if paths or test else ImportOptions(), listing)
+    if test:
+        results = _score_split(files, train or [], test, errors, settings.cell_size_m, methods)
         _show(results, plots, [])
         if errors:
             say(f"Wrote {errors}")
         return
     if paths:
-        history = HistoryFiles(options).survey(paths)
+        history = files.survey(paths)
     else:
         with connect(url, key, data_dir) as client, tempfile.TemporaryDirectory() as scratch:
             settings = info = client.site(chosen_site(client, site))
@@ -76,20 +85,26 @@ def evaluate(
                 raise InvalidInputError(f"site {info.id} has no reports yet: `hereabouts import FILE` adds some")
             with (export := Path(scratch) / "export.ndjson").open("wb") as file:
                 file.writelines(client.export(info.id))
-            history = HistoryFiles(ImportOptions()).survey([export], f"Site {info.id}")
-    _replay(history, Geometry(cell_size or settings.cell_size_m), steps, methods, plots)
+            history = files.survey([export], f"Site {info.id}")
+    _replay(history, files.geometry(cell_size or settings.cell_size_m), steps, methods, plots)
 
 
 def _check_split(
-    paths: list[Path] | None, train: list[Path] | None, test: list[Path] | None, errors: Path | None
+    paths: list[Path] | None,
+    train: list[Path] | None,
+    test: list[Path] | None,
+    equipment: Path | None,
+    errors: Path | None,
 ) -> None:
-    if bool(train) != bool(test):
-        raise InvalidInputError("--train and --test go together: give both")
-    if train and paths:
+    if bool(train) != bool(test) and not (test and equipment):
+        raise InvalidInputError("--train and --test go together: give both, or --test with --equipment")
+    if test and paths:
         raise InvalidInputError(f"{paths[0]} is neither --train nor --test: repeat the option before each file")
     if errors and not test:
         raise InvalidInputError("--errors lists the rows of a test file: give --train and --test as well")
-    if errors and errors.resolve() in [path.resolve() for path in (*(train or ()), *(test or ()))]:
+    if errors and errors.resolve() in [
+        path.resolve() for path in (*(train or ()), *(test or ()), *filter(None, [equipment]))
+    ]:
         raise InvalidInputError(f"--errors would overwrite {errors}, which is to be read: name another file")
 
 
@@ -98,7 +113,7 @@ def _score_split(
     train: list[Path],
     test: list[Path],
     errors: Path | None,
-    geometry: "Geometry",
+    cell_size_m: float,
     methods: list[str],
 ) -> dict[str, "Results"]:
     from workers.training.evaluation.error_file import error_file
@@ -109,7 +124,9 @@ def _score_split(
     with private_file(errors) if errors else nullcontext() as output:
         learned = files.survey(train)
         asked, rows = files.questions(test)
-        say(f"Learning from {counted(len(learned), 'report')}, and testing on {counted(len(asked), 'scan')}.")
+        geometry = files.geometry(cell_size_m)
+        equipped = " and the equipment" if geometry.equipment else ""
+        say(f"Learning from {counted(len(learned), 'report')}{equipped}, and testing on {counted(len(asked), 'scan')}.")
         if unfit := [row for row in rows if row.reason]:
             say(f"Not scored: {counted(len(unfit), 'test row')}, the first because {unfit[0].reason}.")
         if copied := copies(learned, asked):

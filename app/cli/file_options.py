@@ -1,7 +1,7 @@
 """The options of the commands that read files of scans."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,8 @@ import typer
 from app.formats.options import ImportOptions
 from hereabouts.cli.places import At, InZone
 from hereabouts.wire.typed import typed_place
+
+_TABLE_OPTIONS = ("floor", "column", "decimal_comma", "encoding", "sheet")
 
 
 def _settling(help_text: str, metavar: str | None = None) -> object:
@@ -30,6 +32,7 @@ def _reading(
     decimal_comma: Annotated[bool, _settling("Read 1,234 as a fraction.")] = False,
     not_heard: Annotated[float | None, _settling("The level that stands for not heard.")] = None,
     encoding: Annotated[str | None, _settling("For text that is not Unicode, such as cp1252.")] = None,
+    sheet: Annotated[str | None, _settling("Of a workbook that has several.", "NAME")] = None,
 ) -> ImportOptions:
     return ImportOptions(
         at=typed_place(at, zone),
@@ -44,13 +47,23 @@ def _reading(
         decimal_comma=decimal_comma,
         not_heard=not_heard,
         encoding=encoding,
+        sheet=sheet,
     )
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command these options, which reach it together as its first parameter."""
+    return _with_options(command, inspect.signature(_reading).parameters)
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """The same, with only the options that are not about scans."""
+    every = inspect.signature(_reading).parameters
+    return _with_options(command, {name: every[name] for name in _TABLE_OPTIONS})
+
+
+def _with_options(command: Callable[..., None], shared: Mapping[str, inspect.Parameter]) -> Callable[..., None]:
     _, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(_reading).parameters
 
     @wraps(command)
     def run(**given: Any) -> None:

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from app.formats.importing import Imported, ImportOptions, read_path
 from app.formats.row_notes import FileRow, RowNotes
+from app.formats.source import EquipmentRows
+from app.positioning.geometry import Geometry
 from app.positioning.survey import Entry, Survey
 from hereabouts.cli.output import progress_bar, say
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.equipment import numbered
 from hereabouts.wire.sites import Frame, GeoOrigin
 from workers.training.evaluation.history import Intake
 
@@ -15,12 +18,20 @@ _REPORTS_PER_UPDATE = 500
 
 
 class HistoryFiles:
-    """The first file that gives an origin or zones sets them for the others."""
+    """The first file that gives an origin or zones sets them for the others. `equipment` replaces an export's."""
 
-    def __init__(self, options: ImportOptions) -> None:
-        self._options, self._intake = options, Intake()
+    def __init__(self, options: ImportOptions, equipment: EquipmentRows | None = None) -> None:
+        self._options, self._intake, self._equipment = options, Intake(), equipment
         self._frame: Frame | None = None
         self._has_places = False
+
+    def geometry(self, cell_size_m: float) -> Geometry:
+        """Once the files are read."""
+        rows = self._equipment.rows if self._equipment else numbered(self._frame.equipment if self._frame else [])
+        try:
+            return self._intake.equipped(cell_size_m, rows)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"the equipment: {error}") from None
 
     def survey(self, paths: list[Path], title: str | None = None) -> Survey:
         return _gathered(entry for _, entry in self._rows(paths, title) if entry)
@@ -45,6 +56,8 @@ class HistoryFiles:
             try:
                 imported = read_path(path, self._options, notes)
                 say(f"{title or path}: {imported.description}")
+                if imported.equipment:
+                    raise InvalidInputError("it lists equipment and no scans: give it with --equipment")
                 self._settle_frame(imported)
                 for read in notes.rows(imported.items):
                     row, entry = self._intake.admit(read._replace(file=str(path / read.file)), notes)

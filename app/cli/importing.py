@@ -3,26 +3,27 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.cli.calibrate import calibrate_and_wait
-from app.cli.confirming import Yes, confirm_if_costly
+from app.cli.confirming import Yes
 from app.cli.file_options import reads_files
+from app.cli.first_site import FIRST_SITE, prepare_site
 from app.formats.options import ImportOptions
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, warn
-from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
+from hereabouts.errors import ConflictError, InvalidInputError, TooLargeError, UnavailableError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
 from hereabouts.wire.imports import ImportSummary
 from hereabouts.wire.reports import Report
-from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteSettings
 from hereabouts.wire.walks import Walk
 
-FIRST_SITE = "main"
+if TYPE_CHECKING:
+    from app.formats.source import EquipmentRows
 
 
 @reads_files
@@ -37,7 +38,7 @@ def import_files(
     key: Key = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Store the scans in some files, creating the site if need be, and calibrate. Nothing is stored twice."""
+    """Store files of scans or equipment, creating the site if need be, and calibrate. Nothing is stored twice."""
     from app.formats.importing import read_path
 
     with connect(url, key, data_dir) as client:
@@ -49,19 +50,22 @@ def import_files(
                     imported = read_path(path, options)
                     say(f"{path}: {imported.description}")
                     if is_admin:
-                        _prepare_site(client, site, cell_size, imported.frame, imported.origin, yes)
+                        prepare_site(client, site, cell_size, imported.frame, imported.origin, yes)
                     summaries.append(ImportSummary(imported.description))
+                    if imported.equipment:
+                        summaries[-1].equipment = _put_equipment(client, site, imported.equipment)
                     _send(client, site, batch, imported.items, summaries[-1])
                 except InvalidInputError as error:
                     raise InvalidInputError(f"{path}: {error}") from None
                 _tell(site, summaries[-1], imported.notes)
         if stored := any(summary.reports or summary.walks for summary in summaries):
             say(f"This import is batch {batch.id}")
-        if calibrate and is_admin and (stored or client.site(site).model is None):
+        equipped = any(summary.equipment for summary in summaries)
+        if calibrate and is_admin and (stored or equipped or client.site(site).model is None):
             try:
                 calibrate_and_wait(client, site)
             except ConflictError as error:
-                warn(f"The scans are stored, but {error}")
+                warn(f"Everything is stored, but {error}")
 
 
 @contextmanager
@@ -78,28 +82,13 @@ def _accounted(site: str, batch: NewBatch) -> Iterator[list[ImportSummary]]:
         raise
 
 
-def _prepare_site(
-    client: Client,
-    site: str,
-    cell_size_m: float | None,
-    frame: Frame | None,
-    first_fix: tuple[float, float] | None,
-    yes: bool,
-) -> None:
+def _put_equipment(client: Client, site: str, listing: "EquipmentRows") -> int:
     try:
-        existing = client.site(site)
-    except NotFoundError:
-        existing = client.create_site(NewSite(id=site, cell_size_m=cell_size_m or SiteSettings().cell_size_m))
-        say(f"Created site {site}, with cells of {existing.cell_size_m:g} m")
-    if cell_size_m not in (None, existing.cell_size_m):
-        raise InvalidInputError(f"site {site} has cells of {existing.cell_size_m:g} m: `sites set` changes that")
-    if frame:
-        confirm_if_costly(client.preview_frame(site, frame).warnings, yes)
-        client.adopt_frame(site, frame)
-    # Once there are reports in x and y, a guessed origin would put the two kinds in different frames.
-    elif first_fix and existing.origin is None and not existing.reports:
-        client.change_site(site, SiteChanges(origin=GeoOrigin(*first_fix)))
-        say(f"Put the site's origin at {first_fix[0]}, {first_fix[1]}, where the file begins")
+        change = client.edit_equipment(site, listing.entries)
+    except InvalidInputError as error:
+        raise listing.in_its_terms(error) from None
+    say(f"Site {site} has {change.summary}")
+    return len(listing.rows)
 
 
 def _send(client: Client, site: str, batch: NewBatch, items: Iterable[Report | Walk], summary: ImportSummary) -> None:
@@ -120,6 +109,8 @@ def _send(client: Client, site: str, batch: NewBatch, items: Iterable[Report | W
 def _tell(site: str, summary: ImportSummary, notes: Iterable[str]) -> None:
     for note in (*notes, *summary.notes):
         say(f"  {note}")
+    if summary.equipment:
+        return
     walks = f" and {counted(summary.walks, 'walk')}" if summary.walks else ""
     duplicates = f", {summary.duplicates:,} already there" if summary.duplicates else ""
     rejected = f", {summary.rejected:,} refused" if summary.rejected else ""

@@ -66,13 +66,16 @@ def list_sites(url: Url = None, key: Key = None, data_dir: DataDir = None) -> No
 
 @cli.command()
 def health(site: SiteOption = None, url: Url = None, key: Key = None, data_dir: DataDir = None) -> None:
-    """Say whether a site has drifted, which reports are held back, and where a fresh report would help most."""
+    """Say whether a site has drifted, what is held back or misplaced, and where a report would help most."""
     with connect(url, key, data_dir) as client:
         found = client.health(chosen_site(client, site))
     say("\n  ".join([found.advice, *found.drift.reasons]))
     if found.held_back:
         held = [(each.key, each.key_name, each.device, each.reports, each.reason) for each in found.held_back]
         show_table(("key", "key's name", "device", "reports", "held back because"), held)
+    if found.misplaced:
+        moved = [(each.id, each.x, each.y, each.floor, each.zone, each.off_m) for each in found.misplaced]
+        show_table(("misplaced", "scans put it at x", "y", "floor", "zone", "off by (m)"), moved)
     if found.survey_next:
         rows = [(each.x, each.y, each.floor, each.zone, each.reason) for each in found.survey_next]
         show_table(("x", "y", "floor", "zone", "a report would help because"), rows)

@@ -13,8 +13,9 @@ from app.formats import values
 from app.formats.times import from_epoch
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import MAX_READINGS, MAX_RSSI, Latitude, Longitude, Radius
+from hereabouts.wire.levels import is_range
 from hereabouts.wire.reports import Location, Report
-from hereabouts.wire.scans import BleReading, Scan, WifiReading
+from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id
 
 # What Ichnaea assumes of a network that is listed without its strength.
@@ -31,6 +32,14 @@ _ID_BYTES = 12
 _Age = Annotated[float, Meta(ge=-1e14, le=1e14)]
 
 
+class EstimatedDistance(Struct, gc=False):
+    """NeoStumbler's Wi-Fi RTT range, in metres."""
+
+    distance: float | None = None
+    accuracy: float | None = None
+    type: str | None = None
+
+
 class HeardNetwork(Struct, rename="camel", gc=False):
     """An access point or a beacon. `age` is in ms before the request's moment, and may be negative."""
 
@@ -39,6 +48,7 @@ class HeardNetwork(Struct, rename="camel", gc=False):
     age: _Age | None = None
     frequency: float | None = None
     ssid: str | None = None
+    estimated_distance: EstimatedDistance | None = None
 
 
 _Networks = Annotated[list[HeardNetwork], Meta(max_length=MAX_READINGS)] | None
@@ -52,11 +62,14 @@ class Heard(Struct, rename="camel", kw_only=True):
 
     def to_scan(self, unstated_dbm: float | None = _UNSTATED_DBM) -> Scan:
         """One odd reading does not cost the scan."""
+        usable = list(_usable(self.wifi_access_points, unstated_dbm))
         wifi = [
             WifiReading(address, dbm, _megahertz(network), network.ssid and values.network_name(network.ssid), age_ms)
-            for address, dbm, age_ms, network in _usable(self.wifi_access_points, unstated_dbm)
+            for address, dbm, age_ms, network in usable
         ]
-        return Scan(wifi=wifi, ble=[BleReading(*heard[:3]) for heard in _usable(self.bluetooth_beacons, unstated_dbm)])
+        ble = [BleReading(*heard[:3]) for heard in _usable(self.bluetooth_beacons, unstated_dbm)]
+        ranges = (_range(address, age_ms, network.estimated_distance) for address, _, age_ms, network in usable)
+        return Scan(wifi=wifi, ble=ble, ranges=list(filter(None, ranges)))
 
 
 class Fix(Struct):
@@ -86,6 +99,7 @@ class Item(Heard, kw_only=True):
         return Report(
             wifi=scan.wifi,
             ble=scan.ble,
+            ranges=scan.ranges,
             location=Location(lat=fix.latitude, lon=fix.longitude, accuracy_m=self._accuracy_m()),
             time=from_epoch(self.timestamp or 0),
             id=hashlib.sha256(content).digest()[:_ID_BYTES].hex(),
@@ -112,6 +126,14 @@ def _usable(networks: _Networks, unstated_dbm: float | None) -> Iterator[tuple[s
             except InvalidInputError:
                 continue
             yield address, values.whole_if_possible(dbm), network.age and max(network.age, 0), network
+
+
+def _range(address: str, age_ms: float | None, given: EstimatedDistance | None) -> RangeReading | None:
+    """A one-sided range includes the access point's time to answer, which makes it kilometres too long."""
+    if given is None or given.type != "TWO_SIDED" or given.distance is None or not is_range(given.distance):
+        return None
+    accuracy_m = given.accuracy if given.accuracy and 0 < given.accuracy <= _WORST_ACCURACY_M else None
+    return RangeReading(address, given.distance, accuracy_m, age_ms)
 
 
 def _megahertz(network: HeardNetwork) -> int | None:

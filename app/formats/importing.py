@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from statistics import median_low
 
 import msgspec
 
 from app.formats.capture_files import is_capture, read_capture_file
+from app.formats.equipment_files import is_equipment_array, is_equipment_table, read_equipment
 from app.formats.identity import identified
 from app.formats.json_records import is_json, read_json
 from app.formats.library import library_set, read_library
@@ -16,8 +16,10 @@ from app.formats.logs.competition import is_trace, read_trace
 from app.formats.logs.getsensordata import is_getsensordata, read_getsensordata
 from app.formats.notes import Notes
 from app.formats.options import ImportOptions
-from app.formats.source import Contents, Source, upload
+from app.formats.origins import suggested_origin
+from app.formats.source import Contents, EquipmentRows, Source, upload
 from app.formats.tables.shapes import read_table
+from app.formats.tables.workbooks import is_workbook, sheet_of
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame
@@ -25,15 +27,13 @@ from hereabouts.wire.walks import Walk
 
 __all__ = ["ImportOptions", "Imported", "read_bytes", "read_path"]
 
-# The suggested origin is the median of the first places, so that one wild fix does not set it.
+# The suggested origin comes from this many of the first.
 _ORIGIN_ITEMS = 25
 
 # Binary formats have a zero byte in their header. A stray one further into a text costs only its own cell.
 _BINARY_HEAD_CHARS = 16
 
 _NOT_READ = {
-    (0, b"PK\x03\x04"): "this is a spreadsheet or a zip archive: save the sheet as CSV, or unpack the archive",
-    (0, b"\xd0\xcf\x11\xe0"): "this is an Excel workbook: save the sheet as CSV",
     (257, b"ustar"): "this is a tar archive: unpack it, and import the folder",
     (4, b"\x15\x03\x15\x20"): "this is a PicoScenes capture: parse it with its toolbox and send `real` and `imag`",
     (0, b"SQLite format 3"): "this is a database: export its scans as CSV, or with FIND3's -dump",
@@ -49,6 +49,7 @@ class Imported:
     notes: Notes
     frame: Frame | None  # of the site that an export came from
     origin: tuple[float, float] | None  # a suggestion, for a file that has only geographic places
+    equipment: EquipmentRows | None = None  # if the file is such a list, and then it has no items
 
 
 def read_path(path: Path, options: ImportOptions, notes: Notes | None = None) -> Imported:
@@ -65,12 +66,14 @@ def read_bytes(name: str, data: bytes, options: ImportOptions, notes: Notes | No
 
 
 def _imported(contents: Contents, notes: Notes) -> Imported:
+    if listing := contents.equipment:
+        return Imported(listing.description, contents.items, notes, None, listing.origin, listing)
     first: list[Report | Walk] = []
     for item in contents.items:
         first.append(item)
         if len(first) == _ORIGIN_ITEMS or isinstance(item, Walk) or item.csi:  # these two are too large to pile up
             break
-    if not first:
+    if not (first or (contents.frame and contents.frame.equipment)):
         raise InvalidInputError(_why_empty(notes))
     return Imported(contents.description, chain(first, contents.items), notes, contents.frame, _origin(first))
 
@@ -89,8 +92,14 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
     for (offset, magic), cure in _NOT_READ.items():
         if source.head.startswith(magic, offset):
             raise InvalidInputError(cure)
+    if is_workbook(source):
+        source = sheet_of(source, options, notes)
     if not source.opening.strip():
         raise InvalidInputError("the file is empty")
+    if source.separator:
+        return _read_any_table(source, options, notes)
+    if is_equipment_array(source):
+        return _listing(source, options, notes)
     if library_set(source.name):
         return read_library(source, options, notes)
     if is_json(source):
@@ -103,7 +112,25 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
         return read_capture_file(source, options)
     if "\0" in source.opening[:_BINARY_HEAD_CHARS]:
         raise InvalidInputError("this is neither text nor a known tool's capture: docs/importing.md lists the formats")
-    return read_table(source, options, notes)
+    return _read_any_table(source, options, notes)
+
+
+def _read_any_table(source: Source, options: ImportOptions, notes: Notes) -> Contents:
+    remarks = notes.remarks.copy()
+    try:
+        return read_table(source, options, notes)
+    except InvalidInputError:
+        if not is_equipment_table(source, options):
+            raise
+    notes.remarks = remarks
+    return _listing(source, options, notes)
+
+
+def _listing(source: Source, options: ImportOptions, notes: Notes) -> Contents:
+    if source.is_one_of_many:
+        raise InvalidInputError("it is a list of equipment: import it by itself")
+    listing = read_equipment(source, options, notes)
+    return Contents(listing.description, iter(()), equipment=listing)
 
 
 def _completed(item: Report | Walk, options: ImportOptions) -> Report | Walk:
@@ -166,8 +193,4 @@ def _origin(items: list[Report | Walk]) -> tuple[float, float] | None:
         for place in ([item.location] if isinstance(item, Report) else item.anchors or item.gnss)
         if place
     ]
-    points = [(place.lat, place.lon) for place in places if place.lat is not None and place.lon is not None]
-    # Places in x and y are measured from some origin already, and a guess would be another.
-    if not points or any(getattr(place, "x", None) is not None for place in places):
-        return None
-    return median_low(lat for lat, _ in points), median_low(lon for _, lon in points)
+    return suggested_origin(places)

@@ -25,13 +25,13 @@ class Notes:
         self.file = ""
         self.skipped = 0
         self.faults: list[str] = []
-        self._remarks: dict[str, str] = {}  # each with the file that first caused it
+        self.remarks: dict[str, str] = {}  # each with the file that first caused it
         self._counts: Counter[str] = Counter()
         self._first_seen: dict[str, str] = {}
 
     def remark(self, sentence: str) -> None:
-        if len(self._remarks) < MAX_LISTED:
-            self._remarks.setdefault(sentence, self.file)
+        if len(self.remarks) < MAX_LISTED:
+            self.remarks.setdefault(sentence, self.file)
 
     def count(self, what: str, line: int | None = None) -> None:
         """Count something that may happen on many lines. `what` holds no text from the file."""
@@ -55,13 +55,13 @@ class Notes:
         if isinstance(error, UnsettledError) and line is not None:
             raise InvalidInputError(f"line {line}: {error}") from None
         if line is None:
-            self._remarks = {sentence: file for sentence, file in self._remarks.items() if file != self.file}
+            self.remarks = {sentence: file for sentence, file in self.remarks.items() if file != self.file}
         self.skipped += 1
         if len(self.faults) < MAX_LISTED:
             self.faults.append(f"{self._where(line)}: {error}")
 
     def __iter__(self) -> Iterator[str]:
-        yield from self._remarks
+        yield from self.remarks
         for what, count in self._counts.items():
             first = self._first_seen[what]
             yield f"{what}: {count:,}" + (f" (first in {first})" if first else "")

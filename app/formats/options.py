@@ -24,6 +24,7 @@ class ImportOptions:
     not_heard: float | None = None
     bluetooth: bool = False
     encoding: str | None = None
+    sheet: str | None = None
 
 
 class UnsettledError(InvalidInputError):

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,9 @@ from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 from app.formats.compression import XZ, is_compressed
+from app.formats.origins import suggested_origin
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.equipment import Equipment, Rows
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame
 from hereabouts.wire.walks import Walk
@@ -25,6 +28,27 @@ MAX_LINE_CHARS = 2**20
 # Enough to get past any log's preamble to the lines that show its format.
 HEAD_BYTES = 2**16
 
+_COUNTED_ROW = re.compile(r"(?:^|(?<=\): ))row (\d+)(?= \(| has the same)")
+
+
+class EquipmentRows(NamedTuple):
+    """How a list of equipment was read, and its entries. One row of a file may give several."""
+
+    description: str
+    rows: Rows
+
+    @property
+    def entries(self) -> list[Equipment]:
+        return [entry for _, entry in self.rows]
+
+    @property
+    def origin(self) -> tuple[float, float] | None:
+        return suggested_origin(self.entries)
+
+    def in_its_terms(self, error: InvalidInputError) -> InvalidInputError:
+        """For the service's refusal of `entries`, which counts them and not the file's rows."""
+        return InvalidInputError(_COUNTED_ROW.sub(lambda match: self.rows[int(match[1]) - 1][0], str(error)))
+
 
 class Contents(NamedTuple):
     """What a reader makes of a source: how it reads it, and the items to come."""
@@ -33,6 +57,7 @@ class Contents(NamedTuple):
     items: Iterator[Report | Walk]
     frame: Frame | None = None
     by_row: bool = False  # each row is one item, so a row that is skipped is an item lost
+    equipment: EquipmentRows | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +68,7 @@ class Source:
     content: Path | bytes
     encoding: str | None = None
     is_one_of_many: bool = False
+    separator: str | None = None  # of its cells, where that need not be found out
 
     @property
     def folder(self) -> Path | None:

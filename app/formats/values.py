@@ -15,6 +15,8 @@ from hereabouts.wire.transmitters import canonical_id
 SILENCE_DBM = -110
 # Nor anything this strong. Such values are percentages, or have been normalised.
 SATURATION_DBM = -5
+# A phone held against the access point hears about this.
+LOUDEST_DBM = -15
 NOT_HEARD_MARKS = (*UNKNOWN_MARKS, 100)
 
 _BLANKS = frozenset(["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat"])
@@ -58,6 +60,10 @@ def number_or_none(cell: str) -> float | None:
 
 def without_dbm(cell: str) -> str:
     return _DBM.sub("", cell) if len(cell) < MAX_NAME_LENGTH else cell
+
+
+def holds_level(cell: str) -> bool:
+    return "-" in cell.replace("−", "-") and (number_or_none(without_dbm(cell)) or 0) <= LOUDEST_DBM
 
 
 def level(cell: str, not_heard: float | None = None) -> float | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 
 from app.positioning.zone_names import folded
+from app.positioning.zones import same_shape
 from hereabouts.wire.fields import MAX_NAME_LENGTH
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame, Zone
@@ -18,11 +19,13 @@ def tell_apart(frame: Frame) -> dict[str, str]:
     drawn: dict[str, Zone] = {}
     for zone in (each for each in frame.zones if each.polygon):
         first = drawn.setdefault(folded(zone.name), zone)
-        if zone.name != first.name and (zone.floor, zone.polygon) != (first.floor, first.polygon):
+        if zone.name != first.name and not same_shape(zone, first):
             stem = " ".join(zone.name.split())[: MAX_NAME_LENGTH - _ROOM_FOR_A_NUMBER].rstrip()
             free = next(name for number in count(2) if folded(name := f"{stem} ({number})") not in taken)
             taken.add(folded(free))
             renamed[zone.name] = zone.name = free
+    for entry in frame.equipment:
+        entry.zone = entry.zone and renamed.get(entry.zone, entry.zone)
     return renamed
 
 

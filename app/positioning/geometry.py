@@ -62,6 +62,12 @@ class Geometry:
                 f"{self.radius_m:,.0f}: check that `lat` and `lon` are not swapped"
             )
 
+    def place_of(self, entry: Equipment) -> Place:
+        """Where a piece of equipment hangs. In a drawn zone that is its middle, and `accuracy_m` its size."""
+        return self.place(
+            Location(x=entry.x, y=entry.y, lat=entry.lat, lon=entry.lon, floor=entry.floor, zone=entry.zone)
+        )
+
     def place(self, given: GivenLocation) -> Place:
         """Where a report lies, by today's origin and zones."""
         x, y, zone = given.x, given.y, given.zone

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from app.positioning.arrays import Floats
+from app.positioning.geometry import Geometry, Place
 from app.positioning.grid import grid_squares
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.health import WantedReport
@@ -16,6 +18,11 @@ _MAX_NEED = 2.0
 _MIN_NEED = 0.25
 # One report also helps the cells around it.
 _SPACING_CELLS = 3
+# Equipment this near to a surveyed cell lies within the survey.
+_COVERED_M = 5.0
+# Farther than across any floor.
+_FLOORS_APART_M = 1e4
+_MAX_PIECES, _NEIGHBOURS = 300, 3
 
 
 def wanted_reports(
@@ -44,6 +51,46 @@ def wanted_reports(
         need[(offsets[:, 2] == 0) & (np.hypot(offsets[:, 0], offsets[:, 1]) < _SPACING_CELLS * cell_size_m)] = 0
         need[index] = 0
     return wanted
+
+
+def unsurveyed_spots(geometry: Geometry, cells: Sequence[Cell], count: int) -> list[WantedReport]:
+    """Places among the equipment, each of which brings the most of it nearer to a surveyed one."""
+    places = [geometry.place_of(entry) for entry in geometry.equipment]
+    rooms = dict.fromkeys(place.zone for place in places if place.x is None)
+    reported = {cell.zone for cell in cells}
+    reason = "it has equipment, and no report"
+    wanted = [WantedReport(zone=room, reason=reason) for room in rooms if room not in reported][:count]
+    spots = _between(_stacked([place for place in places if place.x is not None]))
+    if not len(spots):
+        return wanted
+    surveyed = _stacked([cell for cell in cells if cell.x is not None])
+    to_survey_m = np.minimum(scipy.spatial.KDTree(surveyed).query(spots)[0], _FLOORS_APART_M)
+    apart_m, gap_m = scipy.spatial.distance.cdist(spots, spots), np.array(to_survey_m)
+    while len(wanted) < count and (open_spots := gap_m > max(_COVERED_M, _SPACING_CELLS * geometry.cell_size_m)).any():
+        best = int(((gap_m - apart_m).clip(0).sum(axis=1) * open_spots).argmax())
+        gap_m = np.minimum(gap_m, apart_m[best])
+        x, y, floor = (spots[best] / (1, 1, _FLOORS_APART_M)).round(1).tolist()
+        reason = "nothing on this floor is surveyed"
+        if to_survey_m[best] < _FLOORS_APART_M:
+            reason = f"the nearest surveyed place is {to_survey_m[best]:.0f} m away"
+        zone = geometry.zones.at(x, y, round(floor))
+        wanted.append(WantedReport(x=x, y=y, floor=round(floor), zone=zone, reason=reason))
+    return wanted
+
+
+def _stacked(places: Sequence[Place] | Sequence[Cell]) -> Floats:
+    rows = [(place.x, place.y, (place.floor or 0) * _FLOORS_APART_M) for place in places]
+    return np.array(rows, float).reshape(-1, 3)
+
+
+def _between(pieces: Floats) -> Floats:
+    """Where the equipment hangs, and half way to its neighbours: places that are likely to lie in the building."""
+    pieces = np.unique(pieces, axis=0)
+    if len(pieces) > _MAX_PIECES:
+        pieces = np.random.default_rng(0).permutation(pieces)[:_MAX_PIECES]
+    nearest = pieces[scipy.spatial.distance.cdist(pieces, pieces).argsort(axis=1, kind="stable")[:, : _NEIGHBOURS + 1]]
+    middles = (pieces[:, None] + nearest) / 2
+    return np.unique(middles[nearest[..., 2] == pieces[:, None, 2]], axis=0)
 
 
 def _error_in_each(places: Floats, errors: Sequence[PlaceError], cell_size_m: float) -> Floats:

@@ -60,3 +60,8 @@ class Zones:
 def check_shape(zone: Zone) -> None:
     if zone.polygon and not shapely.Polygon(zone.polygon).is_valid:
         raise InvalidInputError("the polygon crosses itself or has no area: list its corners in order around the zone")
+
+
+def same_shape(one: Zone, other: Zone) -> bool:
+    """Two that are only names have the same, whatever their floors."""
+    return one.polygon == other.polygon and (one.floor == other.floor or not one.polygon)

@@ -1,7 +1,6 @@
 """The list of where a site's hardware hangs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec.structs import replace
 
@@ -12,19 +11,12 @@ from app.services.zone_names import NO_ROOM, ZoneNames
 from app.storage import equipment, layout, zones
 from app.storage.database import Database
 from hereabouts.errors import InvalidInputError, NotFoundError
-from hereabouts.wire.equipment import MAX_EQUIPMENT, Equipment, EquipmentChange
+from hereabouts.wire.equipment import MAX_EQUIPMENT, Equipment, EquipmentChange, Rows
 from hereabouts.wire.reports import Location
 from hereabouts.wire.transmitters import canonical_id
 
-# Each entry with what its sender would call it, such as "row 3".
-Rows = Sequence[tuple[str, Equipment]]
-
-_CHANGED = "the equipment changed"
+EQUIPMENT_CHANGED = "the equipment changed"
 _SHOWN_ID_CHARS = 64
-
-
-def numbered(entries: Sequence[Equipment]) -> Rows:
-    return [(f"row {number}", entry) for number, entry in enumerate(entries, 1)]
 
 
 def put(
@@ -43,9 +35,11 @@ def remove_one(database: Database, site: Site, given_id: str, dry_run: bool) -> 
     return outcome
 
 
-def apply(change: Change, rows: Rows, remove: Collection[str] | None) -> EquipmentChange:
+def apply(change: Change, rows: Rows, remove: Collection[str] | None, overwrite: bool = True) -> EquipmentChange:
     geometry = change.current_site().geometry
-    old, given = {entry.id: entry for entry in geometry.equipment}, _checked(change, geometry, rows)
+    old, given = {entry.id: entry for entry in geometry.equipment}, _checked_with_zones(change, geometry, rows)
+    if not overwrite:
+        given = {name: entry for name, entry in given.items() if name not in old}
     gone = old.keys() if remove is None else set(map(canonical_id, remove))
     if remove and (both := gone & given.keys()):
         raise InvalidInputError(f"{min(both)!r} is both put and removed: leave it out of one")
@@ -55,7 +49,7 @@ def apply(change: Change, rows: Rows, remove: Collection[str] | None) -> Equipme
     _store(change, new.values())
     if _places(new) != _places(old):
         # Whatever the settings, no model goes on answering from a list that is gone.
-        change.equipment_moved(_CHANGED, urgent=not new)
+        change.equipment_moved(EQUIPMENT_CHANGED, urgent=not new)
     return EquipmentChange(
         change.warnings,
         added=len(new.keys() - old.keys()),
@@ -65,10 +59,12 @@ def apply(change: Change, rows: Rows, remove: Collection[str] | None) -> Equipme
     )
 
 
-def in_zones(change: Change, names: Collection[str]) -> list[Equipment]:
-    """The entries whose only place is one of these zones."""
-    listed = equipment.every(change.connection, change.before.pk)
-    return [entry for entry in listed if entry.zone in names and equipment.floor_of(entry) is None]
+def follow_zones(change: Change, names: Collection[str]) -> int:
+    """For zones that move, or change their name. Gives the number of entries that have no other place."""
+    listed = equipment.every(change.connection, change.before.pk) if names else []
+    if count := sum(entry.zone in names and equipment.floor_of(entry) is None for entry in listed):
+        change.equipment_moved("a zone with equipment changed")
+    return count
 
 
 def relabel(change: Change, old: str, new: str | None) -> None:
@@ -80,23 +76,34 @@ def relabel(change: Change, old: str, new: str | None) -> None:
         equipment.replace(change.connection, change.before.pk, placed)
 
 
-def _checked(change: Change, geometry: Geometry, rows: Rows) -> dict[str, Equipment]:
-    """By canonical id, with each zone spelled as the site spells it."""
-    names = ZoneNames(change.connection, change.before.pk, {entry.zone for _, entry in rows if entry.zone})
-    checked: dict[str, Equipment] = {}
+def checked(geometry: Geometry, rows: Rows, spelled: Callable[[str], str]) -> dict[str, Equipment]:
+    """By canonical id, with each zone as it is `spelled` in the site."""
+    entries: dict[str, Equipment] = {}
     first_rows: dict[str, str] = {}
     for row, entry in rows:
-        with _naming(row, entry):
+        try:
             name = canonical_id(entry.id.strip())
             if name in first_rows:
                 raise InvalidInputError(f"{first_rows[name]} has the same id: list each once")
             _check_place(geometry, entry)
-            zone = names.resolve(entry.zone) if entry.zone else None
-            if entry.zone and not zone:
-                raise InvalidInputError(NO_ROOM)
-        checked[name], first_rows[name] = replace(entry, id=name, zone=zone.name if zone else None), row
+            entries[name], first_rows[name] = replace(entry, id=name, zone=entry.zone and spelled(entry.zone)), row
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{row} ({entry.id[:_SHOWN_ID_CHARS]!r}): {error}") from None
+    return entries
+
+
+def _checked_with_zones(change: Change, geometry: Geometry, rows: Rows) -> dict[str, Equipment]:
+    """Adds the zones that the site lacks, as names."""
+    names = ZoneNames(change.connection, change.before.pk, {entry.zone for _, entry in rows if entry.zone})
+
+    def spelled(name: str) -> str:
+        if zone := names.resolve(name):
+            return zone.name
+        raise InvalidInputError(NO_ROOM)
+
+    entries = checked(geometry, rows, spelled)
     zones.put(change.connection, change.before.pk, names.added, defined=False)
-    return checked
+    return entries
 
 
 def _check_place(geometry: Geometry, entry: Equipment) -> None:
@@ -104,14 +111,6 @@ def _check_place(geometry: Geometry, entry: Equipment) -> None:
     if place == Location():
         raise InvalidInputError("it has no place: give `x` and `y`, `lat` and `lon`, or a `zone`")
     geometry.check(place)
-
-
-@contextmanager
-def _naming(row: str, entry: Equipment) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{row} ({entry.id[:_SHOWN_ID_CHARS]!r}): {error}") from None
 
 
 def _store(change: Change, entries: Collection[Equipment]) -> None:

@@ -30,7 +30,7 @@ def walk_lines(database: Database, site: Site) -> Iterator[bytes]:
 
 def site_lines(database: Database, site: Site) -> Iterator[bytes]:
     frame = frame_of(database, site)
-    heading = [FrameLine(frame)] if frame.origin or frame.zones else []
+    heading = [FrameLine(frame)] if frame.origin or frame.zones or frame.equipment else []
     yield from _lines(chain(heading, _reports(database, site), walks.recordings(database, site.pk)))
 
 

@@ -1,12 +1,14 @@
 """Carries what a site's locations mean from its export into another site."""
 
 from app.positioning.zone_names import folded
-from app.services import sites, zones
+from app.positioning.zones import same_shape
+from app.services import equipment, sites, zones
 from app.services.forgetting import changing
 from app.services.site import Site
 from app.storage import zones as stored_zones
 from app.storage.database import Database
 from hereabouts.errors import ConflictError
+from hereabouts.wire.equipment import numbered
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import Frame, SiteChanges, Zone
 
@@ -14,11 +16,12 @@ from hereabouts.wire.sites import Frame, SiteChanges, Zone
 def frame_of(database: Database, site: Site) -> Frame:
     with database.read() as connection:
         defined = stored_zones.every(connection, site.pk, only_defined=True)
-    return Frame(origin=site.settings.origin, radius_m=site.settings.radius_m, zones=defined)
+    settings, listed = site.settings, list(site.geometry.equipment)
+    return Frame(origin=settings.origin, radius_m=settings.radius_m, zones=defined, equipment=listed)
 
 
 def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -> Consequences:
-    """Gives the site the origin and the zones that it lacks: all of them, or none."""
+    """Gives the site the origin, zones and equipment that it lacks: all of them, or none."""
     with changing(database, site, dry_run) as change:
         own = change.before.settings
         if frame.origin:
@@ -30,6 +33,8 @@ def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -
             sites.apply(change, SiteChanges(origin=frame.origin, radius_m=max(own.radius_m, frame.radius_m)))
         defined = {folded(zone.name) for zone in stored_zones.every(change.connection, site.pk, True)}
         zones.define(change, [zone for name, zone in _without_twins(frame).items() if name not in defined])
+        if frame.equipment:
+            equipment.apply(change, numbered(frame.equipment), [], overwrite=False)
     return change.consequences
 
 
@@ -40,7 +45,7 @@ def _without_twins(frame: Frame) -> dict[str, Zone]:
         first = found.setdefault(name := folded(zone.name), zone)
         if not first.polygon and zone.polygon:
             found[name] = zone
-        elif zone.polygon and (first.floor, first.polygon) != (zone.floor, zone.polygon):
+        elif zone.polygon and not same_shape(first, zone):
             raise ConflictError(
                 f"{first.name!r} and {zone.name!r} are one zone, but have two shapes: rename one throughout the file"
             )

@@ -72,10 +72,11 @@ async def locate_many(
     try:
         active = await service.active_model(site)
     except ConflictError:
-        # A first survey picks its device from those that are calling.
-        for device in {asked.query.device for asked in questions if asked.query.device}:
+        # A first survey picks its device from those that are calling, and a first list its addresses from theirs.
+        for device, scan in {asked.query.device: asked.last_scan for asked in questions if asked.query.device}.items():
             holds_name = (await _state_of(service, key, site, device)).holds_name
-            await service.devices.remember(site, DeviceState(device, key.id, now(), holds_name=holds_name), None)
+            state = DeviceState(device, key.id, now(), holds_name=holds_name, unanswered=scan)
+            await service.devices.remember(site, state, None)
         raise
     if len(questions) * top > MAX_CELLS_IN_A_BATCH < len(questions) * len(active.model.cells):
         raise TooLargeError(
@@ -143,7 +144,7 @@ async def _track(
         if not late:
             answer: dict[str, Any] = asdict(position) | {"cells": position.cells[:_REMEMBERED_CELLS]}
             state.position = DevicePosition(**answer, device=device, time=measured, scan=asked.last_scan or Scan())
-    state.seen = seen
+    state.seen, state.unanswered = seen, None if position else asked.last_scan
     await service.devices.remember(site, state, before)
     return position
 

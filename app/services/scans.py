@@ -12,13 +12,12 @@ from app.storage.scan_blobs import pack_scan
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.levels import RANGE_LIMITS_M, is_measured, is_range, refuse_another_unit
 from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
-from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.transmitters import canonical_id, opts_out
 
 EMPTY_SCAN = (
     "the scan is empty: it needs a reading in `wifi`, `ble`, `csi` or `ranges` "
     "(networks named …_nomap do not count, nor does an `rssi` that is no negative dBm, such as 0 or 127)"
 )
-_OPT_OUT_SUFFIX = "_nomap"
 # Looking a level up is quicker than a call, which tells in a scan of hundreds.
 _USUAL_LEVELS = frozenset(filter(is_measured, range(-128, 128)))
 
@@ -51,7 +50,7 @@ def tidy(scan: Scan) -> TidyScan:
     opted_out = []
     for reading in scan.wifi:
         reading.bssid = bssid = canonical_id(reading.bssid)
-        if reading.ssid and reading.ssid.endswith(_OPT_OUT_SUFFIX):
+        if reading.ssid and opts_out(reading.ssid):
             opted_out.append(bssid)
         elif reading.rssi not in _USUAL_LEVELS and not is_measured(reading.rssi):
             continue

@@ -9,7 +9,7 @@ from app.positioning.origin import Origin
 from app.services import job_queue, model_history
 from app.services.forgetting import Change, changing
 from app.services.site import Site
-from app.storage import layout, reports, sites, walks
+from app.storage import equipment, layout, reports, sites, walks
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import ConflictError
@@ -49,7 +49,7 @@ def apply(change: Change, changes: SiteChanges) -> None:
     sites.change(connection, row.pk, settings=new)
     if new.origin != old.origin:
         _follow_origin(change, Origin.of(new.origin))
-    if new.cell_size_m != old.cell_size_m and row.reports:
+    if new.cell_size_m != old.cell_size_m and (row.reports or equipment.exists(connection, row.pk)):
         change.start_over("the cell size changed")
     if new.keep_models < old.keep_models:
         change.warn_of_loss(model_history.surplus(connection, row.pk, new.keep_models, row.active_version))
@@ -67,8 +67,13 @@ def _follow_origin(change: Change, origin: Origin | None) -> None:
     geographic, walk_pks = reports.exist(connection, site_pk, reports.GEOGRAPHIC), walks.pks(connection, site_pk)
     if geographic and not origin:
         raise ConflictError("some reports are placed by latitude, so the origin can be moved but not removed")
+    equipped = any(entry.x is None and entry.lat is not None for entry in equipment.every(connection, site_pk))
+    if equipped and not origin:
+        raise ConflictError("some equipment is placed by latitude, so the origin can be moved but not removed")
     if origin:
         _warn_if_far(change, origin, geographic)
+    if equipped:
+        change.equipment_moved("the origin changed")
     for walk_pk in walk_pks:
         job_queue.place_again(connection, site_pk, walk_pk, "the origin changed")
     if geographic or walk_pks:
@@ -80,7 +85,7 @@ def _warn_if_far(change: Change, origin: Origin, geographic: bool) -> None:
     if geographic:
         distance_m = math.hypot(*origin.to_site(*reports.median_lat_lon(change.connection, row.pk)))
         effect = "The reports that give a latitude would lie {} from the new origin"
-    elif old and row.reports:
+    elif old and (row.reports or equipment.exists(change.connection, row.pk)):
         distance_m = math.hypot(*origin.to_site(old.lat, old.lon))
         effect = "The origin moves by {}, and with it every place on the site's map"
     else:

@@ -1,8 +1,11 @@
 """Importing a file that was uploaded whole."""
 
+from app.formats.equipment_files import read_equipment
 from app.formats.importing import read_bytes
+from app.formats.notes import Notes
 from app.formats.options import ImportOptions
-from app.services import frames, ingest, walks
+from app.formats.source import upload
+from app.services import equipment, frames, ingest, walks
 from app.services.senders import Sender
 from app.services.site import Site
 from app.storage import sites
@@ -10,6 +13,7 @@ from app.storage.database import Database
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
+from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.imports import ImportSummary
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.keys import KeyInfo
@@ -28,6 +32,9 @@ def take_in(
 ) -> ImportSummary:
     imported, batch = read_bytes(name, content, options), NewBatch.of("import", name)
     summary = ImportSummary(imported.description, batch=batch.id)
+    if imported.equipment:
+        equipment.put(database, site, imported.equipment.rows, [])
+        summary.equipment = len(imported.equipment.rows)
     if imported.frame:
         summary.notes += frames.adopt(database, site, imported.frame).warnings
         with database.read() as connection:
@@ -43,6 +50,15 @@ def take_in(
     if not (summary.reports or summary.walks):
         summary.batch = None
     return summary
+
+
+def take_in_equipment(
+    database: Database, site: Site, name: str, content: bytes, options: ImportOptions, replace: bool, dry_run: bool
+) -> EquipmentChange:
+    listing = read_equipment(upload(name, content, options.encoding), options, notes := Notes())
+    change = equipment.put(database, site, listing.rows, None if replace else [], dry_run)
+    change.notes = [listing.description, *notes]
+    return change
 
 
 def _store(

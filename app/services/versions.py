@@ -54,12 +54,17 @@ def why_no_model(database: Database, site: Site) -> ConflictError:
     with database.read() as connection:
         labelled = reports.exist(connection, site.pk, reports.LABELLED)
         last = jobs.last_calibration(connection, site.pk)
-    if not labelled:
-        advice = f"send reports with a `location` from two or more places to POST /v1/sites/{site.id}/reports"
+    if not (labelled or site.geometry.equipment):
+        advice = (
+            f"list where its hardware hangs with PUT /v1/admin/sites/{site.id}/equipment, or "
+            f"send reports with a `location` from two or more places to POST /v1/sites/{site.id}/reports"
+        )
     elif last and last.pending:
         advice = "its first calibration is under way, so ask again in a few seconds"
     elif last and last.status == "failed":
         advice = f"its last calibration failed: {last.detail}"
+    elif site.geometry.equipment:
+        advice = f"it has equipment, so POST /v1/admin/sites/{site.id}/calibrations"
     elif site.settings.auto_calibrate:
         advice = "it calibrates a few seconds after it has reports from two or more places, so send those and ask again"
     else:

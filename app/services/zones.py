@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from app.positioning.fingerprints import membership
 from app.positioning.zone_names import folded
-from app.positioning.zones import check_shape
-from app.services import cells
+from app.positioning.zones import check_shape, same_shape
+from app.services import cells, equipment
 from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
@@ -25,7 +25,7 @@ _RESHAPED = "the shape of a reported zone changed"
 
 
 def every(database: Database, site: Site) -> list[Zone]:
-    """The zones that were defined, and those that reports only named."""
+    """The zones that were defined, and those that reports or equipment only named."""
     with database.read() as connection:
         return zones.every(connection, site.pk)
 
@@ -46,10 +46,11 @@ def define(change: Change, wanted: Sequence[Zone]) -> list[Zone]:
         if (old := names.resolve(zone.name)) is None:
             raise ConflictError(NO_ROOM)
         new[old.name] = replace(zone, name=old.name)
-        if _is_reshaped(old, zone):
+        if not same_shape(old, zone):
             reshaped.append(old.name)
     zones.put(change.connection, site_pk, new.values(), defined=True)
     _unlearn(change, reshaped, _RESHAPED)
+    equipment.follow_zones(change, set(reshaped))
     return list(new.values())
 
 
@@ -65,8 +66,9 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
         else:
             raise ConflictError(f"there already is a zone {other.name!r}: choose another name, or merge the two")
         # A model knows a drawn zone only by its place, and any other only by its name.
-        moved = [each.name for each in merged if _is_reshaped(each, new) or not (new.polygon or each.name == new.name)]
+        moved = [each.name for each in merged if not (same_shape(each, new) and (new.polygon or each.name == new.name))]
         _unlearn(change, moved, "a reported zone was renamed or merged")
+        equipment.follow_zones(change, moved)
         stale_cells = _cells_of(change, moved)
         defined = [zones.remove(connection, site.pk, each.name) for each in merged]
         zones.put(connection, site.pk, [new], any(defined))
@@ -77,20 +79,24 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
 
 
 def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
-    """A drawn zone loses its shape, and stays as a name if reports give it. A mere name is taken off its reports."""
+    """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
     with changing(database, site, dry_run) as change:
         connection, old = change.connection, _existing(change, name)
         named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
         _unlearn(change, [old.name], "a reported zone was deleted")
+        equipped = equipment.follow_zones(change, [old.name])
         stale_cells = set() if old.polygon else _cells_of(change, [old.name])
         zones.remove(connection, site.pk, old.name)
         if not old.polygon:
             _relabel(change, old.name, None)
-        elif named:
+        elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
             zones.put(connection, site.pk, [Zone(name=old.name)], defined=False)
         if named:
             fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
             change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
+        if equipped:
+            fate = "It stays as a name" if old.polygon else "They are taken off the list"
+            change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
         if stale_cells:
             cells.rebuild(connection, change.current_site(), stale_cells)
     return change.consequences
@@ -100,10 +106,6 @@ def _existing(change: Change, name: str) -> Zone:
     for zone in zones.named(change.connection, change.before.pk, [name]).values():
         return zone
     raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{change.before.id}/zones lists them")
-
-
-def _is_reshaped(old: Zone, new: Zone) -> bool:
-    return bool(old.polygon or new.polygon) and (old.floor, old.polygon) != (new.floor, new.polygon)
 
 
 def _merged(joining: Zone, staying: Zone) -> Zone:
@@ -138,6 +140,7 @@ def _cells_of(change: Change, names: Sequence[str]) -> set[str]:
 def _relabel(change: Change, old: str, new: str | None) -> None:
     connection, site_pk = change.connection, change.before.pk
     reports.rename_zone(connection, site_pk, old, new)
+    equipment.relabel(change, old, new)
     for device, pin in layout.pins_of(connection, site_pk).items():
         if pin.location.zone and folded(pin.location.zone) == folded(old):
             if new is None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, null, select
+from sqlalchemy import Connection, bindparam, delete, func, null, select
 
 from app.storage.database import upsert
 from app.storage.tables import cells
@@ -51,3 +51,7 @@ def remove(connection: Connection, site_pk: int, gone: Collection[str]) -> None:
     if gone:
         statement = delete(cells).where(cells.c.site_pk == site_pk, cells.c.key == bindparam("gone"))
         connection.execute(statement, [{"gone": key} for key in gone])
+
+
+def count(connection: Connection, site_pk: int) -> int:
+    return connection.execute(select(func.count()).where(cells.c.site_pk == site_pk)).scalar_one()

@@ -13,6 +13,10 @@ def every(connection: Connection, site_pk: int) -> list[Equipment]:
     return list(connection.scalars(query))
 
 
+def exists(connection: Connection, site_pk: int) -> bool:
+    return connection.scalar(select(equipment.c.number).where(equipment.c.site_pk == site_pk).limit(1)) is not None
+
+
 def replace(connection: Connection, site_pk: int, entries: Iterable[Equipment]) -> None:
     connection.execute(delete(equipment).where(equipment.c.site_pk == site_pk))
     rows = [

@@ -15,6 +15,7 @@ from hereabouts.wire.reports import Location
 
 # A query tries each of its ids with each of its devices.
 _DEVICES_PER_QUERY = 16
+_SCANS_PER_QUERY = 25
 # A page is read in a transaction of its own, so that a slow reader holds up nothing.
 _PAGE_BYTES = 4 * 2**20
 _MAX_PAGE_ROWS = 2_000
@@ -95,6 +96,15 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
 def newest(connection: Connection, site_pk: int, after_period: int, count: int) -> Sequence[AnyRow]:
     query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
     return connection.execute(query.order_by(*(column.desc() for column in _ARRIVAL)).limit(count)).all()[::-1]
+
+
+def newest_scans(connection: Connection, site_pk: int, count: int) -> Iterator[AnyRow]:
+    """The last to arrive comes first. They are fetched a few at a time, as a reader may stop early."""
+    query = select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL).order_by(*(column.desc() for column in _ARRIVAL))
+    wanted = connection.scalars(query.limit(count)).all()
+    scans = select(reports.c.time, reports.c.received, reports.c.scan).order_by(*(each.desc() for each in _ARRIVAL))
+    for first in range(0, len(wanted), _SCANS_PER_QUERY):
+        yield from connection.execute(scans.where(reports.c.pk.in_(wanted[first : first + _SCANS_PER_QUERY]))).all()
 
 
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:

@@ -72,6 +72,11 @@ def current_revision(connection: Connection) -> int:
     return number
 
 
+def equipment_is_new(row: SiteRow) -> bool:
+    """No calibration has seen it where it is now."""
+    return bool(row.equipment_changes != row.equipment_changes_honoured)
+
+
 def _found(row: SiteRow | None) -> SiteRow:
     if row is None:
         raise NotFoundError("the site has been deleted")

@@ -23,6 +23,7 @@ from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, WalkRec
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
+from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
 from hereabouts.wire.scans import BleReading, CsiEntry, RangeReading, Scan, WifiReading
 from hereabouts.wire.selections import Selection
@@ -92,6 +93,7 @@ __all__ = [
     "TimedScan",
     "TooLargeError",
     "TrackPoint",
+    "TransmitterPlace",
     "UnauthorizedError",
     "UnavailableError",
     "UnsupportedMediaError",

@@ -45,7 +45,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         )
     void = before.resets != before.resets_honoured
     survey, pks = _read(database, site, before)
-    moved = before.equipment_changes != before.equipment_changes_honoured
+    moved = sites.equipment_is_new(before)
     # A model that rests on an earlier list alone has nothing to teach the next.
     cold = void or (moved and not survey.labelled.any())
     active = None if cold else context.models.load_if_readable(site.pk)
@@ -141,7 +141,7 @@ def _store_model(
 
     chosen_meanwhile = (site.active_version, site.rolled_back) != (before.active_version, before.rolled_back)
     comparison, rolled_back = result.comparison, before.rolled_back
-    if comparison and before.equipment_changes != before.equipment_changes_honoured:
+    if comparison and sites.equipment_is_new(before):
         # An admin has said where things hang now. Only harm at surveyed places outweighs that.
         comparison, rolled_back = comparison._replace(forgets=False, new_loss_m=0.0), False
     refusal = objection(claim.method or "auto", comparison, rolled_back, chosen_meanwhile)

@@ -45,7 +45,7 @@ async def list_cells(
 
 @router.get("/export", **described({_NDJSON: BINARY}))
 async def export_site(service: AdminService, site: AdminSite) -> Response:
-    """What `hereabouts import` reads: a line with the origin and zones if there are any, the reports, the walks."""
+    """What `hereabouts import` reads: a line with any origin, zones and equipment, the reports, the walks."""
     return StreamingResponse(export.site_lines(service.database, site), media_type=_NDJSON)
 
 

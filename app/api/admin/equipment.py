@@ -1,23 +1,28 @@
 """Where a site's hardware hangs."""
 
+import asyncio
+from typing import Annotated
+
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, AdminSite, PathName
 from app.api.admin.parameters import DryRun
-from app.api.bodies import answer, decode, digest_body, read_json
+from app.api.bodies import answer, digest_body, read_json
 from app.api.openapi import described, json_body
-from app.services import equipment
-from hereabouts.errors import InvalidInputError
+from app.services import equipment, transmitters
 from hereabouts.wire.equipment import (
-    MAX_EQUIPMENT,
     Equipment,
     EquipmentChange,
     EquipmentEdit,
     EquipmentList,
     EquipmentPlace,
+    HeardRadio,
+    entries_in,
+    numbered,
 )
+from hereabouts.wire.records import TransmitterPlace
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Equipment"])
 
@@ -30,7 +35,7 @@ async def list_equipment(site: AdminSite) -> Response:
 @router.put("/equipment", **described(EquipmentChange, body=json_body(EquipmentList, examples.EQUIPMENT)))
 async def replace_equipment(request: Request, service: AdminService, site: AdminSite, dry_run: DryRun) -> Response:
     """Replaces the whole list, and the site calibrates. One bad row leaves the old list as it was."""
-    rows = equipment.numbered(await digest_body(request, _entries))
+    rows = numbered(await digest_body(request, entries_in))
     return answer(await service.change(equipment.put, service.database, site, rows, None, dry_run))
 
 
@@ -38,7 +43,7 @@ async def replace_equipment(request: Request, service: AdminService, site: Admin
 async def edit_equipment(request: Request, service: AdminService, site: AdminSite, dry_run: DryRun) -> Response:
     """Changes some entries, all at once. The others stay, whoever else is editing them."""
     edit = await read_json(request, EquipmentEdit)
-    rows = equipment.numbered(edit.put)
+    rows = numbered(edit.put)
     return answer(await service.change(equipment.put, service.database, site, rows, edit.remove, dry_run))
 
 
@@ -56,14 +61,18 @@ async def remove_equipment(service: AdminService, site: AdminSite, address: Path
     return answer(await service.change(equipment.remove_one, service.database, site, address, dry_run))
 
 
-def _entries(body: bytes) -> list[Equipment]:
-    items = decode(body, list[msgspec.Raw])
-    if len(items) > MAX_EQUIPMENT:
-        raise InvalidInputError(f"the list has {len(items):,} rows, and a site lists at most {MAX_EQUIPMENT:,}")
-    entries = []
-    for number, item in enumerate(items, 1):
-        try:
-            entries.append(decode(item, Equipment))
-        except InvalidInputError as error:
-            raise InvalidInputError(f"row {number}: {error}") from None
-    return entries
+@router.get("/transmitters/heard", **described(list[HeardRadio]))
+async def list_heard(
+    service: AdminService,
+    site: AdminSite,
+    within_s: Annotated[float | None, Query(gt=0, le=1e9, description="Only scans that are this recent.")] = None,
+) -> Response:
+    """The radios in the newest 1,000 reports and in each tracked device's last scan, the strongest first."""
+    tracked = await service.devices.every(site)
+    return answer(await asyncio.to_thread(transmitters.heard, service.database, site, tracked, within_s))
+
+
+@router.get("/transmitters/places", **described(list[TransmitterPlace]))
+async def list_transmitter_places(service: AdminService, site: AdminSite) -> Response:
+    """The equipment in site coordinates, and where the active model puts other and misplaced transmitters."""
+    return answer(await asyncio.to_thread(transmitters.places, service.database, site))

@@ -72,7 +72,7 @@ def _route(path: str, role: Role) -> Callable[[_Handler], _Handler]:
 @_route("v1/geolocate", "requester")
 async def geolocate(request: Request, service: Service, key: KeyInfo, site: Site) -> Response:
     scan = (await read_json(request, Heard)).to_scan()
-    asked = question(Query(wifi=scan.wifi, ble=scan.ble))
+    asked = question(Query(wifi=scan.wifi, ble=scan.ble, ranges=scan.ranges))
     if site.geometry.origin is None:
         raise ConflictError(_no_origin(site))
     if await outdoor_clients.hears_enough(service, site, asked):

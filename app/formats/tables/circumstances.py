@@ -8,7 +8,7 @@ from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.tables.headings import Heading, listed
 from app.formats.tables.places import Places
-from app.formats.tables.rows import SEPARATORS, Row
+from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
 from app.formats.times import TIME_OF_DAY, Clock, is_stopwatch
 from hereabouts.errors import InvalidInputError
@@ -66,7 +66,7 @@ class CircumstanceReader:
                 "--column x=NAME --column y=NAME, --at X,Y, --zone NAME, or else --unlabelled"
             )
         roles = ", ".join(f"{role} from {quoted(heading.text)}" for role, heading in table.used.items())
-        parts = [f"A table with {shape}, separated by {SEPARATORS[table.separator]}", roles]
+        parts = [f"A table with {shape}, {table.layout}", roles]
         return "; ".join(filter(None, [*parts, f"not used: {listed(ignored)}" if ignored else ""]))
 
     def _read(self, cells: list[str]) -> Circumstances:

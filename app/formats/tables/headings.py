@@ -18,6 +18,7 @@ _HEADINGS = {
     "lon": "lon lng long longitude locationlon gpslon gpslng gpslongitude currentlongitude",
     "floor": "floor floorid floorno floornumber floorlevel floorname locationfloor storey story etage stockwerk "
     "ebene niveau piso planta piano level",
+    "height": "height mountingheight mountheight installheight heightabovefloor hohe altura hauteur",
     "building": "building buildingid buildingname",
     "zone": "zone zonename locationzone room roomname roomid roomno roomnumber location locationname place label area",
     "accuracy": "accuracy locationaccuracy accuracymeters",
@@ -26,7 +27,7 @@ _HEADINGS = {
     "device": "device deviceid devicename phone phoneid phonemodel",
     "scan": "scan scanid scanno scannumber scanindex fingerprint fingerprintid sample sampleid",
     "transmitter": "bssid mac macaddress apmac bssidmac macaddr address beaconid beacon beaconmac transmitter ap apid "
-    "apname accesspoint",
+    "apname accesspoint anchor anchorid responder",
     "rssi": "rssi rss dbm signalstrength signallevel signal strength",
     "ssid": "ssid essid network networkname",
     "frequency": "frequency freq",
@@ -36,7 +37,7 @@ _HEADINGS = {
 }
 _ROLES = {word: (role, rank) for role, words in _HEADINGS.items() for rank, word in enumerate(words.split())}
 _UNKNOWN = (None, 0)
-ASSIGNABLE_ROLES = (*_HEADINGS, "wifi", "ble", "ignore")
+ASSIGNABLE_ROLES = (*_HEADINGS, "wifi", "ble", "range", "name", "ignore")
 
 METRES_PER_UNIT = {
     **dict.fromkeys(["", "m", "metre", "metres", "meter", "meters"], 1.0),
@@ -45,7 +46,7 @@ METRES_PER_UNIT = {
     "cm": 0.01,
     "mm": 0.001,
 }
-_UNITS = {*METRES_PER_UNIT, "px", "pixels", "dbm", "db", "deg", "s", "ms", "us", "ns", "mhz", "ghz", "utc"}
+UNITS = {*METRES_PER_UNIT, "px", "pixels", "dbm", "db", "deg", "s", "ms", "us", "ns", "mhz", "ghz", "utc"}
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
 MAC_ADDRESS = re.compile(r"(?<![0-9a-f])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
 _NUMBERED_TRANSMITTER = re.compile(r"(w?ap|mac|bssid|rssi?|wifi|router|i?beacon|ble)+\d+|[0-9a-f]{12}")
@@ -84,11 +85,11 @@ def read_heading(index: int, cell: str) -> Heading:
     if bracketed := _BRACKETED.search(text):
         bare, inside = text[: bracketed.start()].strip(), "".join(bracketed[1].lower().split())
         # The brackets of "AP (kitchen)" hold a name and no unit.
-        if inside in _UNITS or _ROLES.get(_word(bare), _UNKNOWN)[0] not in (None, "transmitter", "rssi"):
+        if inside in UNITS or _ROLES.get(_word(bare), _UNKNOWN)[0] not in (None, "transmitter", "rssi"):
             name, unit = bare, inside
     elif len(parts := re.split(r"[ _/]+(?:in )?", text)) > 1:
         bare = " ".join(parts[:-1])
-        if parts[-1].lower() in _UNITS and _word(bare) in _ROLES:
+        if parts[-1].lower() in UNITS and _word(bare) in _ROLES:
             name, unit = bare, parts[-1].lower()
     role, rank = _ROLES.get(_word(name), _UNKNOWN)
     return Heading(index, text, name, _word(name), unit, role, rank)

@@ -9,7 +9,7 @@ from app.formats.options import UnsettledError
 from app.formats.tables.headings import METRES_PER_UNIT, Heading, listed
 from app.formats.tables.table import Table
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.fields import MAX_COORDINATE_M
+from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_NAME_LENGTH
 from hereabouts.wire.reports import Location
 
 # About 55 km. Degrees that typically differ by more are not one site's, and are probably metres.
@@ -18,11 +18,13 @@ MAX_SITE_SPREAD_DEG = 0.5
 MAX_FLOOR, MAX_ACCURACY_M = 1_000, 1e6
 
 _GROUND = frozenset(["g", "gf", "ground", "ground floor"])
+_FLOOR_WORDS = re.compile(r"^\s*(floor|level)\s*|(?<=\d)(st|nd|rd|th)(\s+floor)?\s*$", re.IGNORECASE)
+_LENGTH = re.compile(r"\s*(.*\d)\s*([a-z]{1,6})\s*", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 
 
 def floor_number(cell: str) -> int:
-    floor = 0.0 if cell.strip().lower() in _GROUND else values.number_or_none(cell)
+    floor = 0.0 if cell.strip().lower() in _GROUND else values.number_or_none(_FLOOR_WORDS.sub("", cell))
     if floor is None or not floor.is_integer() or abs(floor) > MAX_FLOOR:
         raise InvalidInputError(f"{quoted(cell)} is no floor: write a whole number, such as 0, 3 or -1")
     return int(floor)
@@ -35,7 +37,8 @@ class Places:
         self._table = table
         self._geographic = False
         self._axes = self._pair("x", "y") or self._earth_axes()
-        self._scales = [1.0, 1.0] if self._geographic else [_metres_per_unit(axis) for axis in self._axes]
+        for axis in () if self._geographic else self._axes:
+            metres_per_unit(axis)
         self._zone = table.take("zone")
         self._zone_spellings: dict[str, str] = {}  # Kitchen and kitchen are one room
         if self._zone and self._axes:
@@ -43,7 +46,11 @@ class Places:
         self._floor = table.take("floor") if self._axes else None
         self._accuracy = table.take("accuracy") if self._axes else None
         self._floor_is_optional = table.options.floor is not None or not (self._floor and table.sampled(self._floor))
-        numbers = [cell for axis in filter(None, [*self._axes, self._accuracy]) for cell in table.sampled(axis)]
+        numbers = [
+            cell
+            for axis in filter(None, [*self._axes, self._accuracy, table.used.get("height")])
+            for cell in table.sampled(axis)
+        ]
         self._decimal_comma = table.options.decimal_comma or any(map(values.shows_decimal_comma, numbers))
         if self._axes and not self._floor and table.options.floor is None:
             self._refuse_heights()
@@ -60,7 +67,8 @@ class Places:
         if all(values.is_blank(cells[axis.index]) for axis in self._axes):
             return self._named_place(cells)
         east, north = (
-            round(self._number(axis, cells) * scale, 9) for axis, scale in zip(self._axes, self._scales, strict=True)
+            round(self._number(axis, cells[axis.index]), 9) if self._geographic else self.metres(axis, cells)
+            for axis in self._axes
         )
         place = Location(floor=self._floor_of(cells), accuracy_m=self._accuracy_of(cells))
         if self._geographic:
@@ -73,6 +81,13 @@ class Places:
             place.x, place.y = east, north
         return place
 
+    def metres(self, column: Heading, cells: list[str]) -> float:
+        """The unit is the column's, unless the cell has its own."""
+        cell, scale = cells[column.index], metres_per_unit(column)
+        if (length := _LENGTH.fullmatch(cell[:MAX_NAME_LENGTH])) and length[2].lower() in METRES_PER_UNIT:
+            cell, scale = length[1], METRES_PER_UNIT[length[2].lower()]
+        return round(self._number(column, cell) * scale, 9)
+
     def _named_place(self, cells: list[str]) -> Location | None:
         if not self._zone or values.is_blank(cell := cells[self._zone.index]):
             return None
@@ -82,9 +97,9 @@ class Places:
         name = values.name(" ".join([cell, *qualifiers]))
         return Location(zone=self._zone_spellings.setdefault(name.casefold(), name))
 
-    def _number(self, column: Heading, cells: list[str]) -> float:
+    def _number(self, column: Heading, cell: str) -> float:
         try:
-            return values.number(cells[column.index], self._decimal_comma)
+            return values.number(cell, self._decimal_comma)
         except InvalidInputError as error:
             raise type(error)(f"column {quoted(column.text)}: {error}") from None
 
@@ -100,7 +115,7 @@ class Places:
     def _accuracy_of(self, cells: list[str]) -> float | None:
         if not self._accuracy or values.is_blank(cells[self._accuracy.index]):
             return None
-        accuracy_m = self._number(self._accuracy, cells) * _metres_per_unit(self._accuracy)
+        accuracy_m = self._number(self._accuracy, cells[self._accuracy.index]) * metres_per_unit(self._accuracy)
         return min(accuracy_m, MAX_ACCURACY_M) if accuracy_m > 0 else None
 
     def _pair(self, east: str, north: str) -> list[Heading]:
@@ -138,7 +153,7 @@ class Places:
             if heading.word in ("z", "posz") and not heading.role and len(set(self._table.sampled(heading))) > 1:
                 raise InvalidInputError(
                     f"column {quoted(heading.text)} may be a floor or a height: "
-                    f"give --column floor={heading.name} or --column ignore={heading.name}"
+                    f"give --column floor={heading.name} or --column height={heading.name}"
                 )
 
     def _tells_zones_apart(self, zone: Heading, role: str) -> bool:
@@ -154,7 +169,7 @@ class Places:
         return False
 
 
-def _metres_per_unit(column: Heading) -> float:
+def metres_per_unit(column: Heading) -> float:
     if column.unit not in METRES_PER_UNIT:
         raise UnsettledError(f"column {quoted(column.text)} is in {quoted(column.unit)}: convert it to metres")
     return METRES_PER_UNIT[column.unit]

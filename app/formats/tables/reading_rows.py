@@ -11,11 +11,13 @@ from app.formats.source import Contents
 from app.formats.tables.circumstances import CircumstanceReader, Circumstances
 from app.formats.tables.headings import Heading
 from app.formats.tables.levels import Levels
+from app.formats.tables.range_columns import RangeColumn, headings_of
 from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
-from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
+from hereabouts.wire.transmitters import opts_out
 
 # A sweep of every Wi-Fi channel takes up to about this long.
 MAX_SWEEP_S = 5.0
@@ -33,19 +35,22 @@ _CELLULAR = frozenset(["gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell"])
 
 
 class _Heard(NamedTuple):
-    transmitter: tuple[bool, str]  # whether it is a beacon, and its id
-    reading: WifiReading | BleReading
+    transmitter: tuple[str, str]  # the kind of reading, and the id
+    reading: WifiReading | BleReading | None
+    ranged: RangeReading | None
     circumstances: Circumstances
 
 
-def read_reading_rows(table: Table, transmitter: Heading, rssi: Heading) -> Contents:
-    reader = _Reader(table, transmitter, rssi)
+def read_reading_rows(table: Table, transmitter: Heading, rssi: Heading | None, ranges: RangeColumn | None) -> Contents:
+    reader = _Reader(table, transmitter, rssi, ranges)
+    if ranges:
+        table.used |= zip(("range", "its deviation"), headings_of([ranges]), strict=False)
     return Contents(reader.circumstances.describe(f"a row a reading, {reader.grouping}"), reader.reports())
 
 
 class _Reader:
-    def __init__(self, table: Table, transmitter: Heading, rssi: Heading) -> None:
-        self._table, self._transmitter, self._rssi = table, transmitter, rssi
+    def __init__(self, table: Table, transmitter: Heading, rssi: Heading | None, ranges: RangeColumn | None) -> None:
+        self._table, self._transmitter, self._rssi, self._ranges = table, transmitter, rssi, ranges
         self._scan, self._radio, self._ssid, self._frequency, self._age = map(
             table.take, ("scan", "radio", "ssid", "frequency", "age")
         )
@@ -91,20 +96,25 @@ class _Reader:
 
     def _heard(self, line: int, cells: list[str], circumstances: Circumstances) -> _Heard | None:
         radio = cells[self._radio.index].strip().lower() if self._radio else ""
-        dbm = None if radio in _CELLULAR else self._levels[cells[self._rssi.index]]
-        if dbm is None:
-            self._table.notes.count("Rows left out because they hold no Wi-Fi or Bluetooth level", line)
+        dbm = None if radio in _CELLULAR or not self._rssi else self._levels[cells[self._rssi.index]]
+        age_ms = _measure(self._age, cells, {"s": 1e3}) if self._age else None
+        ssid = values.network_name(cells[self._ssid.index]) if self._ssid else None
+        ranged = self._ranges.read("", cells, age_ms) if self._ranges and not opts_out(ssid) else None
+        if dbm is None and ranged is None:
+            nothing = "level or range" if self._ranges else "Wi-Fi or Bluetooth level"
+            self._table.notes.count(f"Rows left out because they hold no {nothing}", line)
             return None
         name = values.transmitter(cells[self._transmitter.index])
-        age_ms = _measure(self._age, cells, {"s": 1e3}) if self._age else None
+        if ranged:
+            ranged.id = name
+        if dbm is None:
+            return _Heard(("range", name), None, ranged, circumstances)
         if self._all_beacons or radio in _BLUETOOTH:
-            return _Heard((True, name), BleReading(name, dbm, age_ms), circumstances)
-        reading = WifiReading(name, dbm, age_ms=age_ms)
-        if self._ssid:
-            reading.ssid = values.network_name(cells[self._ssid.index])
+            return _Heard(("ble", name), BleReading(name, dbm, age_ms), ranged, circumstances)
+        reading = WifiReading(name, dbm, ssid=ssid, age_ms=age_ms)
         if self._frequency and (mhz := _measure(self._frequency, cells, {"ghz": 1e3})) and mhz <= _MAX_FREQUENCY_MHZ:
             reading.frequency = round(mhz)
-        return _Heard((False, name), reading, circumstances)
+        return _Heard(("wifi", name), reading, ranged, circumstances)
 
     def _scans(self, group: list[_Heard]) -> Iterator[list[_Heard]]:
         if not self._by_time and all(heard.circumstances.time for heard in group):
@@ -113,7 +123,7 @@ class _Reader:
         repeat_ends_scan = not self._is_keyed or repeats > max(1, MAX_REPEAT_SHARE * len(group))
         longest_s = MAX_NUMBERED_SCAN_S if self._is_keyed else MAX_SWEEP_S
         scan: list[_Heard] = []
-        seen: set[tuple[bool, str]] = set()
+        seen: set[tuple[str, str]] = set()
         for heard in group:
             is_late = bool(scan) and _seconds(scan[0].circumstances.time, heard.circumstances.time) > longest_s
             if is_late or (repeat_ends_scan and heard.transmitter in seen):
@@ -152,4 +162,5 @@ def _report(scan: list[_Heard]) -> Report:
     readings = [heard.reading for heard in sorted(scan, key=lambda heard: heard.transmitter)]
     wifi = [reading for reading in readings if isinstance(reading, WifiReading)]
     ble = [reading for reading in readings if isinstance(reading, BleReading)]
-    return Report(wifi=wifi, ble=ble, location=location, time=time, device=device)
+    ranges = sorted((heard.ranged for heard in scan if heard.ranged), key=lambda each: each.id)
+    return Report(wifi=wifi, ble=ble, ranges=ranges, location=location, time=time, device=device)

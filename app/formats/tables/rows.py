@@ -16,6 +16,8 @@ _SNIFFED_LINES = 40
 
 
 def find_separator(source: Source) -> str:
+    if source.separator:
+        return source.separator
     sample = "\n".join(source.opening.split("\n")[:_SNIFFED_LINES]).replace("\0", "")
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS), method="consistency")
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from app.formats import values
+from app.formats.notes import quoted
 from app.formats.source import Contents
 from app.formats.tables.circumstances import CircumstanceReader
 from app.formats.tables.headings import Heading, listed
 from app.formats.tables.levels import Levels
+from app.formats.tables.range_columns import RangeColumn, headings_of
 from app.formats.tables.table import Table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
-from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
-# A phone held against the access point hears about -20 dBm.
-LOUDEST_DBM = -15
 # Under a heading that says nothing, this share of the cells must be levels. The rest may be typing errors.
 MIN_LEVEL_SHARE = 0.75
 # Some sets fill their gaps with -100 or -105. Real readings that weak are never a table's commonest value.
@@ -25,7 +25,7 @@ LOUDEST_FILLER_DBM = -99
 # Other things that phones log, whose values can pass for dBm.
 _OTHER_MEASURES = re.compile(
     r"(acc|gyr|mag|geomag|grav|rot|ori)[a-z]*[xyz]|temp(erature)?|yaw|pitch|roll|heading|azimuth|bearing|angle"
-    r"|orientation|noise|txpower|alt(itude)?|height|z|(space|user)(id)?|relativeposition|id|index"
+    r"|orientation|noise|(tx|measured)power|rssiat1m|alt(itude)?|height|z|(space|user)(id)?|relativeposition|id|index"
     r"|[abgm][xyz]"
 )
 _STATISTIC = re.compile(r"(?<![a-z])(avg|average|mean|median|min|max|std)(?![a-z])", re.IGNORECASE)
@@ -38,9 +38,9 @@ def level_columns(table: Table) -> list[Heading]:
     return measured or columns
 
 
-def read_scan_rows(table: Table, columns: list[Heading]) -> Contents:
+def read_scan_rows(table: Table, columns: list[Heading], ranges: list[RangeColumn]) -> Contents:
     circumstances = CircumstanceReader(table)
-    if not columns:
+    if not (columns or ranges):
         raise InvalidInputError(
             f"none of the columns {listed(table.headings)} holds signal strengths: give each access point a column "
             "of dBm, or for a row a reading give --column transmitter=NAME --column rssi=NAME"
@@ -56,28 +56,45 @@ def read_scan_rows(table: Table, columns: list[Heading]) -> Contents:
         if twin is not column:
             raise InvalidInputError(f"the columns {listed([twin, column])} are one transmitter: remove one")
     beacons = {name for name, column in named.items() if _is_beacon(table, column)}
-    shape = f"a row a scan and a column a transmitter ({listed(columns, 3)})"
+    ranged = [column.distance for column in ranges]
+    shape = f"a row a scan and a column a transmitter ({listed(columns or ranged, 3)})"
     if beacons:
         shape += f", {len(beacons):,} of them Bluetooth"
-    levels = Levels(_filler(table, columns), table.notes)
-    return Contents(
-        circumstances.describe(shape, columns), _reports(table, circumstances, named, beacons, levels), by_row=True
-    )
+    if ranges:
+        shape += f", with ranges to {len(ranges):,} ({listed(ranged, 3)})"
+    description = circumstances.describe(shape, columns + headings_of(ranges))
+    levels = Levels(_filler(table, columns) if columns else None, table.notes)
+    return Contents(description, _reports(table, circumstances, named, beacons, levels, ranges), by_row=True)
 
 
 def _reports(
-    table: Table, circumstances: CircumstanceReader, named: dict[str, Heading], beacons: set[str], levels: Levels
+    table: Table,
+    circumstances: CircumstanceReader,
+    named: dict[str, Heading],
+    beacons: set[str],
+    levels: Levels,
+    ranges: list[RangeColumn],
 ) -> Iterator[Report]:
     names = sorted(named)  # so that the order of the columns does not change a report's id
-    pick = itemgetter(*(named[name].index for name in names), 0)  # with one index it would not give a tuple
+    pick = itemgetter(*(named[name].index for name in names), 0, 0)  # with one index it would not give a tuple
     for line, cells, (location, time, device) in circumstances.rows(table.scan_rows(), table.notes):
-        heard = list(levels.heard(line, names, pick(cells)[:-1]))
-        if not heard:
+        heard = list(levels.heard(line, names, pick(cells)[:-2]))
+        ranged = list(_ranges(table, ranges, line, cells))
+        if not (heard or ranged):
             table.notes.leave_out("Rows left out", "nothing was heard", line)
             continue
         wifi = [WifiReading(name, dbm) for name, dbm in heard if name not in beacons]
         ble = [BleReading(name, dbm) for name, dbm in heard if name in beacons]
-        yield Report(wifi=wifi, ble=ble, location=location, time=time, device=device)
+        yield Report(wifi=wifi, ble=ble, ranges=ranged, location=location, time=time, device=device)
+
+
+def _ranges(table: Table, columns: list[RangeColumn], line: int, cells: list[str]) -> Iterator[RangeReading]:
+    for column in columns:
+        try:
+            if reading := column.read(column.anchor, cells):
+                yield reading
+        except InvalidInputError as error:
+            table.notes.skip(line, type(error)(f"the range to {quoted(column.anchor)} only: {error}"))
 
 
 def _holds_levels(table: Table, column: Heading) -> bool:
@@ -90,7 +107,7 @@ def _holds_levels(table: Table, column: Heading) -> bool:
     numbers = [values.number_or_none(values.without_dbm(cell)) for cell in table.sampled(column)]
     telling = [dbm for dbm in numbers if dbm is None or dbm not in (*values.NOT_HEARD_MARKS, table.options.not_heard)]
     # A column that is silent throughout the sample may be a transmitter that is heard further down.
-    return sum(dbm is not None and dbm <= LOUDEST_DBM for dbm in telling) >= MIN_LEVEL_SHARE * len(telling)
+    return sum(dbm is not None and dbm <= values.LOUDEST_DBM for dbm in telling) >= MIN_LEVEL_SHARE * len(telling)
 
 
 def _is_beacon(table: Table, column: Heading) -> bool:

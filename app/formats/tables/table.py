@@ -9,7 +9,7 @@ from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
 from app.formats.source import Source
 from app.formats.tables.headings import MAC_ADDRESS, Heading, assign_roles, listed, read_heading
-from app.formats.tables.rows import Row, find_separator, read_rows
+from app.formats.tables.rows import SEPARATORS, Row, find_separator, read_rows
 from hereabouts.errors import InvalidInputError
 
 # Rows that are looked at before any is read, to see what the columns hold.
@@ -40,6 +40,10 @@ class Table:
             raise InvalidInputError(faults.faults[0] if faults.faults else "the table has a header and no rows")
         self.used: dict[str, Heading] = {}
 
+    @property
+    def layout(self) -> str:
+        return "in a workbook" if self.source.separator else f"separated by {SEPARATORS[self.separator]}"
+
     def take(self, role: str) -> Heading | None:
         """The column that plays `role`, which from now on counts as used."""
         candidates = sorted((heading for heading in self.headings if heading.role == role), key=lambda each: each.rank)
@@ -65,13 +69,15 @@ class Table:
         cells = self.sampled(heading)
         return bool(cells) and all(MAC_ADDRESS.fullmatch(cell.strip()) for cell in cells)
 
-    def rows(self, notes: Notes) -> Iterator[Row]:
+    def rows(self, notes: Notes, pad: bool = False) -> Iterator[Row]:
         """The data rows, each with a cell for every heading. A look ahead passes `notes` that it throws away."""
         width, header = self._width, self._header
         for line, cells in read_rows(self.source, self.separator):
             if line <= self._last_header_line:
                 continue
             first = cells[0].strip()
+            if pad and len(cells) == 1:  # a remark
+                cells += [""] * (width - 1)
             if cells == header or first.startswith("```") or first.lower().rstrip(":") in _SUMMARIES:
                 notes.count("Totals, repeated headers and the like left out", line)
             elif len(cells) < width or any(map(str.strip, cells[width:])):
@@ -101,8 +107,8 @@ class Table:
                 if candidates:
                     break
                 raise InvalidInputError(f"line {line} holds data: put a row above it that names the columns")
-        line, header = max(candidates, key=_likeness_to_header, default=(0, []))
-        known, named = _likeness_to_header((line, header))
+        line, header = max(candidates, key=self.likeness_to_header, default=(0, []))
+        known, named = self.likeness_to_header((line, header))
         is_prose = self.separator == " " and known * 2 <= named
         if named < 2 or is_prose:
             raise InvalidInputError("this is no table, export, capture or phone log: see docs/importing.md for formats")
@@ -111,23 +117,25 @@ class Table:
         return line, header
 
     def _read_units(self) -> None:
-        """A row without a digit, right below the header, gives the columns' units."""
+        """They may stand in the row right below the header."""
         below = (row for row in read_rows(self.source, self.separator) if row[0] > self._last_header_line)
         line, cells = next(below, (0, []))
         texts = [cell.strip(" ()[]").lower() for cell in cells]
-        measures = [text for heading, text in zip(self.headings, texts, strict=False) if heading.role != "zone"]
-        names_file = any(heading.role == "file" and text for heading, text in zip(self.headings, texts, strict=False))
-        if names_file or any(map(str.isdigit, "".join(texts))):
-            return
-        if not all(map(values.is_blank, measures)):
+        if self.are_units(texts):
             self._last_header_line = line
             self.notes.remark(f"Line {line} is read as the columns' units")
             for heading, unit in zip(self.headings, texts, strict=False):
                 heading.unit = heading.unit or ("" if values.is_blank(unit) else unit)
 
+    def are_units(self, texts: list[str]) -> bool:
+        """Every row of scans has a digit, or else names a file."""
+        below = list(zip(self.headings, texts, strict=False))
+        if any(heading.role == "file" and text for heading, text in below) or any(map(str.isdigit, "".join(texts))):
+            return False
+        return not all(values.is_blank(text) for heading, text in below if heading.role != "zone")
 
-def _likeness_to_header(row: Row) -> tuple[int, int]:
-    headings = [read_heading(0, cell) for cell in row[1]]
-    return sum(bool(each.role or each.names_transmitter) for each in headings), sum(
-        bool(each.text) for each in headings
-    )
+    def likeness_to_header(self, row: Row) -> tuple[int, int]:
+        """How many of its cells are headings that we know, and how many hold anything."""
+        headings = [read_heading(0, cell) for cell in row[1]]
+        known = sum(bool(each.role or each.names_transmitter) for each in headings)
+        return known, sum(bool(each.text) for each in headings)

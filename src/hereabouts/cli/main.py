@@ -24,6 +24,7 @@ _COMMANDS = {
     "evaluate": "app.cli.evaluate:evaluate",
     "export": "app.cli.exporting:export",
     "reports": "app.cli.reports:cli",
+    "equipment": "app.cli.equipment:cli",
     "zones": "app.cli.zones:cli",
     "sites": "app.cli.sites:cli",
     "keys": "app.cli.keys:cli",

@@ -41,7 +41,7 @@ class Client(Routes):
         return job
 
     def export(self, site: str) -> Iterator[bytes]:
-        """NDJSON in pieces: the site's origin and zones, its reports, and its walks."""
+        """NDJSON in pieces: the site's origin, zones and equipment, its reports, and its walks."""
         with self._stream(export_of(site)) as response:
             yield from response.iter_bytes()
 

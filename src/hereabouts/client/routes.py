@@ -9,12 +9,14 @@ from msgspec import to_builtins
 from hereabouts.client.calls import Answer, Call, Caller, route
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
+from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, Position
+from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Receipt, Report
 from hereabouts.wire.scans import Scan
 from hereabouts.wire.selections import Selection
@@ -104,6 +106,34 @@ class Routes(Caller):
     @route
     def preview_zone_deletion(self, site: str, name: str) -> Call[Consequences]:
         return Call(Consequences, "DELETE", _admin("sites", site, "zones", name), dry_run=True)
+
+    @route
+    def equipment(self, site: str) -> Call[list[Equipment]]:
+        return Call(list[Equipment], "GET", _admin("sites", site, "equipment"))
+
+    @route
+    def replace_equipment(
+        self, site: str, entries: Sequence[Equipment], dry_run: bool = False
+    ) -> Call[EquipmentChange]:
+        """The answer's job makes the model. A site that does not calibrate by itself has none."""
+        return Call(EquipmentChange, "PUT", _admin("sites", site, "equipment"), list(entries), dry_run=dry_run)
+
+    @route
+    def edit_equipment(
+        self, site: str, put: Sequence[Equipment] = (), remove: Sequence[str] = (), dry_run: bool = False
+    ) -> Call[EquipmentChange]:
+        """Adds or replaces some entries, and removes others by their ids. The rest stay."""
+        edit = EquipmentEdit(put=list(put), remove=[remove] if isinstance(remove, str) else list(remove))
+        return Call(EquipmentChange, "PATCH", _admin("sites", site, "equipment"), edit, dry_run=dry_run)
+
+    @route
+    def heard(self, site: str, within_s: float | None = None) -> Call[list[HeardRadio]]:
+        """The radios in recent scans, the strongest first."""
+        return Call(list[HeardRadio], "GET", _admin("sites", site, "transmitters", "heard"), within_s=within_s)
+
+    @route
+    def transmitter_places(self, site: str) -> Call[list[TransmitterPlace]]:
+        return Call(list[TransmitterPlace], "GET", _admin("sites", site, "transmitters", "places"))
 
     @route
     def put_plan(self, site: str, floor: int, picture: bytes, width_m: float, x: float = 0, y: float = 0) -> Call[None]:

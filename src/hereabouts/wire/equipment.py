@@ -1,9 +1,12 @@
 """Fixed hardware whose place is known."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta, Struct
 
+from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.jobs import Consequences
 
@@ -31,6 +34,29 @@ class Equipment(EquipmentPlace, kw_only=True):
 
 
 EquipmentList = Annotated[list[Equipment], Meta(max_length=MAX_EQUIPMENT)]
+# Each entry with what its sender would call it, such as "row 3".
+Rows = Sequence[tuple[str, Equipment]]
+
+
+def numbered(entries: Sequence[Equipment]) -> Rows:
+    return [(f"row {number}", entry) for number, entry in enumerate(entries, 1)]
+
+
+def entries_in(array: bytes | str) -> list[Equipment]:
+    """From JSON. An error counts the rows from 1, as all others about a list do."""
+    entries: list[Equipment] = []
+    try:
+        items = msgspec.json.decode(array, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidInputError(f"the list is no JSON array: {error}") from None
+    if len(items) > MAX_EQUIPMENT:
+        raise InvalidInputError(f"the list has {len(items):,} rows, and a site lists at most {MAX_EQUIPMENT:,}")
+    for number, item in enumerate(items, 1):
+        try:
+            entries.append(msgspec.json.decode(item, type=Equipment))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise InvalidInputError(f"row {number}: {error}") from None
+    return entries
 
 
 class EquipmentEdit(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
@@ -48,6 +74,11 @@ class EquipmentChange(Consequences, kw_only=True):
     removed: int
     listed: int
     notes: Annotated[list[str], Meta(description="How a file was read.")] = []
+
+    @property
+    def summary(self) -> str:
+        entries = f"{self.listed:,} {'entry' if self.listed == 1 else 'entries'} of equipment"
+        return f"{entries}: {self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
 
 
 class HeardRadio(Struct, omit_defaults=True, kw_only=True):

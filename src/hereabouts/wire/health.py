@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from hereabouts.wire.fields import Time
-from hereabouts.wire.records import Transmitter
+from hereabouts.wire.records import Transmitter, TransmitterPlace
 
 
 class SignalTotals(Struct):
@@ -35,7 +35,7 @@ class Drift(Struct, kw_only=True):
 
 
 class WantedReport(Struct, omit_defaults=True, kw_only=True):
-    """A cell in which a fresh report would help."""
+    """A place at which a fresh report would help."""
 
     x: float | None = None
     y: float | None = None
@@ -66,6 +66,8 @@ class SiteHealth(Struct, kw_only=True):
     transmitters: list[Transmitter]
     survey_next: list[WantedReport]
     held_back: list[HeldReports] = []
+    equipment: Annotated[int, Meta(description="How many entries are listed.")] = 0
+    misplaced: Annotated[list[TransmitterPlace], Meta(description="Listed equipment, where scans put it instead.")] = []
 
 
 class Readiness(Struct):

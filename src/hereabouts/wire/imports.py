@@ -18,6 +18,7 @@ class ImportSummary(Struct):
     rejected: int = 0
     notes: list[str] = []
     batch: str | None = None
+    equipment: int = 0
 
     def stopped(self, site: str) -> str:
         """For whoever ran an import that broke off."""

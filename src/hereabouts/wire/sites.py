@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from hereabouts.wire.equipment import EquipmentList
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.reports import Location
 
@@ -103,15 +104,16 @@ class ZoneRename(Struct, forbid_unknown_fields=True):
 
 
 class Frame(Struct, forbid_unknown_fields=True, kw_only=True):
-    """What a site's locations mean: where its origin lies, and the zones that were defined."""
+    """What a site's locations mean: its origin, the zones that were defined, and its equipment."""
 
     origin: GeoOrigin | None = None
     radius_m: SiteRadius = DEFAULT_RADIUS_M
     zones: Annotated[list[Zone], Meta(max_length=MAX_ZONES)] = []
+    equipment: EquipmentList = []
 
 
 class FrameLine(Struct):
-    """The first line of the export of a site that has an origin or zones."""
+    """The first line of the export of a site that has an origin, zones or equipment."""
 
     frame: Frame
 

@@ -1,6 +1,7 @@
 """Reports as they are sent, made into entries of a survey the way the service would, without its database."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import msgspec
 
@@ -11,8 +12,10 @@ from app.positioning.origin import Origin
 from app.positioning.survey import Entry
 from app.positioning.zone_names import folded
 from app.positioning.zones import Zones
+from app.services import equipment
 from app.services.scans import EMPTY_SCAN, tidy
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.equipment import Rows
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.sites import Frame, SiteSettings
 from hereabouts.wire.walks import Walk
@@ -29,8 +32,15 @@ class Intake:
 
     def adopt(self, frame: Frame) -> None:
         origin, zones = Origin.of(frame.origin), Zones(frame.zones)
-        self._geometry = Geometry(self._geometry.cell_size_m, origin, frame.radius_m, zones)
+        self._geometry = replace(self._geometry, origin=origin, radius_m=frame.radius_m, zones=zones)
         self._zone_spellings |= {folded(zone.name): zone.name for zone in frame.zones}
+
+    def equipped(self, cell_size_m: float, rows: Rows) -> Geometry:
+        """For a calibration. Only equipment needs the origin and zones: reports are placed as they are read."""
+        if not rows:
+            return Geometry(cell_size_m)
+        listed = equipment.checked(self._geometry, rows, self._spelled)
+        return replace(self._geometry, cell_size_m=cell_size_m, equipment=tuple(listed.values()))
 
     def admit(self, row: FileRow, notes: Notes) -> tuple[FileRow, Entry | None]:
         """The row without its item, and its entry. What the service would refuse gets a reason, also in `notes`."""
@@ -54,9 +64,12 @@ class Intake:
         if place:
             self._geometry.check(place)
         if place and place.zone:
-            place = msgspec.structs.replace(place, zone=self._zone_spellings.setdefault(folded(place.zone), place.zone))
+            place = msgspec.structs.replace(place, zone=self._spelled(place.zone))
         time_s = report.time.timestamp() if report.time else 0.0
         return Entry(scan.observation(), time_s, *self._geometry.place(place or Location()), device=report.device)
+
+    def _spelled(self, zone: str) -> str:
+        return self._zone_spellings.setdefault(folded(zone), zone)
 
 
 def entries(items: Iterable[Report | Walk], frame: Frame, notes: Notes) -> Iterator[Entry]:

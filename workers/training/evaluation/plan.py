@@ -138,5 +138,5 @@ def content_of(survey: Survey, row: int) -> int | None:
     if channels := survey.channels[row]:
         return hash(channels[0].values.tobytes())
     scan = survey.observation(row)
-    levels = frozenset([*scan.wifi.items(), *scan.ble.items()])
+    levels = frozenset([*scan.wifi.items(), *scan.ble.items(), *scan.ranges.items()])
     return hash(levels) if len(levels) >= MIN_COPIED_READINGS else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from app.positioning.equipment.radios import radio_of
 from app.positioning.geometry import Geometry
 from app.positioning.survey import Survey
 from hereabouts.errors import InvalidInputError
@@ -16,7 +17,7 @@ def answer_split(
     learned: Survey, asked: Survey, geometry: Geometry, methods: Sequence[str], progress: Progress = quietly
 ) -> dict[str, Answers]:
     """Each method's answers, and then a plain kNN's. Nothing of `asked` reaches a calibration."""
-    _check(learned, asked)
+    _check(learned, asked, geometry)
     answers: dict[str, Answers] = {}
 
     def report(share: float, _detail: str) -> None:
@@ -24,7 +25,7 @@ def answer_split(
 
     for method in methods:
         answers[method] = answers_of(recalibrated(learned, geometry, method, None, report), asked)
-    return answers | {PLAIN_KNN: plain_knn(learned, asked)}
+    return answers | ({PLAIN_KNN: plain_knn(learned, asked)} if learned.labelled.any() else {})
 
 
 def copies(learned: Survey, asked: Survey) -> int:
@@ -33,20 +34,26 @@ def copies(learned: Survey, asked: Survey) -> int:
     return sum(content_of(asked, row) in known for row in range(len(asked)))
 
 
-def _check(learned: Survey, asked: Survey) -> None:
-    if not learned.labelled.any():
+def _check(learned: Survey, asked: Survey, geometry: Geometry) -> None:
+    if not (learned.labelled.any() or geometry.equipment):
         raise InvalidInputError("no training scan has a usable place, so there is no map to learn")
     if not len(asked):
         raise InvalidInputError("no test scan has a usable place, so there is nothing to measure an error against")
-    if not (learned.placed.any() and asked.placed.any()) and set(learned.zones).isdisjoint(asked.zones):
+    listed = [geometry.place_of(entry) for entry in geometry.equipment]
+    placed = learned.placed.any() or any(place.x is not None for place in listed)
+    if not (placed and asked.placed.any()) and {*learned.zones, *(place.zone for place in listed)}.isdisjoint(
+        asked.zones
+    ):
         raise InvalidInputError(
             "the training and test scans share no kind of place: give both coordinates, or the same names of zones"
         )
-    if _addresses(learned).isdisjoint(_addresses(asked)):
+    if (_radios(learned) | {radio_of(entry.id) for entry in geometry.equipment}).isdisjoint(_radios(asked)):
         raise InvalidInputError(
-            "the test scans share no transmitter with the training scans: check that the files spell them alike"
+            "the test scans share no transmitter with the training scans or the equipment: "
+            "check that the files spell them alike"
         )
 
 
-def _addresses(survey: Survey) -> set[tuple[str, str]]:
-    return {*survey.transmitters, *(("wifi", each.transmitter) for channels in survey.channels for each in channels)}
+def _radios(survey: Survey) -> set[str]:
+    scans = map(survey.observation, range(len(survey)))
+    return set(map(radio_of, {name for scan in scans for name in (*scan.wifi_addresses(), *scan.ble, *scan.ranges)}))

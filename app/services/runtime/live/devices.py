@@ -19,6 +19,7 @@ from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import DevicePosition, Event
+from hereabouts.wire.scans import Scan
 
 # The state of the key that holds a device's name is kept under this as well.
 _HOLDER = "holder"
@@ -31,6 +32,11 @@ class DeviceState(msgspec.Struct):
     track: Track | None = None
     position: DevicePosition | None = None
     holds_name: bool = True
+    unanswered: Scan | None = None  # its last scan, if that got no position
+
+    @property
+    def last_scan(self) -> Scan | None:
+        return self.unanswered or (self.position.scan if self.position else None)
 
     @property
     def listed_name(self) -> str:
