@@ -82,6 +82,7 @@ def describe(database: Database, site: Site) -> SiteHealth:
         survey_next=wanted,
         held_back=held[:_HELD_SOURCES],
         equipment=len(site.geometry.equipment),
+        equipment_is_new=sites.equipment_is_new(row),
         misplaced=misplaced,
     )
 

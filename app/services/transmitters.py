@@ -1,7 +1,7 @@
 """What a site knows of the transmitters around it: which are heard, and where they hang."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -29,6 +29,7 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 @dataclass(slots=True)
 class _Address:
     address: str
+    is_wifi: bool = False
     scans: set[int] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
     levels: list[float] = field(default_factory=list)
@@ -47,13 +48,20 @@ def heard(database: Database, site: Site, tracked: Sequence[DeviceState], within
     ]
     with database.read() as connection:
         scans += _recent_scans(connection, site, since)
-    listed = defaultdict(list)
-    for entry in site.geometry.equipment:
-        listed[radio_of(entry.id)].append(entry.id)
+    listed = {entry.id: site.geometry.place_of(entry) for entry in site.geometry.equipment}
+    series = defaultdict(list)
+    for name in listed:
+        series[radio_of(name)].append(name)
+
+    def has_siblings(each: _Address) -> bool:
+        """Beacons are numbered in a row, and so are access points whose series is listed in several places."""
+        return each.is_wifi and len({listed[name] for name in series[radio_of(each.address)]}) <= 1
 
     def described(radio: list[_Address]) -> HeardRadio:
         addresses, numbers = [each.address for each in radio], set[int]().union(*(each.scans for each in radio))
-        related = (name for name in listed[radio_of(addresses[0])] if any(same_radio(name, a) for a in addresses))
+        related = [name for name in addresses if name in listed]
+        if has_siblings(radio[0]):
+            related += [name for name in series[radio_of(addresses[0])] if same_radio(name, addresses[0])]
         return HeardRadio(
             addresses=addresses,
             names=sorted(set[str]().union(*(each.names for each in radio))),
@@ -61,10 +69,10 @@ def heard(database: Database, site: Site, tracked: Sequence[DeviceState], within
             distance_m=min((distance for each in radio for distance in each.ranges), default=None),
             scans=len(numbers),
             last_heard=max(scans[number][0] for number in numbers),
-            listed=next(related, None),
+            listed=related[0] if related else None,
         )
 
-    return [described(radio) for radio in _by_radio(_addresses([scan for _, scan in scans]))]
+    return [described(radio) for radio in _by_radio(_addresses([scan for _, scan in scans]), has_siblings)]
 
 
 def places(database: Database, site: Site) -> list[TransmitterPlace]:
@@ -113,6 +121,7 @@ def _addresses(scans: Sequence[Scan | StoredScan]) -> list[_Address]:
         for reading in scan.wifi:
             if is_measured(reading.rssi):
                 (each := noted(reading.bssid, number)).levels.append(reading.rssi)
+                each.is_wifi = True
                 if reading.ssid:
                     each.names.add(reading.ssid)
         for beacon in scan.ble:
@@ -125,12 +134,12 @@ def _addresses(scans: Sequence[Scan | StoredScan]) -> list[_Address]:
     return sorted(found.values(), key=lambda each: each.rank)
 
 
-def _by_radio(addresses: list[_Address]) -> list[list[_Address]]:
+def _by_radio(addresses: list[_Address], has_siblings: Callable[[_Address], bool]) -> list[list[_Address]]:
     """Keeps their order, within each radio and among the radios' first."""
     radios: list[list[_Address]] = []
     related: defaultdict[str, list[list[_Address]]] = defaultdict(list)
     for each in addresses:
-        candidates = related[radio_of(each.address)]
+        candidates = related[radio_of(each.address)] if has_siblings(each) else []
         if radio := next((radio for radio in candidates if same_radio(radio[0].address, each.address)), None):
             radio.append(each)
         else:

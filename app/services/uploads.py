@@ -37,6 +37,7 @@ def take_in(
         summary.equipment = len(imported.equipment.rows)
     if imported.frame:
         summary.notes += frames.adopt(database, site, imported.frame).warnings
+        summary.equipment = len(imported.frame.equipment)
         with database.read() as connection:
             site = Site.of(connection, sites.get(connection, site.pk))
     try:

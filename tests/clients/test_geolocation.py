@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.clients.messages import METRES_PER_DEGREE_EAST, METRES_PER_DEGREE_NORTH, ORIGIN, anonymous, item, networks
+from tests.service.test_equipment import LISTED
 from tests.support import building
 from tests.support.api import ADMIN_KEY
 
@@ -185,3 +186,36 @@ def test_no_item_fails_its_batch(mapped, fix, reading, timestamp):
     odd = item(1, 1, timestamp, **fix)
     odd["wifiAccessPoints"][0] |= reading
     assert geosubmit(mapped, [odd], f"{ADMIN_KEY}&site={mapped.id}").status_code == 200
+
+
+def test_neostumblers_two_sided_ranges_are_kept_and_its_one_sided_ones_are_not(sqlite_api):
+    site, sent = sqlite_api.site(origin=ORIGIN), item(3, 3)
+    estimates = [
+        {"distance": 4.21, "accuracy": 0.38, "type": "TWO_SIDED"},
+        {"distance": -0.3, "accuracy": None, "type": "TWO_SIDED"},
+        {"distance": 2404.2, "accuracy": 0.5, "type": "ONE_SIDED"},
+        {"distance": 40.0, "type": "ONE_SIDED"},
+        {"distance": 4.0, "type": None},
+        {"distance": 1e30, "type": "TWO_SIDED"},
+        {"distance": 4.0, "type": "TWO_SIDED"},
+    ]
+    for network, estimate in zip(sent["wifiAccessPoints"], estimates, strict=False):
+        network["estimatedDistance"] = estimate
+    sent["wifiAccessPoints"][6]["ssid"] = "home_nomap"
+    assert geosubmit(site, [sent]).status_code == 200
+    [stored] = site.exported()
+    ranges = [(each["id"], each["distance_m"], each.get("accuracy_m")) for each in stored["ranges"]]
+    assert (ranges, len(stored["wifi"])) == ([(building.address(0), 4.21, 0.38), (building.address(1), -0.3, None)], 7)
+
+
+def test_one_listed_router_cannot_be_looked_up_by_its_other_addresses_or_its_range(sqlite_api):
+    site = sqlite_api.site(origin=ORIGIN)
+    site.admin("PUT", "equipment", LISTED)
+    site.calibrate("auto")
+    site.requester = site.key("requester")
+    first, second = ({"macAddress": each["id"], "signalStrength": -50} for each in LISTED[:2])
+    sibling = first | {"macAddress": first["macAddress"][:-1] + "1"}
+    ranged = first | {"estimatedDistance": {"distance": 1, "type": "TWO_SIDED"}}
+    for heard in ([first, sibling], [ranged]):
+        assert geolocate(site, {"wifiAccessPoints": heard}).json() == NOT_FOUND
+    assert geolocate(site, {"wifiAccessPoints": [ranged, second]}).status_code == 200

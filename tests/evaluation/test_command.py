@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.service.test_equipment import LISTED, apart
 from tests.support import building
 
 PNG = b"\x89PNG"
@@ -82,3 +83,12 @@ def test_a_mistake_gets_one_line(commands, arguments, cause):
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert cause in line
+
+
+def test_equipment_alone_is_scored_on_a_test_file(commands):
+    (commands.folder / "aps.csv").write_text("mac,x,y\n" + "".join("{id},{x},{y}\n".format(**each) for each in LISTED))
+    test = write(commands.folder, map(apart, building.survey(rounds=1)))
+    rows = rows_of(commands.output("evaluate", "--equipment", "aps.csv", "--test", test))
+    assert (list(rows), rows["auto"]["answered"]) == (["auto"], "100.0%")
+    assert float(rows["auto"]["mean (m)"]) < 2.5
+    assert "give it with --equipment" in commands.run("evaluate", "aps.csv").stderr

@@ -1,8 +1,9 @@
 from app.storage import jobs
 from tests.jobs.steps import calibrated_site, claim, pass_time, run_jobs
+from tests.service.test_equipment import LISTED, apart
 from tests.support import building
 from tests.support.building import report, scan
-from workers.jobs import schedule
+from workers.jobs import retrain, schedule
 
 
 def queued_after(site, **duration):
@@ -62,3 +63,29 @@ def test_an_erasure_whose_calibration_failed_is_shown_and_tried_again(idle_api):
     assert len(queued_after(site, hours=1)) == 1
     run_jobs(idle_api)
     assert [model["version"] for model in site.admin("GET", "models")] == [2]
+
+
+def test_where_a_map_rests_on_equipment_one_located_report_is_worth_a_calibration(idle_api):
+    site = idle_api.site(auto_calibrate=True)
+    site.report([apart(scan(x, y)) for x, y in building.PLACES])
+    site.admin("PUT", "equipment", LISTED)
+    run_jobs(idle_api)
+    site.report(apart(scan(1, 1)))
+    assert queued_after(site, minutes=1) == []
+    site.report(apart(report(1, 1)))
+    assert queued_after(site, seconds=3) == ["its survey has grown"]
+
+
+def test_equipment_that_changes_during_a_calibration_gets_another(idle_api):
+    site = idle_api.site(auto_calibrate=True)
+    running = claim(idle_api, site.admin("PUT", "equipment", LISTED)["job"])
+
+    def progress(done, _detail):
+        if 0 < done < 0.9:
+            site.admin("PUT", "equipment", LISTED[1:])
+
+    retrain.run(idle_api.context, running, progress)
+    assert site.admin("GET", "health")["equipment_is_new"]
+    assert queued_after(site, seconds=1) == ["the equipment changed"]
+    run_jobs(idle_api)
+    assert (queued_after(site, days=1), site.admin("GET")["model"]) == ([], 2)

@@ -1,11 +1,21 @@
+from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
+
 import pytest
 
 from hereabouts.wire.equipment import MAX_EQUIPMENT
+from tests.service.test_tracking import WEST
 from tests.support.api import bearer, problem
 from tests.support.building import ACCESS_POINTS, address
 
-LISTED = [{"id": address(number), "x": x, "y": y} for number, (x, y) in enumerate(ACCESS_POINTS)]
+# The building's own addresses count up in their last digit, as those of one radio do.
+APART = {address(number): address(0, generation=number + 1) for number in range(len(ACCESS_POINTS))}
+LISTED = [{"id": name, "x": x, "y": y} for name, (x, y) in zip(APART.values(), ACCESS_POINTS, strict=True)]
 ORIGIN = {"lat": 52.0, "lon": 4.0}
+
+
+def apart(scanned):
+    return scanned | {"wifi": [each | {"bssid": APART[each["bssid"]]} for each in scanned["wifi"]]}
 
 
 def send(site, method, body, path="equipment", **options):
@@ -65,3 +75,64 @@ def test_the_limit_holds_for_a_list_and_for_additions(sqlite_api):
     assert "at most 10,000" in problem(send(site, "PUT", many), 422)
     site.admin("PUT", "equipment", many[1:])
     assert "at most 10,000" in problem(send(site, "PATCH", {"put": many[:1]}), 422)
+
+
+def test_two_admins_edit_single_entries_at_once_and_lose_nothing(api):
+    site = api.site()
+    with ThreadPoolExecutor(4) as admins:
+        list(admins.map(lambda each: site.admin("PUT", f"equipment/{each['id']}", {"x": 0, "y": 0}), LISTED))
+    first, second, *others = LISTED
+    change = site.admin("PATCH", "equipment", {"put": [second, *others], "remove": [first["id"].upper()]})
+    assert counts(change) == (0, 7, 1, 7)
+    assert "not listed" in problem(send(site, "DELETE", None, f"equipment/{first['id']}"), 404)
+    assert "both put and removed" in problem(send(site, "PATCH", {"put": [second], "remove": [second["id"]]}), 422)
+    assert counts(site.admin("PUT", "equipment", [], params={"dry_run": True})) == (0, 0, 7, 0)
+    assert counts(site.admin("DELETE", f"equipment/{second['id']}")) == (0, 0, 1, 6)
+    assert sorted(site.admin("GET", "equipment"), key=itemgetter("id")) == others
+
+
+def test_an_upload_names_the_row_of_its_file_and_the_general_import_takes_it_too(sqlite_api):
+    site = sqlite_api.site()
+    text = "Inventory\n\nname,2.4 GHz MAC,5 GHz MAC,room\nHall,0200000000a1,0200000000b1,Hall\nLab,,0200000000c1,Lab\n"
+    assert site.admin("POST", "imports", content=text)["equipment"] == 3
+    twice = send(site, "POST", None, "equipment/imports", content=text + "Attic,02:00:00:00:00:B1,,Attic\n")
+    assert problem(twice, 422).startswith("row 6 ('02:00:00:00:00:b1'): row 4 has the same id")
+    replaced = site.admin("POST", "equipment/imports", content="id,room\ntv,Hall\n", params={"replace": True})
+    assert (counts(replaced), "ids from 'id'" in replaced["notes"][0]) == ((1, 0, 3, 1), True)
+
+
+def test_an_export_carries_the_equipment_into_a_site_that_lacks_it(api):
+    site, other = api.site(origin=ORIGIN), api.site()
+    site.admin("PUT", "zones/Hall", {"polygon": WEST})
+    given = [{"id": "a", "lat": 52.0001, "lon": 4.0}, {"id": "b", "zone": "Hall"}, {"id": "c", "zone": "Attic"}]
+    site.admin("PUT", "equipment", given)
+    other.admin("PUT", "equipment/c", {"x": 1, "y": 1})
+    other.admin("POST", "imports", content=api.http.get(f"{site.admin_path}/export").content)
+    assert other.admin("GET", "equipment") == [{"id": "c", "x": 1, "y": 1}, *given[:2]]
+    assert other.admin("GET", "transmitters/places")[1:] == site.admin("GET", "transmitters/places")[:2]
+    assert "placed by latitude" in problem(api.http.patch(other.admin_path, json={"origin": None}), 409)
+
+
+def test_heard_addresses_come_by_radio_and_the_strongest_first(api):
+    site, one = api.site(), "00:11:22:33:44:5"
+    wifi = [
+        {"bssid": one + "0", "rssi": -70, "ssid": "staff"},
+        {"bssid": one + "1", "rssi": -60, "ssid": "guest"},
+        {"bssid": "00:11:22:99:99:99", "rssi": -30, "ssid": "mine_nomap"},
+    ]
+    beacons = [{"id": "c0:00:00:00:00:01", "rssi": -80}, {"id": "c0:00:00:00:00:02", "rssi": -85}]
+    site.report([{"wifi": wifi, "ble": beacons, "time": "2024-03-01T10:00:00Z"}, {"wifi": wifi[:1]}])
+    site.post("locate", {"device": "a", "ble": [{"id": "tv", "rssi": -50}], "ranges": [{"id": "uwb", "distance_m": 3}]})
+    site.admin("PUT", f"equipment/{one}f", {"zone": "Hall"})
+
+    def heard(**params):
+        radios = site.admin("GET", "transmitters/heard", params=params)
+        return [(each["addresses"], each.get("rssi"), each["scans"], each.get("listed")) for each in radios]
+
+    tv, anchor = (["tv"], -50, 1, None), (["uwb"], None, 1, None)
+    apart_beacons = [([each["id"]], each["rssi"], 1, None) for each in beacons]
+    assert heard() == [tv, ([one + "1", one + "0"], -60, 2, one + "f"), *apart_beacons, anchor]
+    assert heard(within_s=600) == [tv, ([one + "0"], -70, 1, one + "f"), anchor]
+    assert site.admin("GET", "transmitters/heard")[1]["names"] == ["guest", "staff"]
+    site.admin("DELETE", "devices/a")
+    assert heard(within_s=600) == [([one + "0"], -70, 1, one + "f")]

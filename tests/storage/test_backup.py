@@ -18,13 +18,16 @@ def unwatched(_rows):
 
 
 def everything(site):
-    parts = [site.admin("GET", part) for part in ("", "cells", "zones", "models", "tracks", "jobs", "floors")]
+    parts = [
+        site.admin("GET", part) for part in ("", "cells", "zones", "models", "tracks", "jobs", "floors", "equipment")
+    ]
     return parts, site.exported(), site.exported("walks"), site.locate(scan(3, 3))
 
 
 def test_a_backup_of_either_database_restores_whole_into_either(api, settings, tmp_path):
     site = api.surveyed_site()
     site.admin("PUT", "zones/desk", {"polygon": [[0, 0], [3, 0], [3, 3]]})
+    site.admin("PUT", "equipment", [{"id": "tv", "zone": "desk"}, {"id": "lamp", "x": 1, "y": 2, "height_m": 2}])
     send(site, walk())
     key = site.key("reporter")
     back_up(api.context.database, tmp_path / "backup", unwatched)

@@ -45,7 +45,8 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         )
     void = before.resets != before.resets_honoured
     survey, pks = _read(database, site, before)
-    moved = sites.equipment_is_new(before)
+    # A named method leaves the equipment out.
+    moved = sites.equipment_is_new(before) and claim.method in (None, "auto")
     # A model that rests on an earlier list alone has nothing to teach the next.
     cold = void or (moved and not survey.labelled.any())
     active = None if cold else context.models.load_if_readable(site.pk)
@@ -75,8 +76,8 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
         if void:
             forgetting.remove_void_models(connection, current)
             sites.change(connection, site.pk, resets_honoured=before.resets)
-        withdraws = void or (moved and claim.method in (None, "auto") and bool(current.active_version))
-        if result or claim.method in (None, "auto"):
+        withdraws = void or (moved and bool(current.active_version))
+        if moved:
             sites.change(connection, site.pk, equipment_changes_honoured=before.equipment_changes)
         if result:
             holds.put(connection, _changed_holds(survey, pks, result.doubt))

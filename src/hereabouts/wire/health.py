@@ -67,6 +67,7 @@ class SiteHealth(Struct, kw_only=True):
     survey_next: list[WantedReport]
     held_back: list[HeldReports] = []
     equipment: Annotated[int, Meta(description="How many entries are listed.")] = 0
+    equipment_is_new: Annotated[bool, Meta(description="It has changed since the last calibration.")] = False
     misplaced: Annotated[list[TransmitterPlace], Meta(description="Listed equipment, where scans put it instead.")] = []
 
 

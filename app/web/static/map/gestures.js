@@ -8,9 +8,14 @@ const KEY_STEP_PX = 40;
 const FINE_KEY_STEP_PX = 4;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-export function listenForGestures(surface, view, { pan, zoom, pick, fit }) {
+/** `grab(place)` may give `{ move, drop, cancel }` for what lies there, which is then dragged in place of the map. */
+export function listenForGestures(surface, view, { pan, zoom, pick, fit, grab }) {
   const pointers = new Map();
-  let travelled = 0;
+  let [travelled, held] = [0, null];
+  const letGo = () => {
+    held?.cancel();
+    held = null;
+  };
   const pixelOf = (event) => {
     const box = surface.getBoundingClientRect();
     return [event.clientX - box.left, event.clientY - box.top];
@@ -22,6 +27,8 @@ export function listenForGestures(surface, view, { pan, zoom, pick, fit }) {
     surface.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, pixelOf(event));
     travelled = pointers.size > 1 ? Infinity : 0;
+    letGo();
+    if (pointers.size === 1) held = grab?.(view.toMetres(pixelOf(event)));
   });
   surface.addEventListener("pointermove", (event) => {
     const [before, now] = [pointers.get(event.pointerId), pixelOf(event)];
@@ -30,13 +37,23 @@ export function listenForGestures(surface, view, { pan, zoom, pick, fit }) {
     pointers.set(event.pointerId, now);
     travelled += gap(before, now);
     if (travelled <= TAP_SLACK_PX) return;
+    if (held) return held.move(view.toMetres(now));
     pan((now[0] - before[0]) / pointers.size, (now[1] - before[1]) / pointers.size);
     if (other) zoom(gap(now, other) / gap(before, other) || 1, [(now[0] + other[0]) / 2, (now[1] + other[1]) / 2]);
   });
   surface.addEventListener("pointerup", (event) => {
-    if (pointers.delete(event.pointerId) && travelled <= TAP_SLACK_PX) pick(view.toMetres(pixelOf(event)));
+    if (!pointers.delete(event.pointerId)) return;
+    const [left, top] = pixelOf(event);
+    const onSurface = left >= 0 && left <= view.width && top >= 0 && top <= view.height;
+    if (travelled <= TAP_SLACK_PX) pick(view.toMetres([left, top]));
+    else if (onSurface) held?.drop(view.toMetres([left, top]));
+    else letGo();
+    held = null;
   });
-  surface.addEventListener("pointercancel", (event) => pointers.delete(event.pointerId));
+  surface.addEventListener("pointercancel", (event) => {
+    pointers.delete(event.pointerId);
+    letGo();
+  });
 
   const onWheel = (event) => {
     event.preventDefault();

@@ -24,7 +24,7 @@ export class MapCanvas {
   #frame = 0;
   #fitted = true;
 
-  constructor(signal, { drawStill, drawMoving, extent, pick }) {
+  constructor(signal, { drawStill, drawMoving, extent, pick, grab }) {
     Object.assign(this, { drawStill, drawMoving, extent });
     const attributes = { class: "surface", tabindex: 0, role: "application", "aria-label": `Map. ${KEYS}` };
     const surface = h("div", attributes, this.#still, this.#moving, h("small", { class: "keys" }, KEYS));
@@ -38,7 +38,7 @@ export class MapCanvas {
       iconButton("fit", "Show the whole floor", () => this.fit()),
     );
     this.element = h("div", { class: "map" }, surface, buttons, this.#ruler);
-    listenForGestures(surface, this.view, { pan, zoom, pick, fit: () => this.fit() });
+    listenForGestures(surface, this.view, { pan, zoom, pick, grab, fit: () => this.fit() });
     new ResizeObserver(([{ contentRect }]) => this.#resize(contentRect)).observe(surface);
     addEventListener("themechange", () => this.redraw(), { signal });
   }

@@ -9,6 +9,7 @@ const PALETTES = {
     ink: "#16212b",
     accent: "#0b6b8a",
     device: "#d9530b",
+    warn: "#865400",
     absent: "#f4f5f7",
     ramps: {
       plenty: ["#cdeae3", "#a1d7d3", "#70bdca", "#469dbd", "#3073a8"],
@@ -21,6 +22,7 @@ const PALETTES = {
     ink: "#e8eef3",
     accent: "#5cc3e4",
     device: "#ff9a57",
+    warn: "#f0c065",
     absent: "#182028",
     ramps: {
       plenty: ["#1a3b50", "#1d566f", "#257689", "#3c98a0", "#72c0b4"],

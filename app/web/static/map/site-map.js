@@ -19,7 +19,10 @@ const MAX_FLOOR_BUTTONS = 4;
 // Going from page to page stays on the floor.
 const lastFloors = new Map();
 
-/** `pick(place)`, `floorChanged()`, `drawStill(pen)` and `drawMoving(pen)` are the page's, and each is optional. */
+/**
+ * `pick(place)`, `grab(point)`, `floorChanged()`, `drawStill(pen)` and `drawMoving(pen)` are the page's, as is
+ * `extent()`, which gives more places to keep in view. Each is optional.
+ */
 export class SiteMap {
   cells = [];
   zones = [];
@@ -40,6 +43,7 @@ export class SiteMap {
       drawMoving: (pen) => page.drawMoving?.(pen),
       extent: () => this.#extent(),
       pick: (point) => page.pick?.({ ...point, floor: this.floor }),
+      grab: page.grab,
     });
     this.element = this.canvas.element;
     this.element.append(this.#chooser, this.#legend);
@@ -94,6 +98,18 @@ export class SiteMap {
     return this.zones.filter((zone) => zone.polygon && zone.floor === this.floor);
   }
 
+  /** `take` gets the text of this media type that is dropped on the map, and the place. */
+  takeDrops(mediaType, take) {
+    const surface = this.element.firstChild;
+    surface.ondragover = (event) => !event.dataTransfer.types.includes(mediaType);
+    surface.ondrop = (event) => {
+      event.preventDefault();
+      const box = surface.getBoundingClientRect();
+      const point = this.canvas.view.toMetres([event.clientX - box.left, event.clientY - box.top]);
+      take(event.dataTransfer.getData(mediaType), { ...point, floor: this.floor });
+    };
+  }
+
   forgetPicture() {
     this.#picture = null;
   }
@@ -134,7 +150,8 @@ export class SiteMap {
     if (this.plan) return planCorners(this.plan);
     const size = this.visit.site.cell_size_m;
     const around = ({ x, y }) => [-size, size].map((offset) => ({ x: x + offset, y: y + offset }));
-    const points = [...this.onFloor(this.cells).flatMap(around), ...this.drawnZones.flatMap(cornersOf)];
+    const places = this.onFloor([...this.cells, ...(this.page.extent?.() ?? [])]);
+    const points = [...places.flatMap(around), ...this.drawnZones.flatMap(cornersOf)];
     return points.length ? points : EMPTY_FLOOR;
   }
 

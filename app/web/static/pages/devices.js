@@ -2,7 +2,7 @@
 
 import { segment } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { ago, byDevice, counted, NOTHING, number, place } from "../lib/format.js";
+import { ago, byDevice, counted, metres, NOTHING, number, place } from "../lib/format.js";
 import { badge, button, code, empty, hint, linkButton, row, sheet, stack } from "../ui/blocks.js";
 import { confirmFirst, dialog } from "../ui/dialog.js";
 import { field, input } from "../ui/forms.js";
@@ -78,7 +78,9 @@ function showScan({ device, position: { scan } }) {
     Strength: (each) => `${each.rssi} dBm`,
   };
   dialog(`Last scan of ${device}`, (close) => [
-    readings.length ? table(readings, columns) : hint("It sent only CSI."),
+    readings.length > 0 && table(readings, columns),
+    scan.ranges && table(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
+    !readings.length && !scan.ranges && hint("It sent only CSI."),
     row(button("Close", close)),
   ]);
 }

@@ -4,6 +4,7 @@ import { calibrationPage } from "./calibration/page.js";
 import { devicesPage } from "./devices.js";
 import { mapPage } from "./map/page.js";
 import { dataPage } from "./setup/data.js";
+import { equipmentPage } from "./setup/equipment/page.js";
 import { keysPage } from "./setup/keys.js";
 import { plansPage } from "./setup/plans.js";
 import { settingsPage } from "./setup/settings.js";
@@ -16,6 +17,7 @@ export const PAGES = [
   { id: "calibration", title: "Calibration", icon: "target", build: calibrationPage },
   { id: "devices", title: "Devices", icon: "phone", build: devicesPage },
   { id: "plans", title: "Plans", section: "Set-up", icon: "sliders", build: plansPage },
+  { id: "equipment", title: "Equipment", section: "Set-up", build: equipmentPage },
   { id: "zones", title: "Zones", section: "Set-up", build: zonesPage },
   { id: "keys", title: "Keys", section: "Set-up", build: keysPage },
   { id: "data", title: "Data", section: "Set-up", build: dataPage },

@@ -27,7 +27,7 @@ export function newSitePage(isFirst) {
       "section",
       { class: "card" },
       h("h1", {}, isFirst ? "Create your first site" : "New site"),
-      hint("A site is a building or campus with one map. Its floors and cells appear as reports arrive."),
+      hint("A site is a building or campus with one map. Its floors appear with its plans, equipment and reports."),
       form(
         { action: "Create site", submit },
         field("Name", input("name", { placeholder: "Main library", oninput })),

@@ -5,7 +5,7 @@ import { place, sentence } from "../lib/format.js";
 import { drawNumbered } from "../map/marks.js";
 import { entry, hint } from "../ui/blocks.js";
 
-const SHOWN = 8;
+const SHOWN = 10;
 
 export function wantedList(wanted, map) {
   if (!wanted.length) return hint("No cell needs a fresh report. Places without cells have never been surveyed.");

@@ -49,6 +49,7 @@ export async function surveyPage(visit) {
   const load = async () => {
     [{ survey_next: wanted }] = await Promise.all([visit.get("health"), map.load()]);
     fill(next, wantedList(wanted, map));
+    map.canvas.redraw();
   };
   const showStay = () => {
     clock.hidden = !stay || stay.over;
@@ -82,6 +83,7 @@ export async function surveyPage(visit) {
       map.canvas.hold();
       begin({ x: centimetric(x), y: centimetric(y), floor });
     },
+    extent: () => wanted,
     drawStill(pen) {
       drawWanted(pen, wanted, map.floor);
       if (stay?.location.floor === map.floor) drawPosition(pen, stay.location, "You are here");

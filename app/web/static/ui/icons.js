@@ -12,6 +12,7 @@ const PATHS = {
   sliders: `M4 7h8M18 7h2M4 17h2M12 17h8${ring(15, 7, 2.6)}${ring(9, 17, 2.6)}`,
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   key: `${ring(7.5, 12, 4)}M11.5 12H21v4M17 12v3`,
+  antenna: `${ring(12, 10, 1.6)}M12 12v9M7.8 5.8a6 6 0 0 0 0 8.4M16.2 5.8a6 6 0 0 1 0 8.4M5 3a10 10 0 0 0 0 14M19 3a10 10 0 0 1 0 14`,
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",

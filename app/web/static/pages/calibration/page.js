@@ -57,7 +57,7 @@ export async function calibrationPage(visit) {
   const control = await calibrationControl(visit, JOB_POLL_MS, lookAtModels);
   return sheet(
     "Calibration",
-    "A calibration learns from every report so far, and tests itself on some that it holds out.",
+    "A calibration learns from the equipment and every report so far, and tests itself on reports that it holds out.",
     h("div", { class: "columns" }, stack(card("How the model fits", state), control), history),
     held,
     details,
@@ -66,7 +66,7 @@ export async function calibrationPage(visit) {
 }
 
 function noModels(visit) {
-  const actions = [linkButton("Import measurements", visit.link("data")), linkButton("Survey", visit.link("survey"))];
-  const advice = "Calibrate once there are reports from two or more known places.";
+  const actions = [linkButton("Place equipment", visit.link("equipment")), linkButton("Survey", visit.link("survey"))];
+  const advice = "Calibrate once there are reports from two or more known places, or a list of where the hardware hangs.";
   return h("section", { class: "card" }, empty("target", "No model yet", advice, actions));
 }

@@ -16,7 +16,7 @@ const METHODS = [
 
 export function fitness(health, active) {
   const reasons = health.drift.reasons.map((reason) => h("li", {}, sentence(reason)));
-  const tone = health.drifting || health.held_back.length ? "warn" : active ? "good" : "info";
+  const tone = health.drifting || health.held_back.length || health.misplaced.length ? "warn" : active ? "good" : "info";
   const { mean_m, zone_rate } = active?.held_out ?? {};
   return [
     figures({

@@ -1,10 +1,12 @@
 // The map page: the cells, and everyone on them.
 
 import { fill, h } from "../../lib/dom.js";
+import { readEquipment } from "../../lib/equipment.js";
 import { number } from "../../lib/format.js";
 import { LiveDevices } from "../../map/live-devices.js";
 import { drawWalk } from "../../map/marks.js";
 import { besideMap, SiteMap } from "../../map/site-map.js";
+import { drawEquipment, drawInferred } from "../../map/transmitters.js";
 import { card, figures, hint, linkButton, notice, stack } from "../../ui/blocks.js";
 import { checkbox } from "../../ui/forms.js";
 import { drawWanted, wantedList } from "../survey-next.js";
@@ -20,11 +22,14 @@ const LIST_REFRESH_MS = 1000;
 const CELLS_REFRESH_MS = 15_000;
 
 export async function mapPage(visit) {
-  const shown = { devices: true, walks: false, wanted: false };
-  let [health, walks] = [null, []];
+  const shown = { devices: true, walks: false, wanted: false, equipment: true, inferred: false };
+  let [health, walks, equipment] = [null, [], { pieces: [], places: [] }];
   const map = new SiteMap(visit, {
     pick: (place) => colours.inspect(place),
+    extent: () => equipment.pieces.map((piece) => piece.at),
     drawStill(pen) {
+      if (shown.inferred) drawInferred(pen, equipment.places, map.floor);
+      if (shown.equipment) drawEquipment(pen, equipment.pieces, map.floor);
       if (shown.walks) for (const walk of walks) drawWalk(pen, walk.track, map.floor);
       if (shown.wanted) drawWanted(pen, health.survey_next, map.floor);
       trial.draw(pen);
@@ -40,6 +45,12 @@ export async function mapPage(visit) {
     fill(
       wanted,
       shown.walks && !walks.length && hint("No walks yet. Import a phone's log, or send a walk to the API."),
+      shown.inferred &&
+        hint(
+          equipment.places.some((each) => each.how === "inferred")
+            ? "A hollow diamond is where a transmitter that is not listed probably hangs."
+            : "None can be placed yet. That takes located reports from around it.",
+        ),
       shown.wanted && wantedList(health.survey_next, map),
     );
     map.canvas.redraw();
@@ -54,12 +65,19 @@ export async function mapPage(visit) {
     map.showsZones = target.checked;
     showLayers();
   });
-  const layers = [layer("Live devices", "devices"), zones, layer("Walks", "walks"), layer("Survey next", "wanted")];
+  const layers = [
+    layer("Live devices", "devices"),
+    zones,
+    layer("Equipment", "equipment"),
+    layer("Unlisted radios", "inferred"),
+    layer("Walks", "walks"),
+    layer("Survey next", "wanted"),
+  ];
   const drawing = [colours.element, card("Show", h("div", { class: "fields" }, layers), wanted)];
 
   const showPresence = () => {
     if (!present.matches(":active")) fill(present, liveList(visit, live, map)); // a click would be lost
-    fill(board, zoneBoard(map.cells, live.positions));
+    fill(board, zoneBoard(map.cells, equipment.places, live.positions));
     map.canvas.animate();
   };
   let loaded = {};
@@ -67,14 +85,16 @@ export async function mapPage(visit) {
   const showSite = async ({ site, round }) => {
     const grown = site.reports !== loaded.reports && (round !== loaded.round || !map.cells.length);
     if (grown || site.model !== loaded.model) {
-      [health] = await Promise.all([visit.get("health"), map.load()]);
+      [health, equipment] = await Promise.all([visit.get("health"), readEquipment(visit), map.load()]);
       await colours.update(health);
       loaded = { ...site, round };
     }
-    const drawable = map.cells.some((cell) => cell.x != null) || map.floors.some((floor) => floor.plan);
+    const places = [...map.cells, ...equipment.places];
+    const drawable = places.some((each) => each.x != null) || map.floors.some((floor) => floor.plan);
     for (const element of [map.element, ...drawing]) element.hidden = !drawable;
-    fill(steps, !map.cells.length && firstSteps(visit, map.floors));
-    (drawable ? summary : board).after(steps);
+    colours.element.hidden ||= !map.cells.length;
+    fill(steps, !map.cells.length && firstSteps(visit, map.floors, health, live.positions.length > 0));
+    if (!steps.contains(document.activeElement)) (drawable ? summary : board).after(steps);
     fill(summary, overview(visit, site, map.cells, health));
     showLayers();
     showPresence();
@@ -94,13 +114,15 @@ export async function mapPage(visit) {
 }
 
 function overview(visit, site, cells, health) {
-  const needsCare = health.drifting || health.held_back.length > 0 || (site.model == null && cells.length > 0);
+  const lacksModel = site.model == null && (cells.length > 0 || health.equipment > 0);
+  const needsCare = health.drifting || health.held_back.length > 0 || health.misplaced.length > 0 || lacksModel;
+  const page = health.misplaced.length && !health.drifting ? "equipment" : "calibration";
   return [
     figures({
       Reports: number(site.reports),
       Cells: number(cells.length),
       Model: site.model ? `v${site.model}` : "none",
     }),
-    needsCare && notice("warn", h("p", {}, health.advice), linkButton("Open calibration", visit.link("calibration"))),
+    needsCare && notice("warn", h("p", {}, health.advice), linkButton(`Open ${page}`, visit.link(page))),
   ];
 }

@@ -21,17 +21,18 @@ export function liveList(visit, live, map) {
   ];
 }
 
-/** The zones that were only ever reported by name, and so have no place on the map. */
-export function zoneBoard(cells, positions) {
+/** The zones that reports or equipment only named, and so have no place on the map. */
+export function zoneBoard(cells, equipment, positions) {
   const tile = (cell) => {
     const inside = positions.filter((position) => position.zone === cell.zone);
     return h(
       "section",
       { class: "card" },
       h("h2", {}, cell.zone),
-      hint(counted(cell.reports, "report")),
+      hint(counted(cell.reports ?? 0, "report")),
       row(inside.length ? inside.map((position) => badge(position.device, "info")) : badge("Nobody here")),
     );
   };
-  return cells.filter((cell) => cell.x == null).map(tile);
+  const named = [...equipment, ...cells].filter((each) => each.x == null && each.zone);
+  return [...new Map(named.map((each) => [each.zone, each])).values()].map(tile);
 }

@@ -10,7 +10,7 @@ import { field, form, textArea } from "../../ui/forms.js";
 
 const ALL_CELLS = 10_000;
 const LISTED_ZONES = 5;
-const READING = /^(.+?)[\s,;=]+(-?\d+(?:\.\d+)?)(?:\s*dBm)?$/i;
+const READING = /^(.+?)[\s,;=]+(-?\d+(?:\.\d+)?)\s*(dBm|m)?$/i;
 
 export function scanTrial(visit, map, live, colours) {
   let answer = null;
@@ -42,14 +42,14 @@ export function scanTrial(visit, map, live, colours) {
     map.element.scrollIntoView({ block: "nearest" });
   };
   const borrow = () => {
-    const scan = live.positions.find((position) => position.scan.wifi || position.scan.ble)?.scan;
+    const scan = live.positions.find((position) => Object.keys(position.scan).length)?.scan;
     if (!scan) throw new ApiError("no device is being located just now");
     text.value = JSON.stringify(scan);
   };
 
   const scanForm = form(
     { action: "Locate", submit, others: button("Use a live scan", borrow) },
-    field("Scan", text, "JSON as the API takes it, or an address and a strength on each line."),
+    field("Scan", text, "JSON as the API takes it, or on each line an address and a strength, or a range such as 4.2 m."),
   );
   return {
     element: h("section", { class: "card" }, folded("Try a scan", scanForm, result)),
@@ -59,14 +59,14 @@ export function scanTrial(visit, map, live, colours) {
 }
 
 function parsed(text) {
-  if (!/^[{[]/.test(text))
-    return {
-      wifi: text
-        .split("\n")
-        .map((line) => line.trim())
-        .filter(Boolean)
-        .map(reading),
-    };
+  if (!/^[{[]/.test(text)) {
+    const readings = text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean)
+      .map(reading);
+    return { wifi: readings.filter((each) => each.bssid), ranges: readings.filter((each) => each.id) };
+  }
   let given;
   try {
     given = JSON.parse(text);
@@ -74,14 +74,14 @@ function parsed(text) {
     throw new ApiError(`this is not valid JSON: ${error.message}`);
   }
   // Without its `device`, a trial moves nobody on the map.
-  const { wifi, ble, csi, scans } = Array.isArray(given) ? { scans: given } : given;
-  return { wifi, ble, csi, scans };
+  const { wifi, ble, csi, ranges, scans } = Array.isArray(given) ? { scans: given } : given;
+  return { wifi, ble, csi, ranges, scans };
 }
 
 function reading(line) {
-  const [, bssid, rssi] = line.match(READING) ?? [];
-  if (!bssid) throw new ApiError(`"${line.slice(0, 80)}" is no reading: write an address and its strength in dBm`);
-  return { bssid, rssi: Number(rssi) };
+  const [, id, value, unit] = line.match(READING) ?? [];
+  if (!id) throw new ApiError(`"${line.slice(0, 80)}" is no reading: write an address, and then -61 dBm or 4.2 m`);
+  return unit?.toLowerCase() === "m" ? { id, distance_m: Number(value) } : { bssid: id, rssi: Number(value) };
 }
 
 function described(answer) {

@@ -25,7 +25,7 @@ export async function dataPage(visit) {
     }
   };
   const formats =
-    "CSV tables, phone logs, FIND3 dumps, exports, and Nexmon, Intel 5300, Atheros, ESP32 or FeitCSI captures";
+    "Tables, workbooks, phone logs, FIND3 dumps, exports, and Nexmon, Intel 5300, Atheros, ESP32 or FeitCSI captures";
   return sheet(
     "Data",
     "Bring in measurements that you already have, or take everything with you.",
@@ -40,7 +40,7 @@ export async function dataPage(visit) {
       "Export",
       form(
         { action: "Download everything", kind: "", submit: () => download(visit) },
-        hint("Every report and walk, one to a line, in a file that can be imported again."),
+        hint("The equipment, and every report and walk, one to a line, in a file that can be imported again."),
       ),
     ),
   );
@@ -84,10 +84,11 @@ async function mayHoldFrame(file) {
   return /\.(gz|xz)$/i.test(file.name) || (await file.slice(0, 64).text()).includes('"frame"');
 }
 
-function described(visit, { description, reports, walks, duplicates, rejected, notes }) {
+function described(visit, { description, reports, walks, equipment, duplicates, rejected, notes }) {
   const counts = [
-    (reports || !walks) && `${counted(reports, "report")} stored`,
+    (reports || !(walks || equipment)) && `${counted(reports, "report")} stored`,
     walks && `${counted(walks, "walk")} stored`,
+    equipment && `${counted(equipment, "id")} of equipment listed`,
     duplicates && counted(duplicates, "duplicate"),
     rejected && `${rejected} refused`,
   ];

@@ -25,6 +25,7 @@ const OPTIONS = {
   time_zone: ["Time zone", text("Europe/Paris")],
   not_heard: ["Level for not heard", number("any")],
   encoding: ["Encoding", text("cp1252")],
+  sheet: ["Sheet", text("")],
   unlabelled: ["The scans have no place", box],
   survey: ["Use every waypoint of a walk", box],
   bluetooth: ["The transmitters are Bluetooth", box],

@@ -1,0 +1,54 @@
+// The radios that scans have heard and the list lacks, so that nobody types an address.
+
+import { fill, h } from "../../../lib/dom.js";
+import { counted, metres, number } from "../../../lib/format.js";
+import { card, entry, hint, linkButton, row } from "../../../ui/blocks.js";
+import { field, input, segments } from "../../../ui/forms.js";
+
+const POLL_MS = 4000;
+const SHOWN = 30;
+const PERIODS = [
+  [null, "Recent scans"],
+  [30, "The last 30 s"],
+];
+export const DRAGGED_RADIO = "application/x-hereabouts-radio";
+
+export async function heardRadios(visit, choose) {
+  let [radios, withinS] = [[], null];
+  const list = h("div", { class: "entries scrolls" });
+  const search = input("search", { type: "search", oninput: () => show() });
+
+  const line = (radio) => {
+    const { addresses, names = [], rssi, distance_m } = radio;
+    const more = addresses.length > 1 ? ` and ${addresses.length - 1} more` : "";
+    const strength = rssi == null ? metres(distance_m) : `${Math.round(rssi)} dBm`;
+    const element = entry(addresses[0] + more, [strength, ...names].join(" · "), () => choose(radio));
+    element.draggable = true;
+    element.addEventListener("dragstart", (event) => event.dataTransfer.setData(DRAGGED_RADIO, addresses[0]));
+    return element;
+  };
+  const show = () => {
+    const wanted = search.value.trim().toLowerCase();
+    const unlisted = radios.filter((radio) => !radio.listed);
+    const found = unlisted.filter((each) => [...each.addresses, ...(each.names ?? [])].join().toLowerCase().includes(wanted));
+    finder.hidden = !wanted && unlisted.length <= SHOWN;
+    fill(
+      list,
+      found.slice(0, SHOWN).map(line),
+      found.length > SHOWN && hint(`These are the strongest ${SHOWN} of ${number(found.length)}.`),
+      radios.length > 0 && !unlisted.length && hint(`All of the ${counted(radios.length, "radio")} heard are listed.`),
+      !radios.length && hint("No scan has come in. Start a phone or a laptop scanning, and hold it near the hardware."),
+    );
+    connect.hidden = radios.length > 0;
+  };
+  const finder = field("Find a network or an address", search);
+  const connect = row(linkButton("Connect a phone", visit.link("keys")));
+  const read = async () => {
+    // Each scan changes the order, and a line must not move from under the pointer.
+    if (list.matches(":active") || (matchMedia("(hover)").matches && list.matches(":hover"))) return radios;
+    return visit.get("transmitters/heard", { within_s: withinS });
+  };
+  const lookAgain = await visit.watch(read, (heard) => show((radios = heard)), POLL_MS);
+  const period = segments("Heard in", PERIODS, withinS, (chosen) => lookAgain((withinS = chosen)));
+  return { element: card("Heard, and not listed", period, finder, list, connect), lookAgain };
+}
