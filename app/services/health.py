@@ -120,7 +120,7 @@ def _fit_advice(
 ) -> str:
     if misplaced and not drifting:
         first, others = misplaced[0], len(misplaced) - 1
-        where = f"{first.off_m:.0f} m from" if first.off_m else "away from"
+        where = f"about {first.off_m:.0f} m from" if first.off_m else "away from"
         more = f", and disagree with {others:,} more of the list" if others else ""
         return (
             f"Scans put {first.id} {where} its listed place{more}. The map does not rely on that place. "

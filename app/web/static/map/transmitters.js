@@ -35,7 +35,7 @@ export function drawEquipment(pen, pieces, floor) {
   for (const { at, misplaced } of here) drawDiamond(pen, at, misplaced ? { colour } : {});
   drawNames(
     pen,
-    here.map(({ at, label }) => [at, label]),
+    here.map(({ at, label, misplaced }) => [at, misplaced ? `${label} (misplaced)` : label]),
   );
 }
 

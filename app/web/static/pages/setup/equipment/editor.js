@@ -17,7 +17,7 @@ export function equipmentEditor(map, { save, remove, changed }) {
     ({ target }) =>
       target.value && others.forEach((name) => (controls[name].value = ""));
   const controls = {
-    ids: input("ids", { required: true, oninput: () => showGuide() }),
+    ids: input("ids", { required: true, oninput: () => announce() }),
     name: input("name", { maxlength: 128 }),
     height_m: numberInput("height_m", { min: 0, max: 100 }),
     x: numberInput("x", { oninput: oneKindOfPlace("zone") }),
@@ -37,12 +37,19 @@ export function equipmentEditor(map, { save, remove, changed }) {
     edited = piece;
     for (const [name, control] of Object.entries(controls)) loaded[name] = control.value = `${values[name] ?? ""}`;
     showGuide();
+  };
+  const announce = () => {
+    showGuide();
     changed();
   };
-  const clear = () => load(null, {});
+  const clear = () => {
+    load(null, {});
+    changed();
+  };
   const open = (piece, values) => {
     const begin = async () => {
       load(piece, values);
+      changed();
       element.scrollIntoView({ block: "nearest" });
     };
     if (!isTyped(...Object.keys(controls))) return begin();
@@ -96,8 +103,7 @@ export function equipmentEditor(map, { save, remove, changed }) {
     add({ addresses: [ids] }) {
       if (edited) return open(null, { ids });
       loaded.ids = controls.ids.value = ids;
-      showGuide();
-      return changed();
+      return announce();
     },
 
     /** Saves it at this place. If that fails, the form keeps the place and says why. */

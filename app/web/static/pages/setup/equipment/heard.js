@@ -48,7 +48,14 @@ export async function heardRadios(visit, choose) {
     if (list.matches(":active") || (matchMedia("(hover)").matches && list.matches(":hover"))) return radios;
     return visit.get("transmitters/heard", { within_s: withinS });
   };
-  const lookAgain = await visit.watch(read, (heard) => show((radios = heard)), POLL_MS);
-  const period = segments("Heard in", PERIODS, withinS, (chosen) => lookAgain((withinS = chosen)));
+  const take = (heard) => {
+    radios = heard;
+    show();
+  };
+  const lookAgain = await visit.watch(read, take, POLL_MS);
+  const period = segments("Heard in", PERIODS, withinS, (chosen) => {
+    withinS = chosen;
+    lookAgain();
+  });
   return { element: card("Heard, and not listed", period, finder, list, connect), lookAgain };
 }

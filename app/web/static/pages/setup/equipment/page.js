@@ -2,7 +2,7 @@
 
 import { fill, h } from "../../../lib/dom.js";
 import { readEquipment } from "../../../lib/equipment.js";
-import { centimetric, metres, number, place, sentence } from "../../../lib/format.js";
+import { centimetric, metres, number, place } from "../../../lib/format.js";
 import { besideMap, SiteMap } from "../../../map/site-map.js";
 import { drawDiamond, drawEquipment, drawInferred } from "../../../map/transmitters.js";
 import { badge, button, card, entry, hint, linkButton, notice } from "../../../ui/blocks.js";
@@ -18,7 +18,8 @@ const REACH_PX = 18;
 const SHOWN = 100;
 
 export async function equipmentPage(visit) {
-  let [pieces, places, dragged] = [[], [], null];
+  let [pieces, places, dragged, headline] = [[], [], null, null];
+  const caption = h("div", { class: "caption", "aria-hidden": "true" });
   const [status, list] = [h("div", { role: "status" }), h("div", { class: "entries scrolls" })];
   const search = input("search", { type: "search", oninput: () => showList() });
   const finder = field("Find a name, an address or a room", search);
@@ -57,7 +58,10 @@ export async function equipmentPage(visit) {
     },
     grab(start) {
       const piece = pieceAt(start);
-      const show = (point) => map.canvas.animate((dragged = point));
+      const show = (point) => {
+        dragged = point;
+        map.canvas.animate();
+      };
       const drop = async (point) => {
         map.canvas.hold();
         try {
@@ -78,10 +82,18 @@ export async function equipmentPage(visit) {
     },
   });
   map.showsCellsOnPlan = false;
-  const editor = equipmentEditor(map, { save, remove, changed: () => map.canvas.animate() });
+  map.element.append(caption);
+  // The panel may be scrolled away, so the map says in a word or two what is going on.
+  const showCaption = () => fill(caption, editor.isActive() ? badge("Pick its place", "info") : headline);
+  const changed = () => {
+    showCaption();
+    map.canvas.animate();
+  };
+  const editor = equipmentEditor(map, { save, remove, changed });
   const heard = await heardRadios(visit, (radio) => {
     editor.add(radio);
     map.element.scrollIntoView({ block: "nearest" });
+    if (document.activeElement.matches(":focus-visible")) map.element.firstChild.focus();
   });
   map.takeDrops(DRAGGED_RADIO, (id, { x, y, floor }) => {
     map.canvas.hold();
@@ -120,7 +132,10 @@ export async function equipmentPage(visit) {
     const [health] = await Promise.all([visit.get("health"), map.load()]);
     editor.offerRooms(map.zones);
     showList();
-    fill(status, pieces.length > 0 && modelState(visit, health, job));
+    const [tone, brief, ...detail] = modelState(visit, health, job);
+    fill(status, pieces.length > 0 && notice(tone, detail));
+    headline = pieces.length > 0 && badge(brief, tone);
+    showCaption();
   };
   const lookAgain = await visit.watch(read, show, POLL_MS);
   const importing = equipmentImport(visit, () => refresh().then(() => map.canvas.fit()));
@@ -130,9 +145,12 @@ export async function equipmentPage(visit) {
 
 const withoutProgress = ({ id, reason, finished }) => ({ id, reason, finished });
 
+/** A tone, a word or two, and the whole of it. */
 function modelState(visit, health, job) {
-  if (job && !job.finished) return notice("info", `Calibrating, because ${job.reason}…`);
-  if (health.model == null || health.equipment_is_new || health.misplaced.length)
-    return notice("warn", h("p", {}, sentence(health.advice)));
-  return notice("good", h("p", {}, `Model v${health.model} answers.`), linkButton("See the map", visit.link("map")));
+  const advice = h("p", {}, health.advice);
+  if (job && !job.finished) return ["info", "Calibrating…", `Calibrating, because ${job.reason}.`];
+  if (health.model == null || health.equipment_is_new) return ["warn", "Not in a model", advice];
+  if (health.misplaced.length) return ["warn", `${health.misplaced.length} misplaced`, advice];
+  const answers = `Model v${health.model} answers`;
+  return ["good", answers, h("p", {}, `${answers}.`), linkButton("See the map", visit.link("map"))];
 }
