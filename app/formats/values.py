@@ -22,6 +22,7 @@ NOT_HEARD_MARKS = (*UNKNOWN_MARKS, 100)
 _BLANKS = frozenset(["", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>", "nat"])
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?P<mark>[., '’])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ '’]\d{3})+")
 _THOUSAND_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_FRACTION = re.compile(r"[-+−]?[\d.\s]*\d,\d+")
 _DBM = re.compile(r"\s*dbm?\s*$", re.IGNORECASE)
@@ -44,6 +45,8 @@ def number(cell: str, decimal_comma: bool = False) -> float:
         raise UnsettledError(f"{quoted(cell)} may be a fraction or thousands: {cure}, with no thousands separators")
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped["mark"], "")
+    elif _SPACED.fullmatch(text):
+        text = re.sub(r"[ '’]", "", text)
     text = text.replace(",", ".")
     if not _PLAIN.fullmatch(text) or len(text) > MAX_NAME_LENGTH:
         raise InvalidInputError(f"{quoted(cell)} is not a number: write one such as -12.5")

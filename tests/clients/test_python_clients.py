@@ -33,7 +33,7 @@ def test_the_examples_in_the_docs_run(sqlite_api, monkeypatch, capsys):
     monkeypatch.setenv("HEREABOUTS_URL", sqlite_api.url)
     monkeypatch.setenv("HEREABOUTS_ADMIN_KEY", ADMIN_KEY)
     exec("".join(examples), {})
-    assert capsys.readouterr().out == "desk\nhall\n"
+    assert capsys.readouterr().out == "desk\n3\nhall\n"
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "LocalHost"])

@@ -23,6 +23,7 @@ def test_round_trip_times_in_millimetres_stand_beside_levels():
     ("headings", "cells"),
     [
         ("AP1 range_m,AP1 range std", "4.21,0.38"),
+        ("AP1 RTT（mm）,AP1 RTT std", "4 210,38 cm"),
         ("range_AP1,std_AP1", "4.21,0.38"),
         ("AP1 (cm),AP1 SD (mm)", "421,380"),
         ("AP1 distanceMm,AP1 distanceStdDevMm", "4210,380"),
@@ -59,6 +60,8 @@ def test_a_distance_beside_levels_may_be_a_guess_and_counts_only_when_asked_for(
 def test_an_unknown_unit_stops_the_import_and_a_bad_cell_costs_only_itself():
     with pytest.raises(InvalidInputError, match=r"'AP1 RTT \(mm\)'"):
         items("x,y,AP1 RTT\n1,2,4210\n")
+    with pytest.raises(InvalidInputError, match="too short for mm"):
+        items("x;y;AP1 RTT (mm)\n1,5;2;4.210\n")
     with pytest.raises(InvalidInputError, match="convert it to metres"):
         items("x,y,AP1 RTT (ns)\n1,2,28\n")
     [report], notes = read("x,y,AP1 range,AP2 range\n1,2,failed,4.5\n")

@@ -35,6 +35,7 @@ _ADDRESSES = re.compile(r"bssid|mac|address|24ghz|[56]ghz")
 _NOT_ITS_OWN = re.compile(r"switch|gateway|uplink|controller|neighbo|parent|cdp|lldp|serial|^sn$|asset|^ip")
 _BETWEEN_ADDRESSES = re.compile(r"[\s,;/|]+")
 _MISTYPED_ADDRESS = re.compile(r"(\w{1,2}[:-]){4,}\w{0,3}|([0-9a-f]{3,5}\.){2}[0-9a-f]{3,5}", re.IGNORECASE)
+_MEASURES = ("x", "y", "lat", "lon", "height")
 _SCAN_ROLES = ("rssi", "range", "scan", "file", "wifi", "ble")
 # In a table of readings each transmitter comes again and again.
 _MIN_DISTINCT_SHARE = 0.75
@@ -50,7 +51,8 @@ class _EquipmentTable(Table):
         return (0, min(len(headings), 2)) if is_data else (known, len(headings))
 
     def are_units(self, texts: list[str]) -> bool:
-        return any(texts) and all(text in UNITS for text in texts)
+        below = zip(self.headings, texts, strict=False)
+        return any(text in UNITS for heading, text in below if text and heading.role in _MEASURES)
 
 
 class EquipmentReader:

@@ -47,7 +47,7 @@ METRES_PER_UNIT = {
     "mm": 0.001,
 }
 UNITS = {*METRES_PER_UNIT, "px", "pixels", "dbm", "db", "deg", "s", "ms", "us", "ns", "mhz", "ghz", "utc"}
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]$")
+_BRACKETED = re.compile(r"[(\[（［]([^()\[\]（）［］]*)[)\]）］]$")
 MAC_ADDRESS = re.compile(r"(?<![0-9a-f])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
 _NUMBERED_TRANSMITTER = re.compile(r"(w?ap|mac|bssid|rssi?|wifi|router|i?beacon|ble)+\d+|[0-9a-f]{12}")
 _BLUETOOTH = re.compile(r"i?beacon|ble(?![a-z]{4})|bluetooth|bt(?![a-z])", re.IGNORECASE)

@@ -67,7 +67,9 @@ class Places:
         if all(values.is_blank(cells[axis.index]) for axis in self._axes):
             return self._named_place(cells)
         east, north = (
-            round(self._number(axis, cells[axis.index]), 9) if self._geographic else self.metres(axis, cells)
+            round(_number(axis, cells[axis.index], self._decimal_comma), 9)
+            if self._geographic
+            else self.metres(axis, cells)
             for axis in self._axes
         )
         place = Location(floor=self._floor_of(cells), accuracy_m=self._accuracy_of(cells))
@@ -82,11 +84,7 @@ class Places:
         return place
 
     def metres(self, column: Heading, cells: list[str]) -> float:
-        """The unit is the column's, unless the cell has its own."""
-        cell, scale = cells[column.index], metres_per_unit(column)
-        if (length := _LENGTH.fullmatch(cell[:MAX_NAME_LENGTH])) and length[2].lower() in METRES_PER_UNIT:
-            cell, scale = length[1], METRES_PER_UNIT[length[2].lower()]
-        return round(self._number(column, cell) * scale, 9)
+        return metres(column, cells[column.index], self._decimal_comma)
 
     def _named_place(self, cells: list[str]) -> Location | None:
         if not self._zone or values.is_blank(cell := cells[self._zone.index]):
@@ -96,12 +94,6 @@ class Places:
         qualifiers = [f"({column.role} {cells[column.index].strip()})" for column in self._zone_qualifiers]
         name = values.name(" ".join([cell, *qualifiers]))
         return Location(zone=self._zone_spellings.setdefault(name.casefold(), name))
-
-    def _number(self, column: Heading, cell: str) -> float:
-        try:
-            return values.number(cell, self._decimal_comma)
-        except InvalidInputError as error:
-            raise type(error)(f"column {quoted(column.text)}: {error}") from None
 
     def _floor_of(self, cells: list[str]) -> int | None:
         if not self._floor:
@@ -115,7 +107,9 @@ class Places:
     def _accuracy_of(self, cells: list[str]) -> float | None:
         if not self._accuracy or values.is_blank(cells[self._accuracy.index]):
             return None
-        accuracy_m = self._number(self._accuracy, cells[self._accuracy.index]) * metres_per_unit(self._accuracy)
+        accuracy_m = _number(self._accuracy, cells[self._accuracy.index], self._decimal_comma) * metres_per_unit(
+            self._accuracy
+        )
         return min(accuracy_m, MAX_ACCURACY_M) if accuracy_m > 0 else None
 
     def _pair(self, east: str, north: str) -> list[Heading]:
@@ -173,3 +167,18 @@ def metres_per_unit(column: Heading) -> float:
     if column.unit not in METRES_PER_UNIT:
         raise UnsettledError(f"column {quoted(column.text)} is in {quoted(column.unit)}: convert it to metres")
     return METRES_PER_UNIT[column.unit]
+
+
+def metres(column: Heading, cell: str, decimal_comma: bool) -> float:
+    """The unit is the column's, unless the cell has its own."""
+    scale = metres_per_unit(column)
+    if (length := _LENGTH.fullmatch(cell[:MAX_NAME_LENGTH])) and length[2].lower() in METRES_PER_UNIT:
+        cell, scale = length[1], METRES_PER_UNIT[length[2].lower()]
+    return round(_number(column, cell, decimal_comma) * scale, 9)
+
+
+def _number(column: Heading, cell: str, decimal_comma: bool) -> float:
+    try:
+        return values.number(cell, decimal_comma)
+    except InvalidInputError as error:
+        raise type(error)(f"column {quoted(column.text)}: {error}") from None

@@ -8,7 +8,7 @@ from statistics import median
 from app.formats import values
 from app.formats.notes import quoted
 from app.formats.tables.headings import METRES_PER_UNIT, Heading, listed, read_heading
-from app.formats.tables.places import metres_per_unit
+from app.formats.tables.places import metres, metres_per_unit
 from app.formats.tables.table import Table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.levels import RANGE_LIMITS_M, is_range
@@ -16,6 +16,8 @@ from hereabouts.wire.scans import RangeReading
 
 # Data sets write 100,000 mm where ranging failed, and loggers 0.
 _NO_RANGE_M, _NO_RANGE_MARKS = 100.0, (0, 100_000)
+# Ranges that are mostly shorter are in another unit than their heading says.
+_SHORTEST_M = 0.1
 _MEASURED = frozenset(["rtt", "range", "ranging", "ftm", "uwb", "twr"])
 # Scanning apps also give a distance that they only guess from the level.
 _DISTANCE = frozenset(["distance", "dist"])
@@ -50,9 +52,11 @@ class RangeColumn:
     def _metres(self, column: Heading, cells: list[str]) -> float | None:
         if values.is_blank(cell := cells[column.index]):
             return None
-        number = values.number(cell, self.decimal_comma)
-        metres = round(number * metres_per_unit(column), 9)
-        return None if number in (*_NO_RANGE_MARKS, self.not_heard) or metres == _NO_RANGE_M else metres
+        length_m = metres(column, cell, self.decimal_comma)
+        return None if length_m in (0, _NO_RANGE_M) or self.is_mark(values.number_or_none(cell)) else length_m
+
+    def is_mark(self, number: float | None) -> bool:
+        return number is not None and number in (*_NO_RANGE_MARKS, self.not_heard)
 
 
 def range_columns(table: Table) -> list[RangeColumn]:
@@ -83,7 +87,7 @@ def range_columns(table: Table) -> list[RangeColumn]:
         columns[anchor] = RangeColumn(anchor, heading, not_heard=table.options.not_heard)
     for heading, stem, words in parsed if columns else ():
         if not heading.role:
-            _pair_up(columns, heading, stem, words)
+            _pair_up(table, columns, heading, stem, words)
     _settle_numbers(table, list(columns.values()))
     return [columns[anchor] for anchor in sorted(columns)]
 
@@ -124,12 +128,14 @@ def _says_range(heading: Heading, stem: str, words: set[str], has_levels: bool) 
     return unit in _LENGTHS and _names_anchor(stem)
 
 
-def _pair_up(columns: dict[str, RangeColumn], heading: Heading, stem: str, words: set[str]) -> None:
+def _pair_up(table: Table, columns: dict[str, RangeColumn], heading: Heading, stem: str, words: set[str]) -> None:
     spelled = {anchor.casefold(): column for anchor, column in columns.items()}
     column = spelled.get(values.transmitter(heading.address) if heading.address else stem.casefold())
     if words & _LEVEL:
         if stem and not words & _SPREAD:
             heading.name = column.anchor if column else stem
+            if column:
+                heading.role = "ble" if table.options.bluetooth or heading.names_bluetooth else "wifi"
     elif column and words & _SPREAD and (stem or words & (_MEASURED | _DISTANCE)):
         heading.role, heading.unit = "range", _unit(heading, words) or column.distance.unit
         column.deviation = heading
@@ -141,8 +147,13 @@ def _settle_numbers(table: Table, columns: list[RangeColumn]) -> None:
     for column in columns:
         column.decimal_comma, heading = decimal_comma, column.distance
         scale, numbers = metres_per_unit(heading), map(values.number_or_none, table.sampled(heading))
-        telling = [each for each in numbers if each and each not in (*_NO_RANGE_MARKS, column.not_heard)]
-        if not heading.unit and telling and median(telling) * scale > _NO_RANGE_M:
+        telling = [abs(each) for each in numbers if each and not column.is_mark(each)]
+        if telling and median(telling) * scale < _SHORTEST_M <= median(telling):
+            raise InvalidInputError(
+                f"column {quoted(heading.text)} holds values such as {median(telling):g}, which are too short for "
+                f"{heading.unit}: correct its unit, or write no thousands separators"
+            )
+        if not heading.unit and telling and median(telling) > _NO_RANGE_M:
             raise InvalidInputError(
                 f"column {quoted(heading.text)} holds values such as {median(telling):g}, which are no metres: "
                 f"give its unit in the heading, as in {quoted(heading.text + ' (mm)')}"
