@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
-from app.positioning.equipment.radios import radio_of, same_radio
+from app.positioning.equipment.radios import Siblings, radio_of, same_radio, with_siblings
 from app.services.runtime.live.devices import DeviceState
 from app.services.site import Site
 from app.storage import models, reports
@@ -49,19 +49,16 @@ def heard(database: Database, site: Site, tracked: Sequence[DeviceState], within
     with database.read() as connection:
         scans += _recent_scans(connection, site, since)
     listed = {entry.id: site.geometry.place_of(entry) for entry in site.geometry.equipment}
-    series = defaultdict(list)
-    for name in listed:
-        series[radio_of(name)].append(name)
+    siblings = Siblings(whole := with_siblings(listed))
+    scattered = set(map(radio_of, listed)) - set(map(radio_of, whole))
 
     def has_siblings(each: _Address) -> bool:
         """Beacons are numbered in a row, and so are access points whose series is listed in several places."""
-        return each.is_wifi and len({listed[name] for name in series[radio_of(each.address)]}) <= 1
+        return each.is_wifi and radio_of(each.address) not in scattered
 
     def described(radio: list[_Address]) -> HeardRadio:
         addresses, numbers = [each.address for each in radio], set[int]().union(*(each.scans for each in radio))
-        related = [name for name in addresses if name in listed]
-        if has_siblings(radio[0]):
-            related += [name for name in series[radio_of(addresses[0])] if same_radio(name, addresses[0])]
+        sibling = siblings.of(addresses[0]) if radio[0].is_wifi else None
         return HeardRadio(
             addresses=addresses,
             names=sorted(set[str]().union(*(each.names for each in radio))),
@@ -69,7 +66,7 @@ def heard(database: Database, site: Site, tracked: Sequence[DeviceState], within
             distance_m=min((distance for each in radio for distance in each.ranges), default=None),
             scans=len(numbers),
             last_heard=max(scans[number][0] for number in numbers),
-            listed=related[0] if related else None,
+            listed=next((name for name in addresses if name in listed), sibling),
         )
 
     return [described(radio) for radio in _by_radio(_addresses([scan for _, scan in scans]), has_siblings)]

@@ -130,3 +130,17 @@ def test_ranges_locate_by_every_route_and_stay_with_a_tracked_device_and_a_walk(
     walk = {"scans": [{"t": t, "ranges": ranges} for t in range(3)], "anchors": [{"t": 0, "x": 3.3, "y": 2.2}]}
     settled(site, site.post("walks", walk).json())
     assert [each["ranges"] for each in site.exported()] == [ranges] * 3
+
+
+def test_a_walk_with_no_start_is_placed_by_the_equipment_and_follows_a_corrected_list(sqlite_api):
+    site = sqlite_api.site()
+    scans = [{"t": 2 * step} | scan(1.5 + step, 3) for step in range(10)]
+    settled(site, site.post("walks", {"id": "w", "scans": scans}).json())
+    for east in (100, 0):
+        site.admin("PUT", "equipment", [each | {"x": each["x"] + east} for each in LISTED])
+        for _ in range(2):  # the second learns from the walk
+            assert site.calibrate("auto")["published"]
+            idle(site)
+            misses = [miss_m(each["location"], east + 1.5 + step, 3) for step, each in enumerate(site.exported())]
+            assert sum(misses) / len(scans) < 2.5
+        assert site.admin("GET", "health")["misplaced"] == []

@@ -7,7 +7,9 @@ from sqlalchemy import Connection
 
 from app.positioning.survey import NONE, Survey
 from app.positioning.walks.fusing import Placement
-from app.positioning.walks.refining import refine_walks
+from app.positioning.walks.refining import needs_model, refine_walks
+from app.services import job_queue
+from app.services.equipment import EQUIPMENT_CHANGED
 from app.services.site import Site
 from app.storage import jobs, layout, reports, walks
 from app.storage.database import Database
@@ -15,7 +17,9 @@ from workers.jobs.context import Progress
 from workers.jobs.place_walk import columns_of, described
 
 
-def refine(database: Database, site: Site, survey: Survey, progress: Progress) -> tuple[Survey, dict[int, Placement]]:
+def refine(
+    database: Database, site: Site, survey: Survey, progress: Progress, heed_model: bool
+) -> tuple[Survey, dict[int, Placement]]:
     """The survey with its walks' scans in their better places, and the new placements by walk pk."""
     walked = np.flatnonzero(survey.walk != NONE)
     if not len(walked):
@@ -29,7 +33,7 @@ def refine(database: Database, site: Site, survey: Survey, progress: Progress) -
         outdated = np.isin(survey.walk, walks.pks(connection, site.pk, walks.OUTDATED))
     # Their jobs failed or were cancelled, and their places may be in the frame of an earlier origin.
     survey = replace(survey, places=np.where(outdated[:, None], np.nan, survey.places))
-    placements = refine_walks(evidence, survey)
+    placements = refine_walks(evidence, survey, heed_model)
 
     places, floor, accuracy_m = survey.places.copy(), survey.floor.copy(), survey.accuracy_m.copy()
     for pk, placement in placements.items():
@@ -54,3 +58,10 @@ def store(connection: Connection, site: Site, placements: dict[int, Placement]) 
             moves += [{"report": pk, **columns_of(point)} for pk, point in scans]
     reports.move(connection, moves)
     layout.add_floors(connection, site.pk, {move["floor"] for move in moves} - {None})
+
+
+def follow_equipment(connection: Connection, site: Site, placements: dict[int, Placement]) -> None:
+    """The walks that only a model can place are placed again, by the one that knows the new list."""
+    for pk in walks.pks(connection, site.pk):
+        if pk in placements and needs_model(placements[pk]):
+            job_queue.place_again(connection, site.pk, pk, EQUIPMENT_CHANGED)

@@ -47,10 +47,11 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
     survey, pks = _read(database, site, before)
     # A named method leaves the equipment out.
     moved = sites.equipment_is_new(before) and claim.method in (None, "auto")
+    # Walks that an earlier list placed would vouch for that list.
+    survey, placements = _with_refined_walks(database, site, survey, progress, heed_model=not moved)
     # A model that rests on an earlier list alone has nothing to teach the next.
     cold = void or (moved and not survey.labelled.any())
     active = None if cold else context.models.load_if_readable(site.pk)
-    survey, placements = _with_refined_walks(database, site, survey, progress)
     result, too_little = None, ""
     try:
         result = calibrate(
@@ -78,6 +79,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             sites.change(connection, site.pk, resets_honoured=before.resets)
         withdraws = void or (moved and bool(current.active_version))
         if moved:
+            refine_walks.follow_equipment(connection, site, placements)
             sites.change(connection, site.pk, equipment_changes_honoured=before.equipment_changes)
         if result:
             holds.put(connection, _changed_holds(survey, pks, result.doubt))
@@ -106,7 +108,7 @@ def _read(database: Database, site: Site, row: SiteRow) -> tuple[Survey, Ints]:
 
 
 def _with_refined_walks(
-    database: Database, site: Site, survey: Survey, progress: Progress
+    database: Database, site: Site, survey: Survey, progress: Progress, heed_model: bool
 ) -> tuple[Survey, dict[int, Placement]]:
     """Located reports are the walks' landmarks, but not those that are in doubt."""
     from workers.training.dataset import without_labels
@@ -116,7 +118,7 @@ def _with_refined_walks(
     if not walked.any():
         return survey, {}
     hidden = ~walked & doubted(survey, site.geometry)
-    refined, placements = refine_walks.refine(database, site, without_labels(survey, hidden), progress)
+    refined, placements = refine_walks.refine(database, site, without_labels(survey, hidden), progress, heed_model)
     return replace(
         refined, places=np.where(hidden[:, None], survey.places, refined.places), zone=survey.zone
     ), placements

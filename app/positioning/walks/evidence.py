@@ -55,7 +55,7 @@ class Evidence:
     fresh: Bools  # for each scan: it was not repeated from an earlier place
     # What the model made of the scans before it had learned from them, where refinement may be unable to replace that.
     first_radio_fixes: RadioFixes
-    has_csi: bool  # refinement compares signal strengths only
+    beyond_levels: bool  # it has CSI or ranges, and refinement compares signal strengths only
 
     @cached_property
     def track_times(self) -> Floats:

@@ -44,7 +44,7 @@ def dump_evidence(evidence: Evidence) -> bytes:
             "floors": heard.floors,
             "shared_variance": heard.shared_variance,
         },
-        "has_csi": evidence.has_csi,
+        "has_csi": evidence.beyond_levels,
     }
     return msgspec.msgpack.encode([FORMAT, stored], enc_hook=_packed)
 
@@ -88,7 +88,7 @@ def _evidence(stored: dict[str, Any]) -> Evidence:
             floors=heard["floors"],
             shared_variance=heard["shared_variance"],
         ),
-        has_csi=stored["has_csi"],
+        beyond_levels=stored["has_csi"],
     )
 
 

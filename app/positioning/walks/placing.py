@@ -42,7 +42,7 @@ def place_walk(recording: ScannedWalk, origin: Origin | None, model: Model | Non
     radio_fixes = RadioFixes.none()
     if model:
         radio_fixes = fixes_by_model(model, scan_times[fresh], list(compress(recording.observations, fresh)), reckoning)
-    has_csi = any(observation.channels for observation in recording.observations)
+    beyond_levels = any(scan.channels or scan.ranges for scan in recording.observations)
     evidence = Evidence(
         reckoning=reckoning,
         anchors=as_rows([_anchored(anchor, origin) for anchor in walk.anchors]),
@@ -51,8 +51,8 @@ def place_walk(recording: ScannedWalk, origin: Origin | None, model: Model | Non
         stated_floors=_stated_floors(walk, reckoning.times[0]),
         scan_times=scan_times,
         fresh=fresh,
-        first_radio_fixes=radio_fixes if has_csi or not walk.anchors else RadioFixes.none(),
-        has_csi=has_csi,
+        first_radio_fixes=radio_fixes if beyond_levels or not walk.anchors else RadioFixes.none(),
+        beyond_levels=beyond_levels,
     )
     return report(evidence, fuse(evidence, radio_fixes), dump_evidence(evidence))
 

@@ -22,13 +22,16 @@ TETHER = 0.1
 ASTRAY = 1.5
 
 
-def refine_walks(evidence: dict[int, bytes], survey: Survey) -> dict[int, Placement]:
+def refine_walks(evidence: dict[int, bytes], survey: Survey, heed_model: bool = True) -> dict[int, Placement]:
     """`evidence` is each walk's `Placement.evidence`, by its number in `survey.walk`. Damaged ones are left out.
 
     `survey` holds each walk's scans in the order of its scan times, and the located reports, which stay fixed. The
     places that it gives the walks' scans are ignored, so refining twice gives the same result as refining once.
+    Without `heed_model`, what a model made of each walk on its arrival is ignored too.
     """
     walks = {walk: loaded for walk in sorted(evidence) if (loaded := load_evidence(evidence[walk]))}
+    if not heed_model:
+        walks = {walk: replace(each, first_radio_fixes=RadioFixes.none()) for walk, each in walks.items()}
     references = ReferenceScans(survey, walks)
     alone = _place_alone(walks, references)
     checks = references.match(list(alone), OVERLAP_M)
@@ -50,11 +53,17 @@ def refine_walks(evidence: dict[int, bytes], survey: Survey) -> dict[int, Placem
     }
 
 
+def needs_model(placement: Placement) -> bool:
+    """For a walk that was refined without heed to one."""
+    evidence = load_evidence(placement.evidence)
+    return not placement.track or bool(evidence and evidence.beyond_levels)
+
+
 def _place_alone(walks: dict[int, Evidence], references: ReferenceScans) -> dict[int, Fused]:
     alone = {
         walk: fused
         for walk, evidence in walks.items()
-        if (fused := fuse(evidence, evidence.first_radio_fixes if evidence.has_csi else RadioFixes.none()))
+        if (fused := fuse(evidence, evidence.first_radio_fixes if evidence.beyond_levels else RadioFixes.none()))
     }
     # A walk that names no floor asks those that do, before it goes on the map on the default floor.
     floorless = [walk for walk in alone if not len(walks[walk].stated_floors)]
