@@ -48,18 +48,20 @@ class Exemplars:
 
 @dataclass(frozen=True, eq=False)
 class Matcher:
-    """P(cell) ∝ 1 + exp(steepness · (similarity − threshold)).
+    """P(cell) ∝ (1 + exp(steepness · (similarity − threshold))) · exp(lean · similarity).
 
-    The exponential is the odds that the scan was taken on a surveyed spot of the cell and not just somewhere in it.
-    For a scan that matches no spot it vanishes everywhere, and all cells are equally likely.
+    The first exponential is the odds that the scan was taken on a surveyed spot of the cell and not just somewhere in
+    it. For a scan that matches no spot it vanishes everywhere, and the second only tilts the answer.
     """
 
     exemplars: Exemplars
     steepness: float
     threshold: float
+    lean: float = 0.0
 
     def scores(self, values: Floats) -> Floats:
-        return np.logaddexp(np.float32(0), self.log_odds(values))
+        log_odds = self.log_odds(values)
+        return np.asarray(np.logaddexp(np.float32(0), log_odds) + self.lean / self.steepness * log_odds)
 
     def log_odds(self, values: Floats) -> Floats:
         return self.steepness * (self.exemplars.similarity(values @ self.exemplars.details.T) - self.threshold)
@@ -67,15 +69,17 @@ class Matcher:
 
 @dataclass(frozen=True, eq=False)
 class Gated:
-    """P(cell) ∝ 1 + odds · P(cell | classifier), with the matcher's odds that the scan is from any surveyed spot.
+    """P(cell) ∝ (1 + odds · q) · q^lean, with the classifier's P(cell) as q.
 
-    A network names some spot for every scan, and between the spots its choice is noise.
+    The odds are the matcher's that the scan is from any surveyed spot. A network names some spot for every scan, and
+    between the spots its choice is mostly noise.
     """
 
     classifier: Classifier
     matcher: Matcher
+    lean: float = 0.0
 
     def scores(self, values: Floats) -> Floats:
         scores = self.classifier.scores(values)
         log_odds = np.logaddexp.reduce(self.matcher.log_odds(values), axis=1) - np.logaddexp.reduce(scores, axis=1)
-        return np.asarray(np.logaddexp(np.float32(0), scores + log_odds[:, None]))
+        return np.asarray(np.logaddexp(np.float32(0), scores + log_odds[:, None]) + self.lean * scores)

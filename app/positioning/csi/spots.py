@@ -21,6 +21,6 @@ class Spots:
     def radii_m(self, features: Features, elsewhere_m: float) -> Floats:
         """Scans × cells: the radius if the scan is from that cell, on one of its spots or else anywhere in it."""
         details = np.ascontiguousarray(features.values[:, : self.encoder.detail_width])
-        # The matcher's score is log(1 + the odds of standing on a spot).
-        between = np.where(features.present[:, None], np.exp(-self.matcher.scores(details)), 1)
+        log_odds = np.where(features.present[:, None], self.matcher.log_odds(details), -np.inf)
+        between = np.exp(-np.logaddexp(0, log_odds))
         return np.asarray(between * elsewhere_m + (1 - between) * np.minimum(self.radius_m, elsewhere_m))

@@ -20,35 +20,52 @@ POOLED = 2
 FEATURES = 128
 # Batch normalisation lets it settle in few steps, each of which costs several of a dense network.
 STEPS_PER_ROOT_REPORT = 8.0
+# Brings a detail of length 1 to a size at which the shortcut learns as fast as the convolutions.
+SHORTCUT_GAIN = 8.0
+# With soft targets every report has to be fitted, and not only those near a border. That cancels more of the drift.
+SMOOTHING = 0.1
+# They also flatten the probabilities, which would draw each answer towards the middle of the site.
+SHARPNESS = 2.0
+# The network's scores span about this much where the matcher's similarities span 1.
+SCORE_SPAN = 16.0
 
 
-class _Rows(nn.Module):
-    """`nn.Unflatten` would fix the batch size in the exported network."""
+class _Layers(nn.Module):
+    """Five convolutions along the subcarriers, average pooling, and one fully connected layer.
 
-    def __init__(self, rows: int) -> None:
+    Each row of the detail is an input channel. Convolutions treat all subcarriers alike, but a spot is marked by
+    exactly where its fades lie. So the fully connected layer also reads the detail itself, and at first nothing else.
+    """
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.rows = rows
+        self.rows = channels = width // BINS
+        self.convolutions, length = nn.Sequential(), BINS
+        for stride in STRIDES:
+            convolution = nn.Conv1d(channels, CHANNELS, 3, stride, padding=1, bias=False)
+            self.convolutions.extend([convolution, nn.BatchNorm1d(CHANNELS), nn.ReLU()])
+            channels, length = CHANNELS, length // stride
+        self.convolutions.extend([nn.AvgPool1d(length // POOLED), nn.Flatten()])
+        self.pooled, self.shortcut = nn.Linear(CHANNELS * POOLED, FEATURES, bias=False), nn.Linear(width, FEATURES)
+        nn.init.zeros_(self.pooled.weight)
 
-    def forward(self, values: Tensor) -> Tensor:
-        return values.reshape(-1, self.rows, BINS)
+    def forward(self, details: Tensor) -> Tensor:
+        pooled = self.convolutions(details.reshape(-1, self.rows, BINS))
+        features: Tensor = self.pooled(pooled) + self.shortcut(SHORTCUT_GAIN * details)
+        return features.relu()
 
 
 def convolutional_backbone(shape: tuple[int, ...]) -> mkmmd.Backbone:
-    """Five convolutions along the subcarriers, average pooling, and one fully connected layer.
-
-    Each row of the detail is an input channel.
-    """
-    channels, length = shape[0] // BINS, BINS
-    layers = nn.Sequential(_Rows(channels))
-    for stride in STRIDES:
-        convolution = nn.Conv1d(channels, CHANNELS, 3, stride, padding=1, bias=False)
-        layers.extend([convolution, nn.BatchNorm1d(CHANNELS), nn.ReLU()])
-        channels, length = CHANNELS, length // stride
-    layers.extend([nn.AvgPool1d(length // POOLED), nn.Flatten(), nn.Linear(CHANNELS * POOLED, FEATURES), nn.ReLU()])
-    return mkmmd.Backbone(layers, FEATURES, steps_per_root_report=STEPS_PER_ROOT_REPORT)
+    return mkmmd.Backbone(
+        _Layers(shape[0]),
+        FEATURES,
+        steps_per_root_report=STEPS_PER_ROOT_REPORT,
+        smoothing=SMOOTHING,
+        sharpness=SHARPNESS,
+    )
 
 
-def fit(training: TrainingSet, start: WarmStart | None) -> Guided:
+def fit(training: TrainingSet, start: WarmStart | None, mmd_weight: float = mkmmd.MMD_WEIGHT) -> Guided:
     """The network reads the detail. Between the spots that it knows, the trend map places the scan."""
     assert isinstance(training, CsiSet)
     width = training.encoder.detail_width
@@ -61,8 +78,10 @@ def fit(training: TrainingSet, start: WarmStart | None) -> Guided:
         assert isinstance(start.classifier, Guided)
         earlier = start.classifier.by_detail
         start = replace(start, classifier=earlier.classifier if isinstance(earlier, Gated) else earlier)
-    network = mkmmd.fit(details, start, convolutional_backbone)
+    network = mkmmd.fit(details, start, convolutional_backbone, mmd_weight)
     trend_map = training.trends.trend_map
     # Without levels the trends say so little that even the network's guess between spots improves on them.
-    has_levels = trend_map.means[trend_map.families == 0].any()
-    return Guided(Gated(network, fit_matcher(training)) if has_levels else network, trend_map)
+    if not trend_map.means[trend_map.families == 0].any():
+        return Guided(network, trend_map)
+    matcher = fit_matcher(training)
+    return Guided(Gated(network, matcher, matcher.lean / SCORE_SPAN), trend_map)

@@ -41,6 +41,8 @@ TIE_VISITS = 2.0
 # Enough for the log loss to judge floors and zones, which metres miss, and to keep the probabilities honest.
 LOG_LOSS_WEIGHT = 0.05
 LEAST_ERROR_M = 0.01
+# What a match below the threshold is worth. Where spots are revisited, it is more often one that has drifted.
+LEAN, REVISITED_LEAN = 2.0, 8.0
 
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Guided:
@@ -78,7 +80,7 @@ def fit_matcher(training: CsiSet) -> Matcher:
             shares,
             visits,
         )
-    return Matcher(exemplars, *_odds(elsewhere.max(1), trial))
+    return Matcher(exemplars, *_odds(elsewhere.max(1), trial), lean=REVISITED_LEAN if dataset.revisited else LEAN)
 
 
 def _stays(dataset: Dataset, details: Floats) -> tuple[Floats, Ints]:

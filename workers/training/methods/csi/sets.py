@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.csi.encoder import CsiEncoder, to_unit_length
-from app.positioning.csi.features import BINS, extract
+from app.positioning.arrays import Bools, Ints
+from app.positioning.csi.encoder import CsiEncoder
+from app.positioning.csi.features import extract
 from workers.training.dataset import Dataset, TrainingSet
+from workers.training.methods.csi.disturbance import Disturbance
 from workers.training.methods.csi.encoder import fit_encoder
 from workers.training.methods.csi.gain import levelled_scans
 from workers.training.methods.csi.newcomers import without_newcomers
@@ -20,11 +21,6 @@ MAX_REPORTS = 20_000
 MAX_OTHER_REPORTS = 5_000
 # The detail of a surveyed spot belongs to that spot alone.
 BLUR_CELLS = 0.3
-# The length of the noise that is added to a detail of length 1.
-DETAIL_NOISE = 1.0
-MAX_DROPPED_SHARE = 0.3
-# So many training scans get a detail that belongs to no surveyed spot, which teaches a network to doubt.
-STRANGE_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,28 +47,11 @@ def csi_sets(dataset: Dataset) -> list[TrainingSet]:
     # The trend map learns from every report, or it would draw all scans to where CSI happens to have been surveyed.
     mapped = dataset.labelled & values[:, encoder.detail_width :].any(1)
     trends = fit_trends(dataset.take(mapped), values[mapped, encoder.detail_width :], encoder, present[mapped])
-    values = values[present]
-
-    def noisy(rows: Ints, rng: np.random.Generator) -> Floats:
-        return _disturbed(values[rows], encoder, rng)
-
-    return [CsiSet(encoder, dataset.take(present), values.__getitem__, values.__getitem__, noisy, BLUR_CELLS, trends)]
+    dataset, values = dataset.take(present), values[present]
+    noisy = Disturbance(dataset, values, encoder)
+    return [CsiSet(encoder, dataset, values.__getitem__, values.__getitem__, noisy, BLUR_CELLS, trends)]
 
 
 def _newest(dataset: Dataset, among: Bools, limit: int) -> Ints:
     rows = np.flatnonzero(among)
     return rows[fair_share(dataset.cell[rows], dataset.survey.time_s[rows], limit)]
-
-
-def _disturbed(values: Floats, encoder: CsiEncoder, rng: np.random.Generator) -> Floats:
-    """Changes the detail in place into what another day, or a spot between the surveyed ones, might give."""
-    count, flat = len(values), values[:, : encoder.detail_width]
-    detail = flat.reshape(count, encoder.rows, BINS)
-    # Reversed along the subcarriers, another scan's rows are as smooth as real ones, and match no place.
-    signs = rng.choice(np.array([-1, 1], np.float32), (count, encoder.rows, 1))
-    strange = detail[rng.permutation(count), :, ::-1] * signs
-    kept = rng.random((count, encoder.rows)) > rng.uniform(0, MAX_DROPPED_SHARE, (count, 1))
-    detail *= (kept & (rng.random((count, 1)) > STRANGE_SHARE))[..., None]
-    detail += DETAIL_NOISE * strange
-    to_unit_length(flat)
-    return values

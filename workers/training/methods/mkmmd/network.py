@@ -39,6 +39,17 @@ class Backbone(NamedTuple):
     width: int
     learning_rate: float = 4e-3
     steps_per_root_report: float = 20.0
+    smoothing: float = 0.0  # the share of each target that is spread over all cells
+    sharpness: float = 1.0  # a factor on the scores that are served
+
+
+class _Sharpened(nn.Module):
+    def __init__(self, sharpness: float) -> None:
+        super().__init__()
+        self.sharpness = sharpness
+
+    def forward(self, scores: Tensor) -> Tensor:
+        return self.sharpness * scores
 
 
 class _Levelled(nn.Module):
@@ -84,6 +95,8 @@ def fit(
     for step, (values, targets) in zip(range(steps), batches(training, BATCH, rng), strict=False):
         log_probabilities = network(tensor(values)).log_softmax(dim=1)
         loss = -(log_probabilities.gather(1, tensor(targets.cells)) * tensor(targets.shares)).sum() / BATCH
+        if built.smoothing:
+            loss = torch.lerp(loss, -log_probabilities.mean(), built.smoothing)
         if mmd_weight and domains.both and step % MMD_EVERY == 0:
             pairs = domains.draw(rng)
             features = built.layers(tensor(training.noisy(pairs, rng)))
@@ -96,7 +109,7 @@ def fit(
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-    return exported(network.cpu().eval(), torch.from_numpy(example))
+    return exported(network.append(_Sharpened(built.sharpness)).cpu().eval(), torch.from_numpy(example))
 
 
 def _steps(dataset: Dataset, backbone: Backbone, network: nn.Module) -> int:
