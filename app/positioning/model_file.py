@@ -160,8 +160,8 @@ _FORMS = {
         columns="columns",
     ),
     "csi exemplars": _form(Exemplars, details="details", cells="cells", cell_count="cell_count", decay="decay"),
-    "csi matcher": _form(Matcher, exemplars="exemplars", steepness="steepness", threshold="threshold"),
-    "csi gated": _form(Gated, classifier="classifier", matcher="matcher"),
+    "csi matcher": _form(Matcher, exemplars="exemplars", steepness="steepness", threshold="threshold", lean="lean"),
+    "csi gated": _form(Gated, classifier="classifier", matcher="matcher", lean="lean"),
     "csi spots": _form(Spots, encoder="encoder", matcher="matcher", radius_m="radius_m"),
     "csi trends": _form(
         TrendMap,
