@@ -7,11 +7,14 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import msgspec
+
 from app.formats.importing import ImportOptions, read_path
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel
 from app.positioning.survey import Entry
 from hereabouts.errors import NotFoundError
+from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.reports import Location
 from hereabouts.wire.sites import Frame
 from workers.training.evaluation.history import entries
@@ -41,10 +44,14 @@ class PublicSets:
     def buildings(self) -> list[str]:
         return sorted(path.parent.name for path in self.unpacked("buildings").glob("*/survey.csv"))
 
-    def building(self, name: str) -> tuple[list[Entry], list[Entry]]:
+    def building(self, name: str, collection: str = "buildings") -> tuple[list[Entry], list[Entry]]:
         """Its survey, and its own test scans."""
-        folder = self.unpacked("buildings") / name
+        folder = self.unpacked(collection) / name
         return self._on_whole_floors(folder / "survey.csv"), self._on_whole_floors(folder / "test.csv")
+
+    def equipment(self, name: str, collection: str) -> tuple[Equipment, ...]:
+        with (self.unpacked(collection) / name / "equipment.csv").open() as file:
+            return tuple(msgspec.convert(list(csv.DictReader(file)), list[Equipment], strict=False))
 
     def mall(self) -> list[list[Entry]]:
         """The scans of each walk, placed between its waypoints."""

@@ -10,12 +10,14 @@ from scipy.spatial import KDTree
 
 from app.positioning.arrays import Floats
 from app.simulation.multipath import Multipath
+from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.reports import Location, Report
-from hereabouts.wire.scans import CsiEntry, Scan, WifiReading
+from hereabouts.wire.scans import CsiEntry, RangeReading, Scan, WifiReading
 from hereabouts.wire.walks import Anchor, Imu, TimedScan, Walk
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 _FLOOR_SPACING_M = 12  # a storey's height and its slab, as the distance that costs as much
+_STOREY_M = 3.5
 _SENSOR_HZ, _STEP_HZ, _STRIDE_M = 50, 1.8, 0.7
 
 
@@ -26,6 +28,7 @@ class Venue:
     addresses: int
     readings: int  # in a scan
     csi_packets: int = 0
+    ranges: int = 0  # in a scan
 
     @cached_property
     def _transmitters(self) -> Floats:
@@ -35,11 +38,15 @@ class Venue:
 
     @cached_property
     def _names(self) -> list[str]:
-        return [(0x5E000000 + number).to_bytes(6).hex(":") for number in range(self.addresses)]
+        return [(0x5E000000 + 16 * number).to_bytes(6).hex(":") for number in range(self.addresses)]
 
     @cached_property
     def _multipath(self) -> Multipath:
         return Multipath.of(self.width_m, self.width_m, seed=0)
+
+    def equipment(self) -> list[Equipment]:
+        spots = zip(self._names, self._transmitters.tolist(), strict=True)
+        return [Equipment(id=name, x=x, y=y, floor=round(z / _FLOOR_SPACING_M)) for name, (x, y, z) in spots]
 
     def reports(self, count: int, seed: int) -> Iterator[Report]:
         """Fifty phones, one report every ten seconds."""
@@ -52,13 +59,14 @@ class Venue:
                 yield Report(
                     wifi=scan.wifi,
                     csi=scan.csi,
+                    ranges=scan.ranges,
                     location=Location(x=x, y=y, floor=floor),
                     time=START + timedelta(seconds=10 * (first + number)),
                     device=f"phone-{number % 50}",
                 )
 
     def scans(self, count: int, seed: int) -> list[Scan]:
-        return [Scan(wifi=report.wifi, csi=report.csi) for report in self.reports(count, seed)]
+        return [Scan(wifi=report.wifi, csi=report.csi, ranges=report.ranges) for report in self.reports(count, seed)]
 
     def walk(self, seconds: int, seed: int) -> Walk:
         """Circles around the middle of the ground floor, with a scan every two seconds."""
@@ -83,7 +91,16 @@ class Venue:
             if self.csi_packets:
                 yield Scan(csi=[self._csi(number, point, rng) for number in heard])
             else:
-                yield Scan(wifi=[WifiReading(self._names[n], level) for n, level in zip(heard, dbm, strict=True)])
+                yield Scan(
+                    wifi=[WifiReading(self._names[n], level) for n, level in zip(heard, dbm, strict=True)],
+                    ranges=[self._range(number, point, rng) for number in heard[: self.ranges]],
+                )
+
+    def _range(self, number: int, point: Floats, rng: np.random.Generator) -> RangeReading:
+        distance_m = np.linalg.norm(
+            (self._transmitters[number] - point) * (1, 1, _STOREY_M / _FLOOR_SPACING_M)
+        ) + rng.normal(0, 0.5)
+        return RangeReading(self._names[number], round(float(distance_m), 2))
 
     def _csi(self, number: int, point: Floats, rng: np.random.Generator) -> CsiEntry:
         name, source = self._names[number], self._transmitters[number, :2]

@@ -22,6 +22,8 @@ MAX_INDEPENDENT = 12
 # So much of a scan's mean difference from the map is put down to the phone.
 GAIN_SHARE = 0.5
 DEGREES_OF_FREEDOM = 6
+# More would no longer fit the processor's cache.
+VALUES_AT_ONCE = 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,11 @@ class RadioMap:
 
     def scores(self, readings: Readings) -> Floats:
         """scans × cells: log-likelihoods, which are 0 for a scan with no reading."""
+        count, step = len(readings.dbm), VALUES_AT_ONCE // (self.shares.shape[1] * readings.dbm.shape[1]) + 1
+        if count > step:
+            return np.vstack(
+                [self.scores(readings.take(slice(first, first + step))) for first in range(0, count, step)]
+            )
         by_shares = self._by_shares(readings)
         if not self.learned:
             return by_shares

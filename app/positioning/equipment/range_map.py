@@ -23,10 +23,11 @@ STEP = 0.02
 # An anchor's level errs together with its range, and with the others by the phone's gain.
 LEVEL_SAY = 0.7
 # Each round splits so many squares into nine, until they are no wider than so many times the noise.
-SPLIT_SQUARES, FINE_ENOUGH, MAX_ROUNDS = 16, 1.5, 4
+SPLIT_SQUARES, FINE_ENOUGH, MAX_ROUNDS = 12, 2.0, 4
 # Within a square, the distance to an anchor varies by this share of its width.
 BLUR = 12**-0.5
 _NINTHS = np.array([x + 1j * y for x in (-1, 0, 1) for y in (-1, 0, 1)], np.complex64) / 3
+_MIDDLE = 4
 
 
 class Ranged(NamedTuple):
@@ -51,6 +52,17 @@ class Ranges(NamedTuple):
         variance = DEGREES_OF_FREEDOM * (self.variance + (BLUR * widths_m) ** 2)
         terms = DEGREES_OF_FREEDOM / 2 * np.log(variance) - (DEGREES_OF_FREEDOM + 1) / 2 * np.log(variance + off_m**2)
         return np.asarray((self.weight.swapaxes(1, 2) @ terms)[:, 0])
+
+
+class _Squares(NamedTuple):
+    """Each is scans × squares."""
+
+    points: Numbers
+    heights_m: Floats
+    widths_m: Floats
+    mass: Floats
+    fit: Floats
+    off_m: Floats  # × ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,50 +114,66 @@ class RangeMap:
                 scores[row] = np.log(off * off + DEGREES_OF_FREEDOM).sum(axis=0)
         return scores * np.float32(-LEVEL_SAY * (DEGREES_OF_FREEDOM + 1) / 2)
 
-    def off_m(self, ranges: Ranges) -> Floats:
-        """scans × ranges × cells."""
-        return np.asarray(ranges.distance_m - self.expected[ranges.anchor[..., 0]] * np.float32(STEP))
-
     def locate(self, ranges: Ranges, evidence: Floats | float = 0.0) -> Ranged:
         """`evidence` is what else is known: scans × cells, as log-likelihoods."""
-        rows, off_m = np.arange(len(ranges.anchor))[:, None], self.off_m(ranges)
+        off_m = ranges.distance_m - self.expected[ranges.anchor[..., 0]] * np.float32(STEP)
         fit = ranges.fit(off_m, self._widths)
         probabilities = softmax(fit + self.priors + evidence)
-        mass: Floats = self.cells.on_likeliest_layer(probabilities)[1].astype(np.float32)
-        points, heights, widths = self._points[None], self._heights[None], self.widths_m[None]
-        moments = np.zeros((3, len(rows)), complex)
-        anchors, anchor_heights = self._anchor_points[ranges.anchor], self._anchor_heights[ranges.anchor]
-        for _ in range(self._rounds):
-            best = mass.argpartition(-min(SPLIT_SQUARES, mass.shape[1]), axis=1)[:, -SPLIT_SQUARES:]
-            whole = mass[rows, best]
-            mass[rows, best] = 0
-            moments += _moments(mass, points)
-            own = rows * (len(points) > 1), best
-            centres, heights, widths = points[own][..., None], heights[own], widths[own][..., None]
-            points = centres + widths * _NINTHS
-            rise = (heights[:, None] - anchor_heights)[..., None]
-            distances = np.hypot(np.abs(points[:, None] - anchors[..., None]), rise)
-            off_m = off_m[rows, :, best].swapaxes(1, 2)[..., None] - (distances - distances[..., 4:5])
-            off_m, points = off_m.reshape(*off_m.shape[:2], -1), points.reshape(len(rows), -1)
-            heights, widths = heights.repeat(9, axis=1), (widths[..., 0] / 3).repeat(9, axis=1)
-            before, fit = fit[rows, best], ranges.fit(off_m, widths[:, None])
-            mass = np.exp(np.minimum(fit - before.repeat(9, axis=1), 30)) * (whole / 9).repeat(9, axis=1)
-            # A closer look that finds a worse fit would find one in the other squares too.
-            mass *= np.maximum(whole.sum(axis=1) / mass.sum(axis=1), 1)[:, None]
-        total, first, second = moments + _moments(mass, points)
-        mean = first / total
-        excess_m = np.abs(off_m[rows[:, 0], :, mass.argmax(axis=1)]) - np.sqrt(ranges.variance[..., 0])
+        mass = self.cells.on_likeliest_layer(probabilities)[1]
+        moments, rows = mass @ self._cell_moments, np.arange(len(mass))[:, None]
+        best = _heaviest(mass)
+        squares = _Squares(
+            self._points[best],
+            self._heights[best],
+            self.widths_m[best],
+            mass[rows, best],
+            fit[rows, best],
+            off_m[rows, :, best],
+        )
+        for round_ in range(self._rounds):
+            if round_:
+                best = _heaviest(squares.mass)
+                squares = _Squares._make(each[rows, best] for each in squares)
+            whole, squares = squares, self._split(squares, ranges)
+            moments += (squares.mass[:, None] @ _powers(squares.points) - whole.mass[:, None] @ _powers(whole.points))[
+                :, 0
+            ]
+        x, y, squared = (moments[:, 1:] / moments[:, :1]).T
+        excess_m = np.abs(squares.off_m[rows[:, 0], squares.mass.argmax(axis=1)]) - np.sqrt(ranges.variance[..., 0])
         middling = ranges.weight.sum(axis=(1, 2)).astype(np.intp) // 2
         misfit_m = -np.sort(-excess_m * ranges.weight[..., 0], axis=1)[rows[:, 0], middling]
-        spread_m = np.sqrt(np.abs(second / total - np.abs(mean) ** 2))
-        return Ranged(probabilities, mean + self._origin, spread_m, np.maximum(misfit_m, 0))
+        spread_m = np.sqrt(np.abs(squared - x * x - y * y))
+        return Ranged(probabilities, x + 1j * y + self._origin, spread_m, np.maximum(misfit_m, 0))
+
+    def _split(self, whole: _Squares, ranges: Ranges) -> _Squares:
+        """Each into nine, which share its mass by how well they fit."""
+        count, anchor = len(whole.points), ranges.anchor.swapaxes(1, 2)[:, None]
+        points = whole.points[..., None] + whole.widths_m[..., None] * _NINTHS
+        across, rise = (
+            points[..., None] - self._anchor_points[anchor],
+            whole.heights_m[..., None, None] - self._anchor_heights[anchor],
+        )
+        distances = np.sqrt(across.real**2 + across.imag**2 + rise**2)
+        off_m = (whole.off_m[:, :, None] + distances[:, :, _MIDDLE, None] - distances).reshape(
+            count, -1, anchor.shape[-1]
+        )
+        widths_m = (whole.widths_m / 3).repeat(9, axis=1)
+        fit = ranges.fit(off_m.swapaxes(1, 2), widths_m[:, None])
+        mass = np.exp(fit - whole.fit.repeat(9, axis=1), dtype=float) * (whole.mass / 9).repeat(9, axis=1)
+        # A closer look that finds a worse fit would find one in the other squares too.
+        mass *= np.maximum(whole.mass.sum(axis=1) / mass.sum(axis=1), 1)[:, None]
+        return _Squares(points.reshape(count, -1), whole.heights_m.repeat(9, axis=1), widths_m, mass, fit, off_m)
+
+    @cached_property
+    def _cell_moments(self) -> Floats:
+        return _powers(self._points)
 
     def _from_origin(self, places: Floats) -> Numbers:
         return np.asarray(np.nan_to_num(places[:, 0] + 1j * places[:, 1] - self._origin), np.complex64)
 
     @cached_property
     def _rounds(self) -> int:
-        return min(max(1, ceil(log(self.widths_m.max() / (FINE_ENOUGH * self.noise_m.min()), 3))), MAX_ROUNDS)
+        return min(max(1, ceil(log(self.widths_m.max() / (FINE_ENOUGH * np.median(self.noise_m)), 3))), MAX_ROUNDS)
 
     @cached_property
     def _widths(self) -> Floats:
@@ -186,8 +214,13 @@ class RangeMap:
         return Siblings(self.with_siblings)
 
 
-def _moments(mass: Floats, points: Numbers) -> Numbers:
-    """Σ m, Σ m·z and Σ m·|z|², in double precision: a spread of centimetres is the difference of the last two."""
-    exact = points.astype(complex)
-    weighted = mass * exact
-    return np.array([mass.sum(axis=1, dtype=float), weighted.sum(axis=1), np.vecdot(exact, weighted)])
+def _heaviest(mass: Floats) -> Ints:
+    return mass.argpartition(-min(SPLIT_SQUARES, mass.shape[1]), axis=1)[:, -SPLIT_SQUARES:]
+
+
+def _powers(points: Numbers) -> Floats:
+    """1, x, y and x² + y², in double precision: a spread of centimetres is a difference of their sums."""
+    powers = np.ones((*points.shape, 4))
+    powers[..., 1], powers[..., 2] = points.real, points.imag
+    powers[..., 3] = powers[..., 1] ** 2 + powers[..., 2] ** 2
+    return powers

@@ -27,7 +27,7 @@ class Readings(NamedTuple):
     def heard(self) -> Floats:
         return (self.dbm > UNHEARD_DBM).astype(np.float32)
 
-    def take(self, rows: Ints) -> "Readings":
+    def take(self, rows: Ints | slice) -> "Readings":
         return Readings(self.radios[rows], self.dbm[rows])
 
 

@@ -18,8 +18,8 @@ from app.positioning.survey import NONE, Survey
 from workers.training.equipment.mounts import NEIGHBOURLY_M, Mounts
 from workers.training.gridding import nearest_among, numbered, stacked
 
-# Beyond this many, the squares around the equipment are several cells wide.
-MAX_SQUARES = 4_000
+# The squares around the equipment are several cells wide where they would be more than this, or finer than is of use.
+MAX_SQUARES, SQUARES_PER_SPACING = 4_000, 4
 # A mount and so many of its neighbours enclose ground that people are on.
 ENCLOSING = 3
 # In spacings: how far beyond that the cells reach, and where someone is a quarter as likely to be.
@@ -128,7 +128,8 @@ class _Enclosed:
         """The (floor, column, row) of those within reach, and how many cells wide they are."""
         reaches = shapely.buffer(self._hulls, REACH * self._spacing_m, quad_segs=2)
         area = sum(shapely.union_all(reaches[self._floor == each]).area for each in np.unique(self._floor))
-        width = max(1, ceil(sqrt(area / MAX_SQUARES) / cell_size_m))
+        useful_m = np.quantile(self._spacing_m, 0.25) / SQUARES_PER_SPACING if area else 0
+        width = max(1, ceil(sqrt(area / MAX_SQUARES) / cell_size_m), round(useful_m / cell_size_m))
         size_m = width * cell_size_m
         found = [np.zeros((0, 3), np.int64)]
         for floor, reach in zip(self._floor, reaches, strict=True):

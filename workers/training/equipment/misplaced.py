@@ -1,12 +1,13 @@
 """Listed radios that are not where the list says. They are loud together with the wrong neighbours."""
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.equipment.radio_map import SHARE_PER_DB
+from app.positioning.equipment.radio_map import DRAWS, SHARE_PER_DB
+from app.positioning.sparse import row_numbers
 from app.positioning.survey import Survey
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.inferring import loudest_places, peaks_dbm
@@ -25,6 +26,10 @@ FAR_SPACINGS, FAR_M = 1.5, 10.0
 CLEAR_NATS = 1.0
 # So it is if this share of what is heard near it is listed so far away.
 OUT_OF_RANGE_SHARE, OUT_OF_RANGE_M = 0.2, 100.0
+# That takes so many other radios. Those that are heard most with far ones are tried, up to this many in a round.
+MIN_NEIGHBOURS, MAX_SUSPECTS = 3, 200
+# Keeps amplitudes within single precision.
+FAINTEST_DBM = -300.0
 # A wrong place also makes its neighbours look wrong, so the worst are moved first.
 ROUNDS, WORST_SHARE = 3, 0.5
 
@@ -44,7 +49,7 @@ def misplaced_radios(listening: Listening, mounts: Mounts, ground: Ground, surve
 
     shape = len(listening.rows), len(mounts)
     amplitudes = coo_array((np.exp(SHARE_PER_DB * (dbm - loudest[scan])), (scan, radio)), shape)
-    heard_with = (coo_array((np.ones(near.sum()), (scan[near], radio[near])), shape).T @ amplitudes).toarray()
+    heard_with = (coo_array((np.ones(near.sum()), (scan[near], radio[near])), shape).T @ amplitudes).tocsr()
     judged = np.bincount(radio[near], minlength=len(mounts)) >= MIN_SCANS
     # Located reports that have it near its place settle the matter.
     judged &= np.bincount(radio[near], survey.placed[row[near]], len(mounts)) < MIN_LOCATED
@@ -56,9 +61,9 @@ def misplaced_radios(listening: Listening, mounts: Mounts, ground: Ground, surve
     return found
 
 
-def _is_far(mounts: Mounts, places: Floats, floor: Ints) -> Bools:
-    far_m = np.maximum(FAR_SPACINGS * np.median(mounts.spacing_m), FAR_M) + mounts.vague_m
-    return np.asarray((np.hypot(*(places - mounts.places).T) > far_m) | (floor != mounts.floor))
+def _is_far(some: Mounts, among: Mounts, places: Floats, floor: Ints) -> Bools:
+    far_m = np.maximum(FAR_SPACINGS * np.median(among.spacing_m), FAR_M) + some.vague_m
+    return np.asarray((np.hypot(*(places - some.places).T) > far_m) | (floor != some.floor))
 
 
 def _by_located(
@@ -69,9 +74,8 @@ def _by_located(
     if not given.any():
         return {}
     radio, dbm, places, floor = radio[given], dbm[given], survey.places[row[given]], survey.floor[row[given]]
-    located, far = (
-        np.bincount(radio, each, len(mounts)) for each in (None, _is_far(mounts.take(radio), places, floor))
-    )
+    located = np.bincount(radio, minlength=len(mounts))
+    far = np.bincount(radio, _is_far(mounts.take(radio), mounts, places, floor), len(mounts))
     # A corridor carries a signal far. So a radio beyond the survey is doubted only if it is very loud within it.
     reported = KDTree(stacked(survey.places, survey.floor)[survey.placed])
     visited = reported.query(stacked(np.nan_to_num(mounts.places), mounts.floor))[0] < VISITED_M
@@ -81,30 +85,30 @@ def _by_located(
     return {mounts.ids[n]: Place.at(found[n], found_floor[n]) for n in np.flatnonzero(wrong)}
 
 
-def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: Floats, judged: Bools) -> dict[str, Place]:
-    cells, own = ground.cells.take(ground.placed), ground.nearest(mounts.places, mounts.floor)
-    apart_m = cdist(mounts.places, mounts.places)
-    together = (apart_m < NEAR_M) & (mounts.floor[:, None] == mounts.floor)
-    shares = (heard_with * ~together).astype(np.float32)
-    judged = judged & (np.count_nonzero(shares, axis=1) >= 3) & (own >= 0)
-    if not judged.any():
+def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: csr_array, judged: Bools) -> dict[str, Place]:
+    """`heard_with` is radios × radios: the amplitudes of all, summed over the scans near each."""
+    points = stacked(np.nan_to_num(mounts.places), mounts.floor)
+    radio, other = row_numbers(heard_with), heard_with.indices
+    apart_m = np.linalg.norm(points[radio] - points[other], axis=1)
+    strangers = np.bincount(radio, heard_with.data * (apart_m > FAR_M), len(mounts)) / heard_with.sum(axis=1).clip(1e-9)
+    judged = judged & (np.bincount(radio, apart_m >= NEAR_M, len(mounts)) >= MIN_NEIGHBOURS)
+    suspects = np.argsort(-strangers * judged, kind="stable")[: min(MAX_SUSPECTS, np.count_nonzero(judged))]
+    if not len(suspects):
         return {}
-    shares /= shares.sum(axis=1, keepdims=True).clip(1e-9)
-    placed = mounts.take(np.flatnonzero(mounts.placed))
-    amplitudes = np.zeros((len(mounts), len(cells)), np.float32)
-    amplitudes[mounts.placed] = np.exp(SHARE_PER_DB * levels_along(placed.paths(cells), Fading(at_1_m_dbm=0)))
-    # Each radio is judged as if it, and its other bands, were not there.
-    others = (~together).astype(np.float32) @ amplitudes
-    fits = shares @ np.log(amplitudes + 1e-30) - np.log(others + 1e-30)
-    best = (fits + ground.enclosure[ground.placed] / 8).argmax(axis=1)
-    radios = np.arange(len(mounts))
+
+    # Each is judged as if it, and its other bands, were not there.
+    others = (cdist(points[suspects], points) >= NEAR_M) & mounts.placed
+    heard = heard_with[suspects].toarray()
+    shares = heard * others / (heard * others).sum(axis=1, keepdims=True)
+    cells, own = ground.cells.take(ground.placed), mounts.take(suspects)
+    log_amplitudes = SHARE_PER_DB * np.maximum(levels_along(mounts.paths(cells), Fading()), FAINTEST_DBM)
+    fits = shares.astype(np.float32) @ log_amplitudes - np.log(others.astype(np.float32) @ np.exp(log_amplitudes))
+    best, rows = (fits + ground.enclosure[ground.placed] / DRAWS).argmax(axis=1), np.arange(len(suspects))
+    gains = fits[rows, best] - fits[rows, ground.nearest(own.places, own.floor)]
     # From very far, all the others would be equally loud, which may fit. But they would not be heard at all.
-    out_of_range = (heard_with * (apart_m > OUT_OF_RANGE_M)).sum(axis=1) > OUT_OF_RANGE_SHARE * heard_with.sum(axis=1)
-    gains = (
-        fits[radios, best]
-        - fits[radios, own]
-        + CLEAR_NATS * (out_of_range & (np.vecdot(shares, apart_m > OUT_OF_RANGE_M) > 0.5))
-    )
-    gains *= judged & _is_far(mounts, cells.places[best], cells.floor[best])
-    wrong = gains > max(CLEAR_NATS, WORST_SHARE * gains.max())
-    return {mounts.ids[n]: Place.at(cells.places[best[n]], cells.floor[best[n]]) for n in np.flatnonzero(wrong)}
+    remote = cdist(own.places, mounts.places) > OUT_OF_RANGE_M
+    out_of_range = np.vecdot(heard, remote) > OUT_OF_RANGE_SHARE * heard.sum(axis=1)
+    gains += CLEAR_NATS * (out_of_range & (np.vecdot(shares, remote) > 0.5))
+    gains *= _is_far(own, mounts, cells.places[best], cells.floor[best])
+    wrong = np.flatnonzero(gains > max(CLEAR_NATS, WORST_SHARE * gains.max()))
+    return {own.ids[n]: Place.at(cells.places[best[n]], cells.floor[best[n]]) for n in wrong}

@@ -38,7 +38,7 @@ NOISE_DB, NOISE_WIDENING = 5.5, 1.15
 COVERED_SHARE = 0.5
 # A listed radio that should have made up this many whole scans, and was never heard, is off.
 SILENT_SCANS = 5.0
-VALUES_AT_ONCE = 2_000_000
+SCANS_AT_ONCE = 64
 
 
 def expected_shares(levels_dbm: Floats) -> Floats:
@@ -92,8 +92,7 @@ class RadioMapFitter:
 
     def _place_unlabelled(self, radio_map: RadioMap) -> None:
         rows, cells, readings = np.flatnonzero(~self._located), self._ground.cells, self._listening.readings
-        step = VALUES_AT_ONCE // (len(cells) * readings.dbm.shape[1]) + 1
-        for some in np.split(rows, range(step, len(rows), step)) if len(rows) else ():
+        for some in (rows[first : first + SCANS_AT_ONCE] for first in range(0, len(rows), SCANS_AT_ONCE)):
             _, probabilities, places, _ = cells.estimate(
                 softmax(radio_map.scores(readings.take(some)) + self._ground.priors)
             )

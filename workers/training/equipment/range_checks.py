@@ -1,5 +1,7 @@
 """What ranges show about the list, even where they do not say where they were taken."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
@@ -31,18 +33,23 @@ def placed_by_ranges(range_map: RangeMap, survey: Survey) -> tuple[Floats, Ints]
     return places, floor
 
 
-def _misses_m(ranging: Ranging, mounts: Mounts, spots: Spots) -> dict[int, Floats]:
-    own = {number: spots.of(number).on_map() for number in np.unique(spots.anchor).tolist() if number < len(mounts)}
-    return {
-        number: np.abs(Anchor(mounts.points[number], ranging.usual[number]).ranges_m(each.points) - each.values)
-        for number, each in own.items()
-        if mounts.placed[number] and len(each.cell)
-    }
+def _on_their_floors(ranging: Ranging, mounts: Mounts, spots: Spots) -> Iterator[tuple[int, Anchor, Spots]]:
+    """Each placed anchor and its spots. Neither a storey's height nor what its slab adds to a range is known."""
+    for number in np.intersect1d(spots.anchor, np.flatnonzero(mounts.placed)).tolist():
+        own = spots.of(number).on_map()
+        own = own.take(own.points[:, 2] == STOREY_M * mounts.floor[number])
+        yield number, Anchor(mounts.points[number], ranging.usual[number]), own
+
+
+def _misses_m(anchor: Anchor, spots: Spots) -> Floats:
+    return np.abs(anchor.ranges_m(spots.points) - spots.values)
 
 
 def evident_errors(ranging: Ranging, mounts: Mounts, spots: Spots) -> RangeErrors | None:
     """Which kind the site's ranges are, if that is plain. `ranging` and the `spots` take them for UWB's."""
-    misses_m = np.concatenate([[], *_misses_m(ranging, mounts, spots).values()])
+    misses_m = np.concatenate(
+        [[], *(_misses_m(anchor, own) for _, anchor, own in _on_their_floors(ranging, mounts, spots))]
+    )
     if len(misses_m) < MIN_SCANS * MIN_RANGES:
         return None
     return UWB if np.median(misses_m) < UWB_MISS_M else WIFI_RTT if np.median(misses_m) > WIFI_MISS_M else None
@@ -50,13 +57,14 @@ def evident_errors(ranging: Ranging, mounts: Mounts, spots: Spots) -> RangeError
 
 def misplaced_anchors(ranging: Ranging, mounts: Mounts, spots: Spots) -> dict[str, Place]:
     found = {}
-    for number, misses_m in _misses_m(ranging, mounts, spots).items():
-        listed, own = Anchor(mounts.points[number], ranging.usual[number]), spots.of(number).on_map()
+    for number, listed, own in _on_their_floors(ranging, mounts, spots):
         far_m = FAR_NOISES * listed.errors.noise_m + mounts.vague_m[number]
-        if len(misses_m) < MIN_SPOTS or np.median(misses_m) < far_m / 2:
+        if len(own.cell) < MIN_SPOTS or (miss_m := np.median(_misses_m(listed, own))) < far_m / 2:
             continue
         free = found_anchor(own.points, own.values, listed.errors)
-        better = np.median(np.abs(free.ranges_m(own.points) - own.values)) < BETTER_SHARE * np.median(misses_m)
-        if better and np.linalg.norm(free.point - listed.point) > far_m:
-            found[mounts.ids[number]] = Place.at(free.point, own.points[own.values.argmin(), 2] / STOREY_M)
+        if (
+            np.median(_misses_m(free, own)) < BETTER_SHARE * miss_m
+            and np.hypot(*(free.point - listed.point)[:2]) > far_m
+        ):
+            found[mounts.ids[number]] = Place.at(free.point, mounts.floor[number])
     return found

@@ -22,7 +22,7 @@ WALL_REACH = 8
 USUAL_SPOTS, LEAST_SHARE = 5, 0.25
 LEVEL_NOISE_DB, ROOM_NOISE_M = 4.0, 1.5
 # Ranges hardly need equipment to say where people are, so that counts for this much. Beside a survey it is less likely.
-ENCLOSURE_SAY, UNSURVEYED_NATS = 0.15, 2.0
+ENCLOSURE_SAY, UNSURVEYED_NATS = 0.15, 4.0
 # Stretches heights, so that another floor is never near.
 _OTHER_FLOORS_APART = 1, 1, 100
 
