@@ -39,6 +39,7 @@ class Observation:
     frequency_mhz: dict[str, int] = field(default_factory=dict)  # of the Wi-Fi readings that gave one
     ranges: dict[str, float] = field(default_factory=dict)  # metres, by anchor
     range_accuracy_m: dict[str, float] = field(default_factory=dict)  # of the ranges that gave one
+    offline: frozenset[str] = frozenset()  # receivers that were not listening, so that their silence means nothing
 
     def wifi_addresses(self) -> Collection[str]:
         return self.wifi.keys() | {channel.transmitter for channel in self.channels} if self.channels else self.wifi

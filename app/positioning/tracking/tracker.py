@@ -51,6 +51,28 @@ class Followed(NamedTuple):
     late: bool = False  # the scan says where the device was, so it is answered alone and the track stays as it is
 
 
+class Step(NamedTuple):
+    """A device's newest scans, which are from one spot."""
+
+    track: Track | None
+    burst: Sequence[Observation]
+    time_s: float
+    imu: Imu | None = None
+    news: float = 1.0  # the share of the readings that were not in its previous scan
+
+
+def follow_all(
+    model: Model, steps: Sequence[Step], geometry: Geometry, top: int, version: int
+) -> tuple[list[Followed], Beliefs]:
+    """One step each of some devices, and what the model made of their scans alone."""
+    beliefs = model.beliefs([step.burst for step in steps])
+    followed = [
+        follow(step.track, model, beliefs.row(n), step.burst, step.time_s, step.imu, geometry, top, version)
+        for n, step in enumerate(steps)
+    ]
+    return followed, beliefs
+
+
 def follow(
     track: Track | None,
     model: Model,
