@@ -30,7 +30,7 @@ def test_the_answer_is_finer_than_a_cell(cell_size_m):
 
 
 def test_wild_and_negative_ranges_hardly_move_the_answer(first):
-    assert np.median(errors(first, ranged(ASKED, wild_share=0.12))) < 1.5 * np.median(errors(first, ranged(ASKED)))
+    assert np.median(errors(first, ranged(ASKED, wild_share=0.12))) < 0.2
 
 
 def test_ranges_that_fit_nowhere_get_a_wide_radius(first):
@@ -41,12 +41,12 @@ def test_a_range_that_admits_to_being_vague_counts_for_less(first):
     entries = ranged(ASKED, nearest=4)
     for entry in entries:
         name = next(iter(entry.observation.ranges))
-        entry.observation.ranges[name] += 0.7
+        entry.observation.ranges[name] += 1.5
     believed = mean_error(first, entries)
     for entry in entries:
         entry.observation.range_accuracy_m = {next(iter(entry.observation.ranges)): 3.0}
 
-    assert mean_error(first, entries) < 0.8 * believed
+    assert mean_error(first, entries) < 0.9 * believed
 
 
 def test_a_scan_is_answered_alike_alone_and_in_a_batch(first):

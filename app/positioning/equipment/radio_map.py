@@ -20,7 +20,7 @@ SHARE_STEPS = 16
 # Readings err together, so a scan counts as no more than this many.
 MAX_INDEPENDENT = 12
 # So much of a scan's mean difference from the map is put down to the phone.
-GAIN_SHARE = 0.5
+GAIN_SHARE = 0.15
 DEGREES_OF_FREEDOM = 6
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000

@@ -9,7 +9,7 @@ from app.positioning.arrays import Floats
 from app.positioning.equipment.range_map import DEGREES_OF_FREEDOM
 
 # How far an anchor is likely to be from its listed place, and its bias, scale and height from the usual ones.
-PLACE_M, BIAS_M, SCALE, RISE_M = 0.7, 0.7, 0.04, 1.0
+PLACE_M, BIAS_M, SCALE, RISE_M = 0.25, 0.4, 0.025, 1.0
 # The search for an unlisted one starts from the best of so many directions around its shortest range.
 DIRECTIONS, ANYWHERE_M = 12, 1e3
 # It takes so many spots.
@@ -28,6 +28,8 @@ class RangeErrors(NamedTuple):
 # Wi-Fi round-trip times are short in the open, and grow by every wall on the way.
 WIFI_RTT = RangeErrors(-0.5, 1.09, 0.4, 0.03)
 UWB = RangeErrors(0.0, 1.0, 0.12, 0.01)
+# Until scans show which of them it is.
+EITHER = RangeErrors(0.0, 1.0, 0.45, 0.04)
 
 
 class Anchor(NamedTuple):

@@ -19,7 +19,7 @@ WALL_M, OWN_SHARE = 1.5, 0.4
 # Beyond so many of those distances it is unknown.
 WALL_REACH = 8
 # The usual noise is worth so many spots, and a survey can show it to be no less than this share.
-USUAL_SPOTS, LEAST_SHARE = 5, 0.25
+USUAL_SPOTS, LEAST_SHARE = 15, 0.25
 LEVEL_NOISE_DB, ROOM_NOISE_M = 4.0, 1.5
 # Ranges hardly need equipment to say where people are, so that counts for this much. Beside a survey it is less likely.
 ENCLOSURE_SAY, UNSURVEYED_NATS = 0.15, 4.0

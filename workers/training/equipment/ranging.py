@@ -9,7 +9,7 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.equipment.radios import Siblings, is_mac_address
 from app.positioning.sparse import row_numbers
 from app.positioning.survey import NONE, Survey
-from workers.training.equipment.anchors import UWB, WIFI_RTT, RangeErrors
+from workers.training.equipment.anchors import EITHER, WIFI_RTT, RangeErrors
 from workers.training.equipment.mounts import Mounts, in_space
 from workers.training.gridding import numbered
 
@@ -79,7 +79,7 @@ class Ranging:
         ranges, levels = survey.ranges, survey.levels
         return cls(
             ids=tuple(numbers),
-            usual=[WIFI_RTT if name in wifi or is_mac_address(name) else UWB for name in numbers],
+            usual=[WIFI_RTT if name in wifi or is_mac_address(name) else EITHER for name in numbers],
             ranges=Measurements(np.array([*ranged.values()], int)[ranges.indices], row_numbers(ranges), ranges.data),
             levels=Measurements(heard[levels.indices], row_numbers(levels), levels.data),
         )
