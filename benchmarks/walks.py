@@ -19,7 +19,7 @@ from app.positioning.freshness import observe
 from app.positioning.model import Model
 from app.positioning.origin import Origin
 from app.positioning.survey import Entry, Survey
-from app.positioning.tracking.tracker import follow
+from app.positioning.tracking.tracker import Step, follow_all
 from app.positioning.walks.fusing import Placement
 from app.positioning.walks.placing import ScannedWalk, place_walk
 from app.positioning.walks.refining import refine_walks
@@ -77,7 +77,7 @@ class Log:
         for now_s, scan in zip(self.recording.scan_times, self.recording.observations, strict=True):
             rows = {name: [(t - now_s, *xyz) for t, *xyz in table if before_s < t <= now_s] for name, table in tables}
             imu, past = Imu(**rows) if with_motion else None, track if with_past else None
-            track, answer, _ = follow(past, model, model.beliefs([[scan]]), [scan], now_s, imu, MALL_GRID, 1, 1)
+            [(track, answer, _)], _ = follow_all(model, [Step(past, [scan], now_s, imu)], MALL_GRID, 1, 1)
             answers.append(answer)
             before_s = now_s
         return answers

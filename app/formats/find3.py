@@ -76,7 +76,7 @@ class Analysis(Struct, omit_defaults=True):
 
 
 def analysis(position: Position | None, zones: Zones) -> Analysis:
-    """The rooms of the listed cells, likeliest first. A position that lies in no zone is unknown."""
+    """The position's zone, then the other rooms of its cells. A position that lies in no zone is unknown."""
     if position is None or position.zone is None:
         return Analysis([Guess(UNKNOWN_ROOM, 1.0)], is_unknown=True)
     shares = defaultdict(float, {position.zone: 0.0})
@@ -84,8 +84,10 @@ def analysis(position: Position | None, zones: Zones) -> Analysis:
         placed = cell.x is not None and cell.y is not None
         if room := zones.at(cell.x or 0, cell.y or 0, cell.floor or 0) if placed else cell.zone:
             shares[room] += cell.probability
-    likeliest = sorted(shares, key=shares.__getitem__, reverse=True)
-    return Analysis([Guess(room, round(min(shares[room], 1.0), 4)) for room in likeliest])
+    rooms = sorted(shares, key=lambda room: (room != position.zone, -shares[room]))
+    # Some clients take the first guess and some the likeliest, so the position's own zone must be both.
+    ranked = zip(rooms, sorted(shares.values(), reverse=True), strict=True)
+    return Analysis([Guess(room, round(min(share, 1.0), 4)) for room, share in ranked])
 
 
 def sensors(family: str, position: DevicePosition) -> dict[str, Any]:

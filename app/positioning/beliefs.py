@@ -1,7 +1,7 @@
 """What a model makes of some scans, before that becomes positions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.positioning.arrays import Floats
@@ -27,6 +27,4 @@ class Beliefs:
     outside: Sequence[bool]  # it is from beyond the surveyed ground
     base_m: Sequence[float]  # that of the `Radius`, or less as far as CSI recognises a surveyed spot
     fixes: Sequence[Fix | None]
-
-    def row(self, number: int) -> "Beliefs":
-        return Beliefs(*(getattr(self, field.name)[number : number + 1] for field in fields(self)))
+    excess_db: Sequence[float | None]  # how much louder it is than the equipment's map, once that has learned levels

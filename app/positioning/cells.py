@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.positioning.arrays import Floats, Ints
+from app.positioning.arrays import Bools, Floats, Ints
 
 
 class Estimates(NamedTuple):
@@ -30,8 +30,16 @@ class Cells:
         return len(self.floor)
 
     @cached_property
+    def placed(self) -> Bools:
+        return ~np.isnan(self.places[:, 0])
+
+    @cached_property
+    def floors(self) -> frozenset[int]:
+        return frozenset(self.floor[self.placed].tolist())
+
+    @cached_property
     def layer(self) -> Ints:
-        return np.unique(np.where(np.isnan(self.places[:, 0]), np.inf, self.floor), return_inverse=True)[1]
+        return np.unique(np.where(self.placed, self.floor, np.inf), return_inverse=True)[1]
 
     @cached_property
     def layer_starts(self) -> Ints:
@@ -39,7 +47,7 @@ class Cells:
 
     @cached_property
     def _centre(self) -> Floats:
-        placed = self.places[~np.isnan(self.places[:, 0])]
+        placed = self.places[self.placed]
         return np.asarray(placed.sum(axis=0) / max(len(placed), 1))
 
     @cached_property

@@ -82,8 +82,9 @@ class Model:
     def _undecided(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         count, cells = len(bursts), len(self.expected)
         heard, known, _, trust = np.array([self._match(burst, 0, valid=False) for burst in bursts], np.float32).T
+        nothing = [None] * count
         even = np.full((count, cells), 1 / cells, np.float32)
-        return Beliefs(even, heard, known, known.copy(), trust, [False] * count, [0.0] * count, [None] * count)
+        return Beliefs(even, heard, known, known.copy(), trust, [False] * count, [0.0] * count, nothing, nothing)
 
     def _by_fingerprints(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         scans = list(chain.from_iterable(bursts))
@@ -107,8 +108,8 @@ class Model:
         if min(match[-1] for match in matches) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
         probabilities, outside = softmax(scores), list(map(self._is_outside, bursts))
-        base_m = self._bases_m(encoded, bursts, probabilities)
-        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, [None] * len(bursts))
+        base_m, nothing = self._bases_m(encoded, bursts, probabilities), [None] * len(bursts)
+        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing)
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
@@ -241,6 +242,7 @@ def _merged(burst: Sequence[Observation]) -> Observation:
         channels=[channel for scan in burst for channel in scan.channels],
         ble=_typical([scan.ble for scan in burst], fmean),
         ranges=_typical([scan.ranges for scan in burst], median),
+        offline=burst[-1].offline,
         range_accuracy_m=_typical([scan.range_accuracy_m for scan in burst], median),
     )
 

@@ -6,7 +6,7 @@ import pytest
 from app.positioning.geometry import Geometry
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry
-from app.positioning.tracking.tracker import follow
+from app.positioning.tracking.tracker import Step, follow_all
 from hereabouts.errors import ConflictError
 from hereabouts.wire.equipment import Equipment
 from tests.equipment.hall import ASKED, equipped, listed, mean_error, misplaced, ranged, share_inside
@@ -130,8 +130,7 @@ def test_unlabelled_scans_show_that_ranges_to_mac_addresses_are_exact():
 def test_a_track_keeps_the_fineness_of_its_ranges():
     model, geometry, track, missed_m = equipped(cell_size_m=3.0).model, Geometry(3.0), None, []
     for second, entry in enumerate(ranged([ASKED[0]._replace(x=5 + 0.8 * n, y=7.0, floor=0) for n in range(40)])):
-        scans = [entry.observation]
-        track, found, _ = follow(track, model, model.beliefs([scans]), scans, second, None, geometry, 1, 1)
+        [(track, found, _)], _ = follow_all(model, [Step(track, [entry.observation], second)], geometry, 1, 1)
         missed_m.append(np.hypot(found.x - entry.x, found.y - entry.y))
 
     assert np.mean(missed_m) < 0.25

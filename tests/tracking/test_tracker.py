@@ -12,7 +12,7 @@ from app.positioning.geometry import Geometry
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry
 from app.positioning.tracking.prediction import steps_since
-from app.positioning.tracking.tracker import Track, follow
+from app.positioning.tracking.tracker import Step, Track, follow_all
 from app.positioning.zones import Zones
 from hereabouts.wire.sites import Zone
 from hereabouts.wire.walks import Imu
@@ -50,8 +50,8 @@ class Phone:
 
     def ask(self, scan, time_s, imu=None, top=5):
         track = msgspec.msgpack.decode(self.stored, type=Track | None)
-        track, answer, _ = follow(
-            track, self.model, self.model.beliefs([[scan]]), [scan], time_s, imu, Geometry(1, zones=self.zones), top, 1
+        [(track, answer, _)], _ = follow_all(
+            self.model, [Step(track, [scan], time_s, imu)], Geometry(1, zones=self.zones), top, 1
         )
         self.stored = msgspec.msgpack.encode(track)
         return answer
@@ -226,7 +226,7 @@ def test_any_requests_give_finite_answers_and_a_small_track(model, requests):
         scan = Observation(dict(list(phone.hear(x + 8j, floor).wifi.items())[:readings]))
         answer = phone.ask(scan, time_s, STEPS if stepping else None)
         assert answer is None or (-5 < answer.x < 53 and 0 < answer.accuracy_m < 500)
-        assert len(phone.stored) < 200
+        assert len(phone.stored) < 300
 
 
 def test_importing_the_tracker_loads_nothing_slow():

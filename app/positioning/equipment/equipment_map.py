@@ -27,6 +27,7 @@ class Located(NamedTuple):
     used: Floats  # readings
     doubt_m: Floats  # what its radius needs beyond the spread of its cells
     survey_say: Floats  # from 0 to 1
+    excess_db: Floats  # over the map's levels, or NaN
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,16 @@ class EquipmentMap:
                 readings = radio_map.radios.readings(levels)
                 read.append((radio_map, readings))
                 scores += radio_map.scores(readings)
+                for row in (row for row, scan in enumerate(scans) if scan.offline and levels[row]):
+                    scores[row] += radio_map.for_silence_of(scans[row].offline)
                 used += readings.heard.sum(axis=1)
                 loudest_db = np.maximum(loudest_db, readings.dbm.max(axis=1) - at_1_m_dbm)
         probabilities = softmax(scores)
         say = (probabilities @ self.surveyed - SURVEYED_FROM) / (SURVEYED_TO - SURVEYED_FROM)
-        misfit = sum(radio_map.misfits(readings, scores.argmax(axis=1)) for radio_map, readings in read)
+        best, misfit, excess_db = scores.argmax(axis=1), 0 * used, np.full(len(scans), np.nan)
+        for radio_map, readings in read:
+            misfit += radio_map.misfits(readings, best)
+            excess_db = np.fmax(excess_db, radio_map.excess_db(readings, best))
         # A scan whose loudest transmitter is faint is far from all of them, in any direction.
         remote_m = 10 ** (-loudest_db * (used > 0) / FADING_DB)
-        return Located(probabilities, used, np.hypot(MISFIT_M * misfit, remote_m), say.clip(0, 1))
+        return Located(probabilities, used, np.hypot(MISFIT_M * misfit, remote_m), say.clip(0, 1), excess_db)

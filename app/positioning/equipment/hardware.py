@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import hypot
+from math import hypot, isnan
 
 import numpy as np
 
@@ -51,9 +51,10 @@ class Hardware:
     ) -> tuple[Beliefs, Floats]:
         """A mixture: the survey answers on its own ground, and the equipment beyond it."""
         located = equipment.locate(scans)
-        # Where a survey holds CSI, it recognises single spots, however far apart.
-        by_csi = np.array([bool(scan.channels) for scan in scans])
-        ground = np.where(by_csi, 1, located.survey_say * np.logical_not(beliefs.outside))
+        beliefs = replace(beliefs, excess_db=[None if isnan(each) else each for each in located.excess_db.tolist()])
+        # Fingerprints take a receiver that is offline for one that is far. CSI recognises spots, however few they are.
+        mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
+        ground = np.where([bool(scan.channels) for scan in scans], 1, located.survey_say * mapped)
         say = np.where(located.used > 0, say * ground, say).astype(np.float32)
         helped = (located.used > 0) & (say < 1)
         if not helped.any():

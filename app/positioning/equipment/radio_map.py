@@ -1,5 +1,6 @@
 """How likely each cell is, given the levels of transmitters whose places are known."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ MAX_INDEPENDENT = 12
 # So much of a scan's mean difference from the map is put down to the phone.
 GAIN_SHARE = 0.15
 DEGREES_OF_FREEDOM = 6
+MIN_GAIN_READINGS, MOST_LOST_SHARE = 3, 0.9
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000
 
@@ -54,6 +56,19 @@ class RadioMap:
         radios, heard, count = self._heard_shares(readings)
         expected = self.shares[radios, cell[:, None]] / np.float32(SHARE_STEPS)
         return np.asarray(np.vecdot(heard, np.log(heard + 1e-9) - expected).clip(0) * (count[:, 0] > 0))
+
+    def excess_db(self, readings: Readings, cell: Ints) -> Floats:
+        """How much louder each scan is than its `cell`, or NaN if that is unknown."""
+        if self.learned < 1:
+            return np.full(len(cell), np.nan)
+        heard, off_db = readings.heard, readings.dbm - self.levels_dbm[readings.radios, cell[:, None]]
+        count = heard.sum(axis=1)
+        return np.asarray(np.vecdot(heard, off_db) / np.where(count >= MIN_GAIN_READINGS, count, np.nan))
+
+    def for_silence_of(self, offline: Iterable[str]) -> Floats:
+        """What to add to each cell's score: the shares of receivers that were not listening fall to the others."""
+        lost = np.exp(self.shares[self.radios.listed_among(offline)] / np.float32(SHARE_STEPS)).sum(axis=0)
+        return np.asarray(-DRAWS * (1 - self.learned / 2) * np.log(1 - np.minimum(lost, MOST_LOST_SHARE)))
 
     def _heard_shares(self, readings: Readings) -> tuple[Ints, Floats, Floats]:
         """Each reading's listed radio and its share of the scan, which is 0 for the others, and how many are listed."""

@@ -1,6 +1,6 @@
 """Scans as the levels of numbered radios."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -46,6 +46,9 @@ class Radios:
         filled = [row + [(0, UNHEARD_DBM)] * (width - len(row)) for row in rows]
         table = np.array(filled, np.float32).reshape(-1, width, 2)
         return Readings(table[..., 0].astype(np.intp), table[..., 1])
+
+    def listed_among(self, addresses: Iterable[str]) -> list[int]:
+        return [number for each in addresses if (number := self._numbers.get(each, self.listed)) < self.listed]
 
     def _loudest(self, scan: Mapping[str, float]) -> list[tuple[int, float]]:
         """A radio that is heard under several addresses counts once."""

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from app.positioning.walks.measurements import STANDING_SPEED_M_S
 from app.positioning.walks.motion import Change, State, gain_change, slip_variance
-from app.positioning.walks.reckoning import WALKING_SPEED_M_S, Legs, reckon
+from app.positioning.walks.reckoning import Legs, reckon
 from app.positioning.walks.sensors import MAX_SILENCE_S
 from hereabouts.wire.walks import Imu
 
@@ -21,11 +22,16 @@ MIN_COVERAGE = 0.5
 COMPASS_MEMORY_M, MAX_JOIN_GAP_S, MAX_JOIN_DEG = 50.0, 0.05, 60.0
 # In m²/s. A wheelchair, a trolley or a travelator moves a phone without any steps.
 GLIDE_PER_S = 0.3
-# Without steps: how long a walker keeps a velocity, and in m²/s the part of the motion that no velocity explains.
-VELOCITY_MEMORY_S = 20.0
-JITTER_PER_S = 3.0
-# Scans that are queued or replayed arrive closer together than they were taken.
-MIN_COASTING_S = 1.0
+# Without steps: how long a device keeps a velocity.
+VELOCITY_MEMORY_S = 40.0
+
+
+class Pace(NamedTuple):
+    speed_m_s: float
+    jitter_per_s: float  # in m²/s: the part of the motion that no velocity explains
+
+
+LINGERING, WALKING = Pace(0.25, 0.02), Pace(1.0, 1.2)
 
 
 class Facing(Struct, array_like=True, frozen=True, gc=False):
@@ -65,12 +71,11 @@ def step(belief: Belief, legs: Legs, elapsed_s: float) -> None:
     belief.advance(legs.moves.item(), slip, Change(*(term.item() for term in gain_change(legs, False))))
 
 
-def coast(belief: Belief, elapsed_s: float) -> None:
-    """Moves a belief whose gain is the velocity, in walking speeds: an integrated Ornstein-Uhlenbeck process."""
-    elapsed_s = max(elapsed_s, MIN_COASTING_S)
-    # The velocity fades as exp(−t/τ), which carries the walker on for τ·(1 − keep) seconds. The rest is unknown.
+def coast(belief: Belief, pace: Pace, elapsed_s: float) -> None:
+    """Moves a belief whose gain is the velocity: an integrated Ornstein-Uhlenbeck process."""
+    # The velocity fades as exp(−t/τ), which carries the device on for τ·(1 − keep) seconds. The rest is unknown.
     keep = math.exp(-elapsed_s / VELOCITY_MEMORY_S)
     coasted_s = VELOCITY_MEMORY_S * (1 - keep)
     unknown_s2 = 2 * VELOCITY_MEMORY_S * (elapsed_s - coasted_s) - coasted_s**2
-    slip = WALKING_SPEED_M_S**2 * unknown_s2 + JITTER_PER_S * elapsed_s
-    belief.advance(complex(WALKING_SPEED_M_S * coasted_s), slip, Change(keep, 0.0, 1 - keep**2))
+    slip = pace.speed_m_s**2 * unknown_s2 + pace.jitter_per_s * elapsed_s
+    belief.advance(complex(coasted_s), slip, Change(keep, 0.0, (1 - keep**2) * pace.speed_m_s**2))

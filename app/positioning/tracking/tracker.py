@@ -1,7 +1,7 @@
-"""Answers a scan with the help of its device's past.
+"""Answers scans with the help of their devices' pasts.
 
-The filter decides the share K of the new scan. The answer's cells are K × the scan's own probabilities, plus (1 − K) ×
-a narrow bell around the prediction. Their mean is the filter's estimate, and with K = 1 they are the single scan's.
+The filters decide the share K of the new scan. The answer's cells are K × the scan's own probabilities, plus (1 − K) ×
+a narrow bell around the prediction. Their mean is the filters' estimate, and with K = 1 they are the single scan's.
 """
 
 import math
@@ -19,7 +19,8 @@ from app.positioning.beliefs import Beliefs, Fix
 from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.observation import Observation
-from app.positioning.tracking.filtering import Blend, Course, Sample, advance, begin
+from app.positioning.tracking.filtering import MIN_TRUST, Blend, Course, Sample, advance, begin
+from app.positioning.tracking.gain import Gain
 from app.positioning.tracking.prediction import Facing, steps_since
 from app.positioning.tracking.zones import ZoneState, margin_past, steady_zone, zone_of
 from app.positioning.walks.plane import VARIANCE_PER_SQUARED_RADIUS
@@ -28,27 +29,26 @@ from hereabouts.wire.walks import Imu
 
 # In two minutes one can cross most buildings.
 FORGET_AFTER_S = 120.0
-# Fewer readings cannot fix a place, so such a scan is trusted only as far as it is usual there.
+# Fewer readings cannot fix a place, so such a scan is trusted only as far as it is usual there. They may also be the
+# same twice by chance.
 ENOUGH_READINGS = 3
-# Cells further from the prediction than this many cell sizes get nothing of the bell.
+# A thin scan is all that there is to hear, once so many before it had just the same transmitters.
+SAME_THIN_SCANS = 3
+# The bell is one cell wide, and ends at so many.
 BELL_REACH = 3
 _LEAST_RADIUS_M = 0.01
 
 
 class Track(Struct, array_like=True, frozen=True, gc=False):
-    """All that is kept of a device's past: about 160 bytes and a zone's name."""
+    """All that is kept of a device's past: about 250 bytes and a zone's name."""
 
     time_s: float
     checksum: int | None = None  # of the last scan, to know it when a phone repeats it
     course: Course | None = None  # None where answers have no coordinates
     zone: ZoneState | None = None
     facing: Facing | None = None
-
-
-class Followed(NamedTuple):
-    track: Track
-    position: Position | None  # with the steady zone
-    late: bool = False  # the scan says where the device was, so it is answered alone and the track stays as it is
+    gain: Gain = Gain()
+    thin: tuple[int, int] = (0, 0)  # a checksum of the last thin scan's transmitters, and how many before had them
 
 
 class Step(NamedTuple):
@@ -61,16 +61,27 @@ class Step(NamedTuple):
     news: float = 1.0  # the share of the readings that were not in its previous scan
 
 
+class Followed(NamedTuple):
+    track: Track
+    position: Position | None  # with the steady zone
+    late: bool = False  # the scan says where the device was, so it is answered alone and the track stays as it is
+
+
+class _Filtered(NamedTuple):
+    track: Track  # with its zone still to be steadied
+    blend: Blend | None = None  # if the past has a say
+    trust: float = 0.0
+    news: float = 0.0
+    elapsed_s: float = 0.0  # negative for a late scan
+
+
 def follow_all(
     model: Model, steps: Sequence[Step], geometry: Geometry, top: int, version: int
 ) -> tuple[list[Followed], Beliefs]:
     """One step each of some devices, and what the model made of their scans alone."""
-    beliefs = model.beliefs([step.burst for step in steps])
-    followed = [
-        follow(step.track, model, beliefs.row(n), step.burst, step.time_s, step.imu, geometry, top, version)
-        for n, step in enumerate(steps)
-    ]
-    return followed, beliefs
+    bursts = [list(map(step.track.gain.levelled, step.burst)) if step.track else step.burst for step in steps]
+    beliefs = model.beliefs(bursts)
+    return follow_each(model, steps, beliefs, geometry, top, version), beliefs
 
 
 def follow(
@@ -84,71 +95,113 @@ def follow(
     top: int,
     version: int,
 ) -> Followed:
-    """`beliefs` is the model's one row for the scans."""
-    zones, rotation_deg = geometry.zones, geometry.origin.rotation_deg if geometry.origin else 0.0
-    if track is None or abs(time_s - track.time_s) > FORGET_AFTER_S:
-        track = Track(time_s)
-    (position,) = model.positions(beliefs, top, version)
+    return follow_each(model, [Step(track, observations, time_s, imu)], beliefs, geometry, top, version)[0]
+
+
+def follow_each(
+    model: Model, steps: Sequence[Step], beliefs: Beliefs, geometry: Geometry, top: int, version: int
+) -> list[Followed]:
+    has_past = any(step.track and step.track.course for step in steps)
+    positions = model.positions(beliefs, 0 if has_past else top, version)
+    rotation_deg = geometry.origin.rotation_deg if geometry.origin else 0.0
+    filtered = [
+        _filtered(model, step, alone, beliefs, row, rotation_deg)
+        for row, (step, alone) in enumerate(zip(steps, positions, strict=True))
+    ]
+    if has_past:
+        positions = model.positions(_blended(model, beliefs, [each.blend for each in filtered]), top, version)
+    return [
+        _in_steady_zone(each, position, probabilities, model, geometry)
+        for each, position, probabilities in zip(filtered, positions, beliefs.probabilities, strict=True)
+    ]
+
+
+def _filtered(
+    model: Model, step: Step, alone: Position | None, beliefs: Beliefs, row: int, rotation_deg: float
+) -> _Filtered:
+    track = step.track or Track(step.time_s)
+    elapsed_s = step.time_s - track.time_s
+    if abs(elapsed_s) > FORGET_AFTER_S:
+        track, elapsed_s = Track(step.time_s, zone=track.zone, gain=track.gain, thin=track.thin), abs(elapsed_s)
+    if alone is None or elapsed_s < 0:
+        return _Filtered(step.track or track, elapsed_s=elapsed_s)
+
+    known, checksum = float(beliefs.known[row]), _checksum(step.burst)
+    trust, thin = _trust(step.burst[-1], float(beliefs.trust[row]), known, float(beliefs.expected[row]), track.thin)
+    repeated = checksum == track.checksum and not thin[1]
+    news, course, facing, blend = 0.0 if repeated else step.news, None, None, None
+    if alone.x is not None and alone.y is not None and alone.floor is not None:
+        variance = VARIANCE_PER_SQUARED_RADIUS * max(alone.accuracy_m or 0.0, _LEAST_RADIUS_M) ** 2
+        sample = Sample(complex(alone.x, alone.y), alone.floor, variance, trust, news)
+        if track.course and track.course.floor in model.cells.floors:
+            legs, facing = steps_since(step.imu, elapsed_s, rotation_deg, track.facing)
+            blend = advance(track.course, sample, elapsed_s, legs)
+        course = (blend or begin(sample)).course
+    excess_db = beliefs.excess_db[row]
+    gain = track.gain if excess_db is None else track.gain.learned(excess_db, trust * news)
+    moved = Track(step.time_s, checksum, course, track.zone, facing, gain, thin)
+    return _Filtered(moved, blend if blend and blend.share < 1 else None, trust, news, elapsed_s)
+
+
+def _trust(
+    scan: Observation, trust: float, known: float, expected: float, thin: tuple[int, int]
+) -> tuple[float, tuple[int, int]]:
+    """The scan's trust, and `Track.thin` after it."""
+    if known < ENOUGH_READINGS:
+        trust = min(trust, known / max(expected - len(scan.offline), known, 1))
+    if trust >= MIN_TRUST and (known >= ENOUGH_READINGS or scan.channels):
+        return trust, (0, 0)
+    heard = zlib.crc32(msgspec.msgpack.encode(sorted([*scan.wifi, *scan.ble, *scan.ranges])))
+    before = thin[1] + 1 if heard == thin[0] else 0
+    return max(trust, min(before / SAME_THIN_SCANS, 1)), (heard, min(before, SAME_THIN_SCANS))
+
+
+def _blended(model: Model, beliefs: Beliefs, blends: Sequence[Blend | None]) -> Beliefs:
+    some = {row: blend for row, blend in enumerate(blends) if blend}
+    if not some:
+        return beliefs
+    rows, cells = list(some), model.cells
+    facts = [(each.predicted.real, each.predicted.imag, each.course.floor, each.share) for each in some.values()]
+    x, y, floor, share = np.array(facts).T[..., None]
+    here = (cells.floor == floor) & cells.placed
+    squared = np.where(here, (cells.places[:, 0] - x) ** 2 + (cells.places[:, 1] - y) ** 2, np.inf)
+    beyond = (squared - squared.min(axis=1, keepdims=True)) / model.cell_size_m**2
+    bell = np.exp(-beyond, out=np.zeros_like(beyond), where=beyond < BELL_REACH**2)
+    own, probabilities, fixes = beliefs.probabilities[rows] * here, beliefs.probabilities.copy(), list(beliefs.fixes)
+    probabilities[rows] = own * (share / own.sum(axis=1, keepdims=True).clip(1e-30)) + bell * (
+        (1 - share) / bell.sum(axis=1, keepdims=True)
+    )
+    # Ranges are finer than the cells, and equipment's cells are coarse. Their mean would only come near the estimate.
+    for row, blend in some.items() if model.hardware else ():
+        fixes[row] = Fix(blend.course.place.real, blend.course.place.imag, 0.0)
+    return replace(beliefs, probabilities=probabilities, fixes=fixes)
+
+
+def _in_steady_zone(
+    filtered: _Filtered, position: Position | None, probabilities: Floats, model: Model, geometry: Geometry
+) -> Followed:
+    track, blend, trust, news, elapsed_s = filtered
     if position is None:
         return Followed(track, None)
-    if time_s < track.time_s:
-        position.zone = zone_of(position, zones)
+    position.zone = zone_of(position, geometry.zones)
+    if elapsed_s < 0:
         return Followed(track, position, late=True)
-
-    checksum, trust, course, facing = _checksum(observations), _trust(beliefs), None, None
-    repeated = checksum == track.checksum
-    if position.x is not None and position.y is not None and position.floor is not None:
-        variance = VARIANCE_PER_SQUARED_RADIUS * max(position.accuracy_m or 0.0, _LEAST_RADIUS_M) ** 2
-        sample = Sample(complex(position.x, position.y), position.floor, variance, trust, repeated)
-        blend, elapsed_s = begin(sample), time_s - track.time_s
-        if track.course:
-            legs, facing = steps_since(imu, elapsed_s, rotation_deg, track.facing)
-            onward = advance(track.course, sample, elapsed_s, legs)
-            if onward.share < 1 and (probabilities := _blended(model, beliefs, onward)) is not None:
-                blend = onward
-                # Ranges are finer than the cells, whose mean would then only come near the filter's estimate.
-                fixes = [fix and Fix(*blend.course.place, 0.0) for fix in beliefs.fixes]
-                blended = replace(beliefs, probabilities=probabilities, fixes=fixes)
-                position = model.positions(blended, top, version)[0] or position
-                position.accuracy_m = round(math.sqrt(blend.course.error / VARIANCE_PER_SQUARED_RADIUS), 2)
-        course = blend.course
-
-    position.zone, margin = zone_of(position, zones), 0.0
-    zone = track.zone or ZoneState(position.zone)
+    if blend:
+        position.accuracy_m = round(math.sqrt(blend.course.error / VARIANCE_PER_SQUARED_RADIUS), 2)
+    zone, margin = track.zone or ZoneState(position.zone), 0.0
     if position.zone != zone.zone:
-        margin = trust * margin_past(zone.zone, position, zones, model.cells, beliefs.probabilities[0])
-    zone = steady_zone(zone, position.zone, margin, 0.0 if repeated else trust)
-    if course or zone.zone:
+        margin = trust * margin_past(zone.zone, position, geometry.zones, model.cells, probabilities)
+    zone = steady_zone(zone, position.zone, margin, trust * news, seldom=elapsed_s > FORGET_AFTER_S)
+    if track.course or zone.zone:
         position.zone = zone.zone
-    return Followed(Track(time_s, checksum, course, zone, facing), position)
-
-
-def _trust(beliefs: Beliefs) -> float:
-    trust, known = beliefs.trust.item(), beliefs.known.item()
-    return trust if known >= ENOUGH_READINGS else min(trust, known / max(beliefs.expected.item(), known))
-
-
-def _blended(model: Model, beliefs: Beliefs, blend: Blend) -> Floats | None:
-    """One row of probabilities. None if the model has no cells on the track's floor."""
-    cells, place = model.cells, blend.predicted
-    squared = np.square(cells.places[:, 0] - place.real) + np.square(cells.places[:, 1] - place.imag)
-    elsewhere = (cells.floor != blend.course.floor) | np.isnan(squared)
-    squared[elsewhere] = np.inf
-    nearest = squared.min()
-    if nearest == np.inf:
-        return None
-    near = np.flatnonzero(squared < nearest + (BELL_REACH * model.cell_size_m) ** 2)
-    bell = np.exp((nearest - squared[near]) / model.cell_size_m**2)
-    probabilities = np.where(elsewhere, 0, beliefs.probabilities)
-    probabilities *= blend.share / probabilities.sum() if blend.share else 0
-    probabilities[0, near] += bell * ((1 - blend.share) / bell.sum())
-    return probabilities
+    return Followed(msgspec.structs.replace(track, zone=zone), position)
 
 
 def _checksum(observations: Sequence[Observation]) -> int:
     checksum = 0
     for observation in observations:
-        checksum = zlib.crc32(msgspec.msgpack.encode((observation.wifi, observation.ble, observation.ranges)), checksum)
+        readings = observation.wifi, observation.ble, observation.ranges
+        checksum = zlib.crc32(msgspec.msgpack.encode(readings), checksum)
         for channel in observation.channels:
             checksum = zlib.crc32(channel.values[:1].tobytes(), checksum)
     return checksum

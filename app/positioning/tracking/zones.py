@@ -19,6 +19,8 @@ CERTAIN_MARGIN, MOST_SCANS = 2.5, 10.0
 WARINESS_STEP, MAX_WARINESS = 0.25, 1.25
 # What is left of that after a scan.
 WARINESS_KEPT = 0.98
+# After minutes of silence a scan counts as this many. A clear one decides alone, but the next must be clearer by this.
+SELDOM_SCANS, SELDOM_WARINESS_STEP = 2.5, 0.5
 # Between named zones, odds of 20 to 1 count as one radius past the edge. Greater odds are seldom earned.
 ODDS_PER_RADIUS, MAX_NAMED_MARGIN = 20.0, 1.4
 
@@ -29,14 +31,18 @@ class ZoneState(Struct, array_like=True, frozen=True, gc=False):
     wariness: float = 0.0  # in radii
 
 
-def steady_zone(state: ZoneState, seen: str | None, margin: float, weight: float) -> ZoneState:
+def steady_zone(state: ZoneState, seen: str | None, margin: float, weight: float, seldom: bool = False) -> ZoneState:
     """`seen` is the latest answer's zone, and `margin` how far past the edge it lay, in radii of its error.
 
-    `weight` is 1 for a new and ordinary scan, and less for one that says less.
+    `weight` is 1 for a new and ordinary scan, and less for one that says less. A device that scans `seldom` has had
+    time to go anywhere, and its next scan is long in coming.
     """
     wariness = state.wariness * WARINESS_KEPT**weight
     if seen == state.zone:
         return ZoneState(seen, 0.0, min(wariness + WARINESS_STEP * bool(state.doubt), MAX_WARINESS))
+    if seldom and margin >= CLEAR_MARGIN + wariness:
+        return ZoneState(seen, 0.0, min(wariness + SELDOM_WARINESS_STEP, MAX_WARINESS))
+    weight *= SELDOM_SCANS if seldom else 1
     further = SCANS_PER_RADIUS * max(margin - CLEAR_MARGIN - wariness, 0)
     doubt = state.doubt + weight + (further if margin >= CERTAIN_MARGIN + wariness else min(further, MOST_SCANS))
     return ZoneState(seen, 0.0, wariness) if doubt >= PATIENCE else ZoneState(state.zone, doubt, wariness)

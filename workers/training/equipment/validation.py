@@ -50,7 +50,7 @@ def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: S
     count, (heard, known, expected) = len(rows), np.ones((3, len(rows)), np.float32)
     probabilities, trust = softmax(scores.logits[rows]), scores.valid[rows].astype(np.float32)
     before = Beliefs(
-        probabilities, heard, known, expected, trust, [False] * count, [radius.base_m] * count, [None] * count
+        probabilities, heard, known, expected, trust, [False] * count, [radius.base_m] * count, *[[None] * count] * 2
     )
     after = hardware.refine(before, [validation.scans[row] for row in rows], radius.gain)
     return errors_of(after, hardware.cells, validation.dataset.survey.take(rows))
