@@ -54,6 +54,8 @@ def _locate_file(client: Client, site: str, file: Path, options: ImportOptions, 
         imported = read_bytes("input", sys.stdin.buffer.read(), options, notes)
     else:
         imported = read_path(file, options, notes)
+    if imported.equipment:
+        raise InvalidInputError(f"{file} lists equipment and no scans: `hereabouts import` stores it")
     for label, answer in located_rows(client, site, notes.rows(imported.items), top):
         _show(msgspec.to_builtins(label) | msgspec.to_builtins(answer))
         count += 1

@@ -38,7 +38,8 @@ def read_equipment(source: Source, options: ImportOptions, notes: Notes) -> Equi
 def is_equipment_array(source: Source) -> bool:
     if first := _FIRST_ITEM.match(source.opening):
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(first[1], type=Equipment) is not None
+            entry = msgspec.json.decode(first[1], type=Equipment)
+            return entry != Equipment(id=entry.id)  # an id alone may be a report's
     return False
 
 

@@ -64,7 +64,7 @@ def test_an_inventory_reads_the_same_however_it_is_saved_and_import_knows_it(con
     [
         ("id,room\nnode,Kitchen\ntv,Lounge", {}, [{"id": "node", "zone": "Kitchen"}, {"id": "tv", "zone": "Lounge"}]),
         (f"MAC,Label\n{A},Kitchen", {}, [{"id": A, "zone": "Kitchen"}]),
-        (f"mac,lat,lon\n{A},52.1,-4.2", {"floor": 3}, [{"id": A, "lat": 52.1, "lon": -4.2, "floor": 3}]),
+        (f"mac,lat,lon\n,-,-\n{A},52.1,-4.2", {"floor": 3}, [{"id": A, "lat": 52.1, "lon": -4.2, "floor": 3}]),
         (f'bssids,x,y\n"{A}, {B}",1,2', {}, [{"id": A, "x": 1, "y": 2}, {"id": B, "x": 1, "y": 2}]),
         (f"mac,x,y,height\n,ft,ft,\n{A},10,0,240 cm", {}, [{"id": A, "x": 3.048, "y": 0, "height_m": 2.4}]),
         (f"Gerät,Raum\n{A},Küche", {"columns": ["zone=Raum"]}, [{"id": A, "zone": "Küche"}]),

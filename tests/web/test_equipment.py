@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.formats.workbooks import xlsx
 from tests.service.test_equipment import LISTED, apart
-from tests.support.building import ACCESS_POINTS, scan
+from tests.support.building import ACCESS_POINTS, miss_m, scan, survey
 from tests.support.servers import eventually
 from tests.web.browser import as_file, on_map, press, surface, visit
 
@@ -50,7 +50,22 @@ def test_an_empty_site_locates_a_scan_with_no_survey(page, sqlite_api):
 
     visit(page, site, "survey")
     expect(page.get_by_text("Nothing on this floor is surveyed").first).to_be_visible()
+    visit(page, site, "calibration")
+    expect(page.get_by_text("It takes located reports")).to_be_visible()
     assert site.count == 0
+
+
+def test_a_misplaced_piece_is_flagged_and_moved_to_where_scans_put_it(page, sqlite_api):
+    site = sqlite_api.site()
+    site.admin("PUT", "equipment", [LISTED[0] | {"x": 40, "y": 30, "name": "<i>Hall"}, *LISTED[1:]])
+    site.report([apart(each) for each in survey()])
+    site.calibrate("auto")
+    visit(page, site, "map")
+    page.get_by_role("link", name="Open equipment").click()
+    expect(page.get_by_role("button", name="<i>Hall Misplaced")).to_be_visible()
+    press(page, "Move <i>Hall there")
+    eventually(lambda: miss_m(listed(site)[A], 0, 0) < 5)
+    expect(page.get_by_role("status")).to_contain_text("The equipment has changed")
 
 
 def test_heard_radios_are_dragged_onto_the_map_and_moved_by_mouse_and_keyboard(page, sqlite_api):

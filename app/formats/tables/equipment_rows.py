@@ -102,7 +102,7 @@ class EquipmentReader:
 
     def _data_rows(self) -> list[Row]:
         """Without the remarks that stand below the table."""
-        rows = list(self._table.rows(self._table.notes, pad=True))
+        rows = [row for row in self._table.rows(self._table.notes, pad=True) if not all(map(values.is_blank, row[1]))]
         if faults := self._table.notes.faults:  # a skipped row would be hardware that goes missing
             raise InvalidInputError(faults[0])
         while len(rows) > 1 and len(texts := list(filter(str.strip, rows[-1][1]))) == 1 and _is_remark(texts[0]):

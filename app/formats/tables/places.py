@@ -147,7 +147,8 @@ class Places:
             if heading.word in ("z", "posz") and not heading.role and len(set(self._table.sampled(heading))) > 1:
                 raise InvalidInputError(
                     f"column {quoted(heading.text)} may be a floor or a height: "
-                    f"give --column floor={heading.name} or --column height={heading.name}"
+                    f"give --column floor={heading.name} or --column ignore={heading.name}, "
+                    f"or for equipment --column height={heading.name}"
                 )
 
     def _tells_zones_apart(self, zone: Heading, role: str) -> bool:

@@ -37,7 +37,8 @@ export function modelDetails(visit, model) {
   ];
 }
 
-function distribution({ held_out: score, candidates: tried }) {
+function distribution({ held_out: score, candidates: tried, method }) {
+  if (!score && method === "equipment") return hint("It takes located reports to measure an error.");
   if (!score) return hint("There were too few visits to hold any out. Report from more places, or on another day.");
   const rates = { "Right floor": score.floor_rate, "Right zone": score.zone_rate };
   const summary = figures({
