@@ -2,7 +2,7 @@
 
 from app.cli.confirming import confirm_if_costly
 from hereabouts import Client
-from hereabouts.cli.output import say
+from hereabouts.cli.output import counted, say
 from hereabouts.errors import InvalidInputError, NotFoundError
 from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteSettings
 
@@ -27,6 +27,8 @@ def prepare_site(
     if frame:
         confirm_if_costly(client.preview_frame(site, frame).warnings, yes)
         client.adopt_frame(site, frame)
+        if frame.equipment:
+            say(f"Site {site} lists the {counted(len(frame.equipment), 'id')} of the export's equipment")
     # Once there are reports or equipment in x and y, a guessed origin would put the two kinds in different frames.
     elif first_fix and existing.origin is None and not (existing.reports or client.equipment(site)):
         client.change_site(site, SiteChanges(origin=GeoOrigin(*first_fix)))

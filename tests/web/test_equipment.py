@@ -65,7 +65,7 @@ def test_a_misplaced_piece_is_flagged_and_moved_to_where_scans_put_it(page, sqli
     expect(page.get_by_role("button", name="<i>Hall Misplaced")).to_be_visible()
     press(page, "Move <i>Hall there")
     eventually(lambda: miss_m(listed(site)[A], 0, 0) < 5)
-    expect(page.get_by_role("status")).to_contain_text("The equipment has changed")
+    expect(page.get_by_text("The equipment has changed")).to_be_visible()
 
 
 def test_heard_radios_are_dragged_onto_the_map_and_moved_by_mouse_and_keyboard(page, sqlite_api):
