@@ -28,3 +28,4 @@ class Beliefs:
     base_m: Sequence[float]  # that of the `Radius`, or less as far as CSI recognises a surveyed spot
     fixes: Sequence[Fix | None]
     excess_db: Sequence[float | None]  # how much louder it is than the equipment's map, once that has learned levels
+    contradicted: Sequence[bool] = ()  # a loud transmitter belongs elsewhere. Empty without a survey to say so.

@@ -1,11 +1,15 @@
 """Whether the building still sounds as the model remembers it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from msgspec.structs import astuple
 
-from app.positioning.model import Beliefs, Model
+from app.positioning.arrays import Floats
+from app.positioning.beliefs import Beliefs
+from app.positioning.cells import Cells
+from app.positioning.model import Model
 from app.positioning.survey import Survey
 from hereabouts.wire.health import Drift, SignalTotals, Signs
 from hereabouts.wire.records import Record
@@ -18,6 +22,10 @@ REMEMBERED_LOCATES = 300
 MAX_EXTRA_UNKNOWN_SHARE = 0.15
 # A phone of another make may hear a quarter less.
 MAX_MISSING_SHARE = 0.35
+# In the public buildings up to 7% of the scans are contradicted. A few say more about one phone than about the site.
+MAX_CONTRADICTED_SHARE, MIN_CONTRADICTED = 0.12, 8
+# A report that claims no worse than this says where its transmitters are heard.
+SHARP_M = 3.0
 # Reports from new places and phones are somewhat harder than held-out ones.
 MAX_ERROR_GROWTH = 1.75
 
@@ -27,6 +35,7 @@ def add_to_totals(totals: SignalTotals, beliefs: Beliefs) -> None:
     totals.heard += float(beliefs.heard.sum())
     totals.known += float(beliefs.known.sum())
     totals.expected += float(beliefs.expected.sum())
+    totals.contradicted += sum(beliefs.contradicted)
 
 
 def faded_sum(old: SignalTotals, new: SignalTotals) -> SignalTotals:
@@ -38,14 +47,28 @@ def signs_in_totals(totals: SignalTotals | None) -> Signs | None:
     if totals is None or totals.scans < MIN_SCANS or not totals.heard or not totals.expected:
         return None
     unknown, missing = 1 - totals.known / totals.heard, max(0, 1 - totals.known / totals.expected)
-    return Signs(scans=round(totals.scans), unknown_share=round(unknown, 3), missing_share=round(missing, 3))
+    return Signs(
+        scans=round(totals.scans),
+        unknown_share=round(unknown, 3),
+        missing_share=round(missing, 3),
+        contradicted_share=round(totals.contradicted / totals.scans, 3),
+    )
 
 
 def signs_in_reports(model: Model, recent: Survey) -> Signs | None:
     if len(recent) < MIN_SCANS:
         return None
-    beliefs, totals = model.beliefs([[recent.observation(row)] for row in range(len(recent))]), SignalTotals()
-    add_to_totals(totals, beliefs)
+    scans = [recent.observation(row) for row in range(len(recent))]
+    beliefs, totals = model.beliefs([[scan] for scan in scans]), SignalTotals()
+    contradicted = list(beliefs.contradicted)
+    # Where most of a scan has moved, the answer follows it, and only the report's own place shows that.
+    for row in np.flatnonzero(recent.placed & ~(recent.accuracy_m > SHARP_M)):
+        if (
+            model.footprint
+            and (cell := _nearest(model.surveyed_cells, recent.places[row], recent.floor[row])) is not None
+        ):
+            contradicted[row] = model.footprint.contradicts(scans[row], cell)
+    add_to_totals(totals, replace(beliefs, contradicted=contradicted))
     signs = signs_in_totals(totals)
     answers = model.positions(beliefs, top=0, version=0)
     places = np.array([(answer.x, answer.y) if answer else (None, None) for answer in answers], float)
@@ -57,6 +80,12 @@ def signs_in_reports(model: Model, recent: Survey) -> Signs | None:
     return signs
 
 
+def _nearest(cells: Cells, place: Floats, floor: int) -> int | None:
+    distances = np.linalg.norm(cells.places - place, axis=1)
+    near = np.flatnonzero((cells.floor == floor) & (distances < SHARP_M))
+    return int(near[distances[near].argmin()]) if len(near) else None
+
+
 def judge(record: Record, cell_size_m: float, reports: Signs | None, locates: Signs | None) -> Drift:
     reasons = []
     for source, signs in (("new reports", reports), ("locates", locates)):
@@ -64,6 +93,8 @@ def judge(record: Record, cell_size_m: float, reports: Signs | None, locates: Si
             reasons.append(f"{signs.unknown_share:.0%} of the readings in {source} are of unknown transmitters")
         if signs and signs.missing_share > MAX_MISSING_SHARE:
             reasons.append(f"{signs.missing_share:.0%} of the usual transmitters are missing from {source}")
+        if signs and signs.contradicted_share > max(MAX_CONTRADICTED_SHARE, MIN_CONTRADICTED / signs.scans):
+            reasons.append(f"in {signs.contradicted_share:.0%} of {source}, a loud transmitter belongs elsewhere")
     usual_m = record.held_out.median_m if record.held_out else None
     error_m = reports.error_m if reports else None
     if usual_m is not None and error_m is not None and error_m > MAX_ERROR_GROWTH * max(usual_m, cell_size_m):

@@ -1,21 +1,20 @@
-"""Noticing a scan from beyond the surveyed ground, which every method would put at its edge with confidence."""
+"""Noticing a scan that does not fit the surveyed ground, which every method would still answer with confidence."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from itertools import repeat
 from math import inf
 from operator import gt
 
-import numpy as np
-
-from app.positioning.arrays import Floats
+from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.levels import LevelEncoder
-from app.positioning.methods.linear import Linear
+from app.positioning.methods.shortlist import Shortlist
 from app.positioning.observation import Observation
 
 # Either sign alone is common: another phone hears louder, and a scan with readings missing resembles nothing.
 LOUDER_DB = 6.0
-LEAST_COSINE = 0.7
+LEAST_COSINE = 0.75
 # All that is known of such a scan is that it hears the site, and Wi-Fi carries about this far indoors.
 OUTSIDE_RADIUS_M = 50.0
 
@@ -24,7 +23,8 @@ OUTSIDE_RADIUS_M = 50.0
 class Footprint:
     encoder: LevelEncoder
     loudest_dbm: Floats  # for each transmitter, in the located reports
-    spots: Linear  # their cosines with a scan's squared levels, times the root of its length
+    spots: Shortlist
+    loud: Ints  # cells × transmitters, as packed bits: around there it has been among the loudest of a report
 
     def excludes(self, scan: Observation) -> bool:
         """It hears a transmitter louder than any report did, and is like no surveyed spot."""
@@ -33,8 +33,16 @@ class Footprint:
         louder = louder or any(map(gt, scan.ble.values(), map(ble.get, scan.ble, repeat(inf))))
         if scan.channels or not louder:
             return False
-        values = self.encoder.encode([scan]).values
-        return bool(self.spots.scores(values).max() < LEAST_COSINE * np.sqrt(np.linalg.norm(values * values)))
+        # Squared, since faint readings are much the same on both sides of the edge.
+        return bool(self.spots.best_cosines(self.encoder.encode([scan]).values ** 2)[0] < LEAST_COSINE)
+
+    def contradicts(self, scan: Observation, cell: int) -> bool:
+        """One of its two loudest transmitters belongs elsewhere, as when access points have changed places."""
+        levels, columns = (scan.wifi, self.encoder.columns.wifi) if scan.wifi else (scan.ble, self.encoder.columns.ble)
+        for address in () if scan.channels else nlargest(2, levels, key=levels.__getitem__):
+            if (column := columns.get(address)) is not None and not self.loud.item(cell, column // 8) >> column % 8 & 1:
+                return True
+        return False
 
     @cached_property
     def _limits(self) -> tuple[dict[str, float], dict[str, float]]:

@@ -103,13 +103,15 @@ class Model:
             )
             scores = np.where(merged.valid[:, None], (scores + merged.logits) / 2, scores) * counts**BURST_EXPONENT
         # In plain Python, because one scan is the common case and NumPy takes a microsecond a call.
-        matches = list(map(self._match, bursts, self.expected[scores.argmax(axis=1)].tolist(), valid.tolist()))
+        likeliest = scores.argmax(axis=1)
+        matches = list(map(self._match, bursts, self.expected[likeliest].tolist(), valid.tolist()))
         heard, known, expected, trust = np.array(matches, np.float32).T
         if min(match[-1] for match in matches) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
         probabilities, outside = softmax(scores), list(map(self._is_outside, bursts))
         base_m, nothing = self._bases_m(encoded, bursts, probabilities), [None] * len(bursts)
-        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing)
+        contradicted = list(map(self._is_contradicted, bursts, likeliest.tolist()))
+        return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing, contradicted)
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
@@ -195,6 +197,9 @@ class Model:
     def _is_outside(self, burst: Sequence[Observation]) -> bool:
         return self.footprint is not None and 2 * sum(map(self.footprint.excludes, burst)) > len(burst)
 
+    def _is_contradicted(self, burst: Sequence[Observation], cell: int) -> bool:
+        return self.footprint is not None and self.footprint.contradicts(burst[-1], cell)
+
     def _sounds_as_before(self, scan: Observation) -> bool:
         only_before, only_now = self._differences
         if not only_before:  # transmitters have only been added
@@ -207,6 +212,8 @@ class Model:
         usual = 0.0
         for scan in burst:
             in_scan, in_map = self.hearing(scan)
+            if scan.ble and in_map:  # unknown Bluetooth addresses are mostly the random ones of passing phones
+                in_scan -= len(scan.ble) - self._known.count_in(Observation(ble=scan.ble))
             heard, known = heard + in_scan, known + in_map
             # A CSI receiver listens to only a few of the transmitters in range.
             usual += max(0 if scan.channels else expected, in_scan * self.known_share)

@@ -35,6 +35,7 @@ from app.positioning.methods.neighbours import Neighbours
 from app.positioning.methods.network import Network
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.methods.projection import Projection
+from app.positioning.methods.shortlist import Shortlist
 from app.positioning.model import Model, Radius
 from app.positioning.observation import Observation, TransmitterId
 from hereabouts.errors import ConflictError
@@ -103,12 +104,12 @@ _FORMS = {
         widths_m="widths_m",
         priors="priors",
     ),
-    "footprint": _form(Footprint, encoder="encoder", loudest_dbm="loudest_dbm", spots="spots"),
+    "footprint": _form(Footprint, encoder="encoder", loudest_dbm="loudest_dbm", spots="spots", loud="loud"),
     "cells": _form(Cells, places="places", floor="floor", zone="zone"),
     "radius": _form(Radius, base_m="base_m", gain="gain", reach_m="reach_m"),
     "expert": _form(Expert, name="name", pipelines="pipelines", sharpness="sharpness", weight="weight"),
     "pipeline": _form(Pipeline, encoder="encoder", classifier="classifier"),
-    "levels": _form(LevelEncoder, transmitters="transmitters"),
+    "levels": _form(LevelEncoder, transmitters="transmitters", silence_dbm="silence_dbm"),
     "neighbours": _form(
         Neighbours,
         references="references",
@@ -122,15 +123,17 @@ _FORMS = {
         Matching,
         shortlist="shortlist",
         bands="bands",
-        columns="columns",
-        rates="rates",
+        moments="moments",
         levels="levels",
-        scans="scans",
+        starts="starts",
+        slots="slots",
+        totals="totals",
         priors="priors",
         cells="cells",
         shares="shares",
         cell_count="cell_count",
     ),
+    "shortlist": _form(Shortlist, weights="weights", projection="projection", spots="spots"),
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),
     "network": _form(Network, onnx="onnx"),
     "projection": _form(Projection, centre="centre", matrix="matrix", classifier="classifier"),

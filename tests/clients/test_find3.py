@@ -9,6 +9,7 @@ from websockets.sync.client import connect
 from app.formats.importing import read_bytes
 from app.formats.options import ImportOptions
 from tests.clients.messages import ROOMS, Find3, anonymous, find3_scan
+from tests.methods.venue import VENUE
 from tests.support.api import ADMIN_KEY
 
 T = 1_700_000_000_123
@@ -44,6 +45,24 @@ def test_learned_rooms_are_named_best_first(phone):
 def test_a_scan_that_matches_nothing_is_unknown(phone, sensors):
     analysis = phone.post("/classify", {"f": "home", "d": "pixel", "s": sensors})["analysis"]
     assert analysis == {"guesses": [{"location": "?", "probability": 1}], "is_unknown": True}
+
+
+def test_a_room_that_was_never_learned_is_none_of_these(api):
+    site, rng = api.site(), np.random.default_rng(0)
+    phone = Find3(api, site.key("reporter"))
+
+    def in_long_flat(x, **fields):
+        heard = VENUE.scan(x, rng.uniform(4, 12), 0, rng).wifi
+        return {"f": "home", "d": "pixel", "s": {"wifi": heard}} | fields
+
+    for number in range(40):
+        room, x = [("kitchen", 2), ("hall", 12)][number % 2]
+        assert phone.post("/data", in_long_flat(x + rng.uniform(0, 5), l=room, t=T + number * 900_000))["success"]
+    site.calibrate("auto")
+    assert phone.post("/classify", in_long_flat(14))["analysis"]["guesses"][0]["location"] == "hall"
+    beyond = in_long_flat(38)
+    assert len(beyond["s"]["wifi"].keys() & in_long_flat(17)["s"]["wifi"].keys()) > 3
+    assert phone.post("/classify", beyond)["analysis"]["is_unknown"]
 
 
 def test_drawn_zones_are_rooms_too(api):

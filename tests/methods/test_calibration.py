@@ -8,7 +8,7 @@ from app.positioning.model_file import dump_model
 from app.positioning.observation import Observation
 from app.positioning.survey import NONE, Entry, Survey
 from hereabouts.errors import ConflictError
-from tests.methods.venue import CELL_M, VENUE, answers, calibrated, errors, unlabelled
+from tests.methods.venue import CELL_M, VENUE, answers, calibrated, errors, inside_radius, unlabelled
 from workers.training.prepare import preparation, weights
 from workers.training.prepare.visits import find_visits
 from workers.training.registry import RECIPES
@@ -42,10 +42,6 @@ def refusal(result, method="auto", rolled_back=False):
     return objection(method, result.comparison, rolled_back, chosen_meanwhile=False)
 
 
-def inside_radius(model, entries):
-    return np.mean(errors(model, entries) <= [answer.accuracy_m for answer in answers(model, entries)])
-
-
 @pytest.fixture(scope="module")
 def active():
     return calibrated(SURVEY).model
@@ -59,7 +55,7 @@ def active():
         (SURVEY[:1], "one other"),
         (stops([(5, 5, 0)], 50), "one other"),
         (in_rooms()[:4], "one other"),
-        ([entry._replace(observation=Observation({})) for entry in SURVEY], "signal strengths or CSI"),
+        ([entry._replace(observation=Observation({})) for entry in SURVEY], "signal strengths, CSI or ranges"),
     ],
 )
 def test_too_little_to_learn_from_says_what_to_do(entries, cure):
@@ -70,12 +66,13 @@ def test_too_little_to_learn_from_says_what_to_do(entries, cure):
 def test_auto_records_every_candidate_and_is_as_good_as_it_says():
     result = calibrated(SURVEY, "auto")
     scores = {candidate.name: candidate.score.mean_m for candidate in result.record.candidates if candidate.score}
-    assert {"knn", "mkmmd"} <= set(scores)
+    assert {"match", "knn"} <= set(scores)
+    assert {candidate.name for candidate in result.record.candidates} == {*scores, "mkmmd"}
     assert sum(candidate.weight for candidate in result.record.candidates) == pytest.approx(1, abs=0.01)
     assert result.record.held_out.mean_m <= 1.02 * min(scores.values())
     assert errors(result.model, ASKED).mean() == pytest.approx(result.record.held_out.mean_m, rel=0.2)
     # A first survey's radius allows for other days and phones, which these scans do not have.
-    assert 0.68 < inside_radius(result.model, ASKED) < 0.92
+    assert 0.6 < inside_radius(result.model, ASKED) < 0.82
 
 
 def test_the_radius_holds_between_the_points_of_a_sparse_survey():
@@ -153,7 +150,7 @@ def test_candidates_that_tie_share_the_blend():
 
 def test_candidates_beyond_the_time_budget_are_skipped_and_say_so(monkeypatch):
     monkeypatch.setattr(model_selection, "BUDGET_S", -1000)
-    first, *others = calibrated(SURVEY, "auto").record.candidates
+    first, *others = calibrated(SURVEY, "auto", recipes=[r for r in RECIPES if not r.hurried]).record.candidates
     assert first.weight == 1
     assert {other.note for other in others} == {"skipped: the time budget was spent"}
 

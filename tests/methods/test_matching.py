@@ -3,22 +3,20 @@
 import numpy as np
 import pytest
 
+from app.positioning.geometry import Geometry
 from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Observation
-from tests.methods.venue import VENUE, answers, calibrated, errors
-from workers.training.registry import RECIPES
+from app.positioning.survey import Survey
+from tests.methods.venue import CELL_M, DAY_S, VENUE, answers, calibrated, errors, hearing_also, matched
+from workers.training.methods.knn import votes
+from workers.training.prepare.preparation import prepare
 
-MATCH = [recipe for recipe in RECIPES if recipe.name == "match"]
 SURVEY, LATER = VENUE.reports(300), VENUE.reports(200, seed=1)
-
-
-def matched(entries):
-    return calibrated(entries, "auto", recipes=MATCH).model
 
 
 @pytest.fixture(scope="module")
 def model():
-    return matched(SURVEY)
+    return matched(SURVEY).model
 
 
 def east_of(x_m, entries):
@@ -28,7 +26,7 @@ def east_of(x_m, entries):
 def test_it_beats_nearest_neighbours_and_its_radius_holds_most_errors(model):
     own = errors(model, LATER)
     assert own.mean() < 0.9 * errors(calibrated(SURVEY).model, LATER).mean()
-    assert 0.55 < np.mean(own <= [answer.accuracy_m for answer in answers(model, LATER)]) < 0.9
+    assert 0.55 < np.mean(own <= [answer.accuracy_m for answer in answers(model, LATER)]) < 0.82
 
 
 @pytest.mark.parametrize("gain_db", [-6, 6])
@@ -45,7 +43,7 @@ def test_a_scan_gets_the_same_answer_alone_in_a_batch_and_from_the_stored_model(
         assert (alone.x, alone.y, alone.floor) == pytest.approx((together.x, together.y, together.floor), abs=0.01)
 
 
-@pytest.mark.parametrize("learn", [matched, lambda entries: calibrated(entries, "knn").model])
+@pytest.mark.parametrize("learn", [matched, calibrated])
 def test_a_radio_without_wifi_is_not_drawn_to_where_wifi_is_faint(learn):
     def with_beacons(entry, wifi):
         levels = entry.observation.wifi
@@ -54,13 +52,51 @@ def test_a_radio_without_wifi_is_not_drawn_to_where_wifi_is_faint(learn):
         return entry._replace(observation=Observation(others, ble=beacons))
 
     tags = [with_beacons(entry, wifi=False) for entry in LATER]
-    mixed, own = (learn([with_beacons(entry, wifi) for entry in SURVEY]) for wifi in (True, False))
+    mixed, own = (learn([with_beacons(entry, wifi) for entry in SURVEY]).model for wifi in (True, False))
     assert errors(mixed, tags).mean() < 1.15 * errors(own, tags).mean()
 
 
-def test_it_leads_a_first_survey():
-    record = calibrated(SURVEY, "auto").record
-    assert next(each.weight for each in record.candidates if each.name == "match") >= 0.7
+def test_it_serves_a_first_survey_alone_and_the_network_is_tried_once_places_are_revisited():
+    def network(record):
+        return next(each for each in record.candidates if each.name == "mkmmd")
+
+    first = calibrated(SURVEY, "auto").record
+    assert (first.method, network(first).score) == ("match", None)
+    assert "three visits" in network(first).note
+    rng = np.random.default_rng(0)
+    rounds = [
+        entry._replace(observation=VENUE.scan(entry.x, entry.y, entry.floor, rng), time_s=entry.time_s + day * DAY_S)
+        for day in range(3)
+        for entry in SURVEY[:40]
+    ]
+    assert network(calibrated(rounds, "auto").record).score
+
+
+def test_the_many_addresses_of_one_radio_share_one_say(model):
+    def with_copies(entries):
+        return [
+            hearing_also(e, **{f"copy{n}": e.observation.wifi["ap4"] for n in range(12) if "ap4" in e.observation.wifi})
+            for e in entries
+        ]
+
+    assert errors(matched(with_copies(SURVEY)).model, with_copies(LATER)).mean() < 1.02 * errors(model, LATER).mean()
+
+
+def test_a_site_that_hears_far_below_the_usual_silence_loses_nothing(model):
+    def fainter(entries):
+        return [
+            e._replace(observation=Observation(ble={name: dbm - 20 for name, dbm in e.observation.wifi.items()}))
+            for e in entries
+        ]
+
+    assert errors(matched(fainter(SURVEY)).model, fainter(LATER)).mean() < 1.1 * errors(model, LATER).mean()
+
+
+def test_a_vote_is_centred_on_the_place_of_its_scan():
+    dataset = prepare(Survey.of(SURVEY), Geometry(CELL_M), None).dataset
+    cells, shares = votes(dataset, dataset.cell, dataset.survey.places)
+    centres = (dataset.cells.places[cells] * shares[..., None]).sum(axis=1)
+    assert np.linalg.norm(centres - dataset.survey.places, axis=1).mean() < 0.1 * CELL_M
 
 
 @pytest.mark.parametrize("method", ["auto", "knn"])
@@ -75,7 +111,7 @@ def test_a_site_of_named_rooms_says_none_of_these():
     def named(entry):
         return entry._replace(x=None, y=None, floor=0, zone=f"room {entry.floor}.{entry.x // 10:.0f}")
 
-    rooms = matched([named(entry) for entry in VENUE.reports(200, east_m=20)])
+    rooms = matched([named(entry) for entry in VENUE.reports(200, east_m=20)]).model
     within, beyond = [entry for entry in LATER if entry.x < 20], east_of(32, LATER)
     right = [answer.zone == named(entry).zone for entry, answer in zip(within, answers(rooms, within), strict=True)]
     assert np.mean(right) > 0.85

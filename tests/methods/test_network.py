@@ -58,5 +58,6 @@ def test_made_up_scans_lie_between_their_parents_and_never_between_floors_or_bui
 
     assert all(len(set(cells.floor[row[shares > 0]])) == 1 for row, shares in zip(*targets, strict=True))
     in_annex = np.array([name.startswith("new-") for _, name in encoder.transmitters])
-    assert not (values[:, in_annex].any(axis=1) & values[:, ~in_annex].any(axis=1)).any()
+    foreign = np.minimum(*(np.count_nonzero(values[:, side], axis=1) for side in (in_annex, ~in_annex)))
+    assert foreign.max() == 1  # a few scans get one intruder on purpose
     assert np.mean(cells.places[targets.cells[:, 0], 0] % 8 > 1) > 0.3

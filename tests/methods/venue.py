@@ -8,6 +8,7 @@ from app.positioning.geometry import Geometry
 from app.positioning.observation import Channel, Observation
 from app.positioning.survey import Entry, Survey
 from workers.training.calibration import calibrate
+from workers.training.registry import RECIPES
 
 DAY_S = 86_400
 CELL_M = 2.0
@@ -65,6 +66,10 @@ def calibrated(entries, method="knn", active=None, cell_size_m=CELL_M, **options
     return calibrate(Survey.of(entries), Geometry(cell_size_m), method, active, lambda *_: None, **options)
 
 
+def matched(entries, active=None, **options):
+    return calibrated(entries, "auto", active, recipes=[each for each in RECIPES if each.name == "match"], **options)
+
+
 def answers(model, entries, top=5):
     return model.positions(model.beliefs([[entry.observation] for entry in entries]), top, 1)
 
@@ -72,6 +77,10 @@ def answers(model, entries, top=5):
 def errors(model, entries):
     pairs = zip(answers(model, entries), entries, strict=True)
     return np.array([np.hypot(a.x - entry.x, a.y - entry.y) if a else WIDTH_M for a, entry in pairs])
+
+
+def inside_radius(model, entries):
+    return np.mean(errors(model, entries) <= [answer.accuracy_m for answer in answers(model, entries)])
 
 
 def as_beacons(entries):

@@ -19,24 +19,25 @@ SPAN_DB = 33.0
 LEAST_DB = 1.0
 
 
-def loudness(dbm: Floats) -> Floats:
-    return np.asarray(np.maximum(dbm - SILENCE_DBM, LEAST_DB) / SPAN_DB)
+def loudness(dbm: Floats, silence_dbm: float = SILENCE_DBM) -> Floats:
+    return np.asarray(np.maximum(dbm - silence_dbm, LEAST_DB) / SPAN_DB)
 
 
 @dataclass(frozen=True, eq=False)
 class LevelEncoder:
     transmitters: tuple[TransmitterId, ...]
+    silence_dbm: float = SILENCE_DBM
 
     @cached_property
-    def _columns(self) -> TransmitterColumns:
+    def columns(self) -> TransmitterColumns:
         return TransmitterColumns(self.transmitters)
 
     def encode(self, scans: Sequence[Observation]) -> Features:
         counts = [len(scan.wifi) + len(scan.ble) for scan in scans]
-        total, unknown = sum(counts), self._columns.unknown
-        columns = np.fromiter(chain.from_iterable(map(self._columns.of, scans)), np.intp, total)
+        total, unknown = sum(counts), self.columns.unknown
+        columns = np.fromiter(chain.from_iterable(map(self.columns.of, scans)), np.intp, total)
         dbm = np.fromiter(chain.from_iterable(map(Observation.dbm, scans)), np.float32, total)
         padded = np.zeros((len(scans), unknown + 1), np.float32)
-        padded[np.arange(len(scans)).repeat(counts), columns] = loudness(dbm)
+        padded[np.arange(len(scans)).repeat(counts), columns] = loudness(dbm, self.silence_dbm)
         values = np.ascontiguousarray(padded[:, :unknown])
         return Features(values, np.vecdot(values, values) > 0)

@@ -28,7 +28,8 @@ class Neighbours:
 
     @cached_property
     def _squared_by_band(self) -> Floats:
-        return self._squared_lengths[None] if self.bands is None else (self.references**2 @ self.bands).T
+        assert self.bands is not None
+        return (self.references**2 @ self.bands).T
 
     def scores(self, values: Floats) -> Floats:
         scans = np.arange(len(values))[:, None]

@@ -15,6 +15,7 @@ class SignalTotals(Struct):
     heard: float = 0.0
     known: float = 0.0
     expected: float = 0.0
+    contradicted: float = 0.0
 
 
 class Signs(Struct, kw_only=True):
@@ -24,6 +25,9 @@ class Signs(Struct, kw_only=True):
     unknown_share: Annotated[float, Meta(description="Of the readings, how many the model does not know.")]
     missing_share: Annotated[float, Meta(description="Of the readings that it expects, how many are not there.")]
     error_m: Annotated[float | None, Meta(description="The median error on reports that it has not seen.")] = None
+    contradicted_share: Annotated[
+        float, Meta(description="Of the scans, how many hear a transmitter loudly that belongs elsewhere.")
+    ] = 0.0
 
 
 class Drift(Struct, kw_only=True):

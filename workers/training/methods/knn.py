@@ -16,6 +16,8 @@ MAX_REFERENCE_VALUES = 4_000_000
 # Votes stay close to their own cell: the neighbours already spread them.
 VOTE_BLUR_CELLS = 0.5
 VOTE_CELLS = 4
+# Steps, and their size, in which a vote is centred on its place.
+TILTS, TILT_GAIN = 5, 2.0
 
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Neighbours:
@@ -54,5 +56,12 @@ def votes(dataset: Dataset, cell: Ints, places: Floats) -> Targets:
     """How a reference at each of these places splits its vote."""
     targets = Spreading(dataset.cells).of(cell, places, VOTE_BLUR_CELLS * dataset.cell_size_m)
     largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
-    cells, shares = (np.take_along_axis(part, largest, axis=1) for part in targets)
-    return Targets(cells.astype(np.int32), (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32))
+    cells, shares = np.take_along_axis(targets.cells, largest, 1), np.take_along_axis(targets.shares, largest, 1)
+    shares /= shares.sum(axis=1, keepdims=True)
+    # The cells lie unevenly around a place, so the shares are tilted until their mean is near the place itself.
+    offsets = np.nan_to_num(dataset.cells.places[cells] - places[:, None]) / dataset.cell_size_m
+    for _ in range(TILTS):
+        missed = shares[:, None] @ offsets
+        shares *= np.exp(-TILT_GAIN * np.vecdot(offsets, missed))
+        shares /= shares.sum(axis=1, keepdims=True)
+    return Targets(cells.astype(np.int32), shares.astype(np.float32))

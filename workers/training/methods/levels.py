@@ -6,16 +6,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.methods.levels import LevelEncoder, loudness
+from app.positioning.methods.levels import LEAST_DB, SILENCE_DBM, LevelEncoder, loudness
 from app.positioning.sparse import heard, row_numbers, with_data
 from workers.training.dataset import Dataset, TrainingSet
 
 # A transmitter that was heard fewer times than this would mostly be learned by heart.
 MIN_HEARINGS = 5
+# Bluetooth is heard far below the usual silence, which gives way so that only this share of the readings is cut off.
+FAINTEST_SHARE = 0.01
 # In training each reading is shaken by so much, each scan by a phone's gain, and up to a share of readings is lost.
 NOISE_DB = 3.0
 GAIN_DB = 2.5
 MAX_DROPPED_SHARE = 0.3
+# And this share of the scans gets the loudest reading of another, as if that transmitter had been moved.
+INTRUDED_SHARE = 0.08
 # A scan still looks alike within this share of the site's resolution.
 BLUR = 0.6
 BLUR_CELLS_RANGE = (0.5, 1.8)
@@ -29,25 +33,29 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
     dataset = dataset.take(np.diff(dataset.survey.levels[:, columns].indptr) > 0)
     levels, measured = dataset.survey.levels[:, columns], dataset.measured[:, old_columns]
 
-    encoder = LevelEncoder(tuple(dataset.survey.transmitters[column] for column in columns))
+    silence_dbm = min(SILENCE_DBM, float(np.quantile(levels.data, FAINTEST_SHARE)) - LEAST_DB)
+    encoder = LevelEncoder(tuple(dataset.survey.transmitters[column] for column in columns), silence_dbm)
+    crossed = partial(_crossed, levels, silence_dbm)
     names = [each.technology + dataset.survey.bands.get(each, "") for each in encoder.transmitters]
     band = np.unique(names, return_inverse=True)[1]
     return [
         TrainingSet(
             encoder,
             dataset,
-            features=partial(_dense, levels),
-            original=partial(_dense, measured),
-            noisy=lambda rows, rng: _crossed(levels, rows, rows, np.zeros(len(rows)), rng),
+            features=partial(_dense, levels, silence_dbm),
+            original=partial(_dense, measured, silence_dbm),
+            noisy=lambda rows, rng: crossed(rows, rows, np.zeros(len(rows)), rng),
             blur_cells=float(np.clip(BLUR * dataset.resolution_m / dataset.cell_size_m, *BLUR_CELLS_RANGE)),
             bands=np.eye(band.max() + 1, dtype=np.float32)[band],
             filled=dataset.renewed[columns],
-            crossed=partial(_crossed, levels),
+            crossed=crossed,
         )
     ]
 
 
-def _crossed(levels: csr_array, rows: Ints, others: Ints, shares: Floats, rng: np.random.Generator) -> Floats:
+def _crossed(
+    levels: csr_array, silence_dbm: float, rows: Ints, others: Ints, shares: Floats, rng: np.random.Generator
+) -> Floats:
     """Takes each transmitter from the other scan with a chance of `shares`, then adds noise, gain and dropouts."""
     count, width = len(rows), levels.shape[1]
     # Both scans must toss the same coin for a transmitter. Each pair reads one long row of tosses at its own offset.
@@ -61,7 +69,10 @@ def _crossed(levels: csr_array, rows: Ints, others: Ints, shares: Floats, rng: n
         taken = taken[rng.random(len(taken), np.float32) >= dropped[scan[taken]]]
         scan = scan[taken]
         dbm = source.data[taken] + gain_db[scan] + NOISE_DB * rng.standard_normal(len(taken), np.float32)
-        values[scan, source.indices[taken]] = loudness(dbm)
+        values[scan, source.indices[taken]] = loudness(dbm, silence_dbm)
+    intruded = np.flatnonzero(rng.random(count) < INTRUDED_SHARE)
+    donors = values[rng.integers(count, size=len(intruded))]
+    values[intruded, donors.argmax(axis=1)] = donors.max(axis=1)
     return values
 
 
@@ -72,9 +83,11 @@ def _telling(dataset: Dataset, levels: csr_array, among: Bools) -> Ints:
     gather = csr_array((np.ones(len(rows), np.float32), (cell, rows)), shape=(len(dataset.cells), len(dataset)))
     hearings = gather @ heard(levels)
     total, chances = hearings.sum(axis=0), np.bincount(cell, minlength=len(dataset.cells)) @ heard(hearings)
-    return np.flatnonzero((total >= MIN_HEARINGS) | (total > chances / 2))
+    # A Bluetooth address that was heard once is a passing phone's.
+    random = np.array([each.technology == "ble" for each in dataset.survey.transmitters], bool) & (total < 2)
+    return np.flatnonzero((total >= MIN_HEARINGS) | ((total > chances / 2) & ~random))
 
 
-def _dense(levels: csr_array, rows: Ints) -> Floats:
+def _dense(levels: csr_array, silence_dbm: float, rows: Ints) -> Floats:
     some = levels[rows]
-    return with_data(some, loudness(some.data)).toarray()
+    return with_data(some, loudness(some.data, silence_dbm)).toarray()

@@ -164,7 +164,9 @@ def _common(survey: Survey) -> tuple[Survey, float]:
     hearings = report_weights(survey) @ heard(survey.levels)
     columns = np.sort(np.argsort(-hearings, kind="stable")[:MAX_TRANSMITTERS])
     names = tuple(survey.transmitters[column] for column in columns)
-    share = float(hearings[columns].sum() / hearings.sum())
+    wifi = np.array([each.technology == "wifi" for each in survey.transmitters])
+    # Unknown Bluetooth addresses are never counted against a scan.
+    share = float(hearings[columns].sum() / (hearings[columns].sum() + np.delete(hearings * wifi, columns).sum()))
     return replace(survey, transmitters=names, levels=survey.levels[:, columns]), share
 
 

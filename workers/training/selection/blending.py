@@ -86,9 +86,9 @@ def mix(
     experts: Sequence[Expert],
     scores: Sequence[Scores],
     favourite: int | None,
-    favourite_share: float = FAVOURITE_SHARE,
+    alone: bool = False,
 ) -> dict[int, float]:
-    """Weights by the experts' numbers: the best one, joined by others for as long as one brings a clear gain."""
+    """Weights by the experts' numbers: the best one, which others join for a clear gain unless it is to be `alone`."""
     weight, unit_m = validation.dataset.weight, validation.unit_m(scores)
 
     def losses(shares: dict[int, float]) -> Floats:
@@ -106,9 +106,9 @@ def mix(
         )
         if excess <= FAVOURITE_ERRORS * standard_error:
             shares, current = {favourite: 1.0}, own
-    while others := [number for number in range(len(experts)) if number not in shares]:
+    while not alone and (others := [number for number in range(len(experts)) if number not in shares]):
         options = [{n: w * (1 - s) for n, w in shares.items()} | {other: s} for other in others for s in SHARES]
-        options = [option for option in options if favourite not in shares or option[favourite] >= favourite_share]
+        options = [option for option in options if favourite not in shares or option[favourite] >= FAVOURITE_SHARE]
         if not options:
             break
         wider, better = best_of(options)

@@ -8,7 +8,7 @@ import numpy as np
 from app.positioning.arrays import Bools, Ints
 from app.positioning.survey import NONE
 from workers.training.dataset import SEED, Dataset
-from workers.training.gridding import numbered
+from workers.training.gridding import numbered, square_numbers
 
 # Of the visits, in each fold. More of the new ones, because they are few and say most about tomorrow.
 OLD_SHARE, NEW_SHARE = 0.12, 0.25
@@ -25,6 +25,10 @@ FEW_PLACES = 100
 MAX_FOLDS = 5
 MAX_REPORTS_IN_FOLDS = 20_000
 MAX_REPORTS = 3_000
+# What one source measures next within a stride shares most of its error, so such reports are held out in blocks.
+STRIDE_M, BLOCK_M = 1.1, 5.0
+# A scan in which under this share of the readings has changed is the one before, in part refreshed.
+REPEATED_BELOW = 0.5
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -35,7 +39,8 @@ class Split(NamedTuple):
 
 def hold_out(dataset: Dataset) -> Split:
     """Whole visits and whole places. With too few of them, nothing is held out."""
-    rng, labelled, visit = np.random.default_rng(SEED), dataset.labelled, dataset.visit
+    rng, labelled = np.random.default_rng(SEED), dataset.labelled
+    visit = dataset.visit if dataset.revisited else _blocks(dataset)
     stays = numbered(np.column_stack([visit, dataset.cell])[labelled])[0]
     stops = dataset.survey.placed & (np.bincount(stays[:, 0], minlength=visit.max() + 1) == 1)[visit]
     reports, visits, places = (
@@ -71,3 +76,22 @@ def hold_out(dataset: Dataset) -> Split:
     if len(np.unique(visit[fold != NONE])) < MIN_VISITS:
         fold[:] = NONE
     return Split(fold, unmapped & (fold != NONE))
+
+
+def _blocks(dataset: Dataset) -> Ints:
+    """The visits, joined by squares where they follow each other within a stride or repeat a scan that a phone kept.
+
+    A table without times has no runs, although it may have been measured in one go. CSI differs within a stride.
+    """
+    survey, order = dataset.survey, np.argsort(dataset.survey.source, kind="stable")
+    before, after = dataset.measured[order[:-1]], dataset.measured[order[1:]]
+    repeated = np.diff((before - after).indptr) < REPEATED_BELOW * np.diff(after.indptr)
+    follows = np.zeros(len(dataset), bool)
+    follows[order[1:]] = repeated | (np.linalg.norm(np.diff(survey.places[order], axis=0), axis=1) <= STRIDE_M)
+    follows &= survey.placed & np.array([not channels for channels in survey.channels])
+    _, first, visit = np.unique(dataset.visit, return_index=True, return_inverse=True)
+    # A visit goes where its first report does.
+    close = follows[first][visit]
+    block = np.where(close, dataset.visit.max() + 1 + square_numbers(survey, BLOCK_M)[first][visit], dataset.visit)
+    # A small room has too few to judge by.
+    return block if len(np.unique(block[dataset.labelled])) >= ENOUGH_VISITS else dataset.visit

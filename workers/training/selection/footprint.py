@@ -1,27 +1,62 @@
 """What the surveyed ground sounds like."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
+from app.positioning.arrays import Ints
 from app.positioning.footprint import Footprint
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.matching import Matching
-from app.positioning.methods.parts import Expert
+from app.positioning.methods.parts import Expert, FeatureEncoder
+from app.positioning.methods.shortlist import Shortlist
+from app.positioning.sparse import masked, row_numbers
 from workers.training.dataset import Dataset
-from workers.training.methods import matching
+from workers.training.gridding import stacked
 from workers.training.methods.levels import level_sets
+from workers.training.methods.spot_maps import SpotMaps
+
+# A transmitter may be loud wherever a report this near had it among so many loudest, or within so much of the first.
+AROUND_M, LOUD_COUNT, LOUD_DB = 6.0, 5, 12.0
 
 
 def footprint_of(dataset: Dataset, experts: Sequence[Expert]) -> Footprint | None:
-    """It shares its spots with `match`, if that is among the `experts`."""
-    training = next(iter(level_sets(dataset)), None)
-    if training is None or not isinstance(encoder := training.encoder, LevelEncoder):
+    encoder, shortlist = next(_shortlists(dataset, experts), (None, None))
+    if not isinstance(encoder, LevelEncoder) or shortlist is None:
         return None
-    fitted = (each.classifier for expert in experts for each in expert.pipelines)
-    spots = next((each for each in fitted if isinstance(each, Matching)), None) or matching.fit(training, None)
-    levels = dataset.survey.levels[np.flatnonzero(dataset.labelled)]
+    numbers = {name: column for column, name in enumerate(dataset.survey.transmitters)}
+    levels = dataset.survey.levels[np.flatnonzero(dataset.labelled)][
+        :, [numbers[each] for each in encoder.transmitters]
+    ]
     loudest = np.full(levels.shape[1], -np.inf, np.float32)
     np.maximum.at(loudest, levels.indices, levels.data)
-    by_name = dict(zip(dataset.survey.transmitters, loudest, strict=True))
-    return Footprint(encoder, np.array([by_name[name] for name in encoder.transmitters]), spots.shortlist)
+    return Footprint(encoder, loudest, shortlist, _loud_around(dataset, encoder, levels))
+
+
+def _loud_around(dataset: Dataset, encoder: LevelEncoder, levels: csr_array) -> Ints:
+    """`levels` are those of the located reports. Wi-Fi and Bluetooth each have their own loudest."""
+    is_beacon = np.array([each.technology == "ble" for each in encoder.transmitters])
+    scan = 2 * row_numbers(levels) + is_beacon[levels.indices]
+    order = np.lexsort([-levels.data, scan])
+    first, rank = np.searchsorted(scan[order], scan), np.argsort(order)
+    close = masked(levels, (rank - first < LOUD_COUNT) | (levels.data > levels.data[order[first]] - LOUD_DB))
+    cell = dataset.cell[dataset.labelled]
+    ones, shape = np.ones(close.nnz, bool), (len(dataset.cells), levels.shape[1])
+    own = csr_array((ones, (cell[row_numbers(close)], close.indices)), shape)
+    # A named zone is near no other cell, and so gets a layer to itself.
+    cells, named = dataset.cells, np.isnan(dataset.cells.places[:, 0])
+    tree = KDTree(stacked(np.nan_to_num(cells.places), np.where(named, np.arange(len(cells)), cells.layer)))
+    pairs = tree.sparse_distance_matrix(tree, max(AROUND_M, 2 * dataset.cell_size_m), output_type="ndarray")
+    near = csr_array((np.ones(len(pairs), bool), (pairs["i"], pairs["j"])))
+    return np.packbits((near @ own).toarray(), axis=1, bitorder="little")
+
+
+def _shortlists(dataset: Dataset, experts: Sequence[Expert]) -> Iterator[tuple[FeatureEncoder, Shortlist]]:
+    """First that of `match`, if it is among the `experts`, which then is stored only once."""
+    pipelines = (each for expert in experts for each in expert.pipelines)
+    yield from (
+        (each.encoder, each.classifier.shortlist) for each in pipelines if isinstance(each.classifier, Matching)
+    )
+    yield from ((training.encoder, SpotMaps.of(training).shortlist()) for training in level_sets(dataset))

@@ -27,8 +27,6 @@ BUDGET_PER_REPORT_S = 0.001
 TRIAL_EFFORT = 0.35
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
 TIE, HURRIED_TIE = 0.04, 0.12
-# Until a site has been revisited, the frugal method keeps this share of the blend.
-FRUGAL_SHARE = 0.7
 # A cell this many widths from every surveyed one is beside none. Its score drops by so much that it never counts.
 BESIDE_CELLS = 2.0
 ABSENT_NATS = 1e3
@@ -145,7 +143,10 @@ class ModelSelection:
         trials: list[_Trial] = []
         skipped = []
         for done, recipe in enumerate(recipes):
-            if time.process_time() > deadline and any(trial.recipe.sets == recipe.sets for trial in trials):
+            alike = [trial.recipe for trial in trials if trial.recipe.sets == recipe.sets]
+            if recipe.hurried and any(each.frugal for each in alike) and not self._dataset.revisited:
+                skipped.append(Candidate(name=recipe.name, note="skipped until most places have had three visits"))
+            elif time.process_time() > deadline and alike:
                 skipped.append(Candidate(name=recipe.name, note="skipped: the time budget was spent"))
             else:
                 self._report(_TRIALS_FROM, _REFITS_FROM, done / len(recipes), f"trying {recipe.name}")
@@ -205,7 +206,7 @@ def _mixed(validation: ValidationSet, trials: Sequence[_Trial], revisited: bool)
     favourite = next((number for number, trial in enumerate(trials) if trial.recipe.favoured), None)
     frugal = next((number for number, trial in enumerate(trials) if trial.recipe.frugal), None)
     if favourite is None and frugal is not None and not revisited:
-        return mix(validation, experts, scores, frugal, FRUGAL_SHARE)
+        return mix(validation, experts, scores, frugal, alone=True)
     return mix(validation, experts, scores, favourite)
 
 

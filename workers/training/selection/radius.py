@@ -9,12 +9,13 @@ from scipy.spatial import KDTree
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.model import Radius
 from app.positioning.observation import TransmitterId
-from app.positioning.sparse import heard
+from app.positioning.sparse import heard, row_numbers
 from app.positioning.survey import NONE
 from workers.training.dataset import Dataset
 from workers.training.gridding import nearest_among, numbered, square_numbers, stacked
 from workers.training.prepare.weights import age_s
 from workers.training.selection.metrics import Errors, quantiles
+from workers.training.selection.misfit import error_growth
 
 COVERAGE = 0.68
 # Of a circle that holds 68% of a square cell.
@@ -26,21 +27,23 @@ LEAST_GAIN = 0.5
 # With nothing held out: signal strength is seldom better than this.
 UNTESTED_M = 2.0
 MIN_REPORTS = 10
-# In most buildings, these hold 68% of the errors of `match` on scans of another day and phone.
-USUAL_BASE_M, USUAL_GAIN = 1.7, 0.98
-# Their weight in a geometric mean with what a first survey says of itself.
-USUAL_SAY = 0.4
+# Another day and phone cost `match` about this much anywhere, and it has this weight beside a first survey's own base.
+USUAL_BASE_M, USUAL_SAY = 2.0, 0.4
+# What a first survey holds out leaves holes in its map, which the finished one does not have.
+WITHOUT_HOLES = 0.9
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
 GAP_NEIGHBOURS = 6
 WALK_CELLS = 3
 RECENT_SCANS = 500
+# Phones change their Bluetooth address every 15 minutes. One that was heard for less than this is not expected again.
+PASSING_S = 1_800
 
 
 def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool) -> Radius:
     """Scales hypot(base, spread) until it holds 68% of the held-out errors.
 
-    If the held-out reports are `unproven`, the result is drawn towards what holds in other buildings.
+    If the held-out reports are `unproven`, the base is drawn towards what holds in other buildings.
     """
     least_m = CELL_RADIUS * dataset.cell_size_m
     if result is None or np.count_nonzero(measured := ~np.isnan(result.error_m)) < MIN_REPORTS:
@@ -54,8 +57,9 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
             error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
         )
         if unproven:
-            base_m, gain = base_m * (USUAL_BASE_M / base_m) ** USUAL_SAY, gain * (USUAL_GAIN / gain) ** USUAL_SAY
-    return Radius(base_m, gain, max(REACH_GAIN * _reach_m(dataset), 3 * base_m))
+            base_m, gain = WITHOUT_HOLES * base_m * (USUAL_BASE_M / base_m) ** USUAL_SAY, WITHOUT_HOLES * gain
+    growth = error_growth(dataset, fold == 0)
+    return Radius(growth * base_m, growth * gain, max(REACH_GAIN * _reach_m(dataset), 3 * growth * base_m))
 
 
 def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float, unproven: bool) -> Floats:
@@ -131,8 +135,13 @@ def _reach_m(dataset: Dataset) -> float:
 def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> tuple[Floats, float]:
     """How many `known` transmitters a scan has in each cell, and their share of a recent scan's transmitters."""
     is_known = np.array([name in known for name in dataset.survey.transmitters], np.float32)
+    is_beacon = np.array([name.technology == "ble" for name in dataset.survey.transmitters], bool)
+    lasting = is_known * ~(is_beacon & (_heard_for_s(dataset) < PASSING_S))
     rows = np.flatnonzero(dataset.labelled)
-    counts, weight = (heard(dataset.survey.levels) @ is_known)[rows], dataset.weight[rows]
+    counts, weight = (
+        (heard(dataset.survey.levels) @ (lasting if lasting.any() else is_known))[rows],
+        dataset.weight[rows],
+    )
     cells, shares = dataset.targets(rows, blur_cells=2.0)
     sums, totals = (
         np.bincount(cells.ravel(), (shares * each[:, None]).ravel(), len(dataset.cells))
@@ -141,6 +150,15 @@ def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> tuple[F
     expected = np.where(totals > 0, sums / totals.clip(1e-300), np.average(counts, weights=weight))
 
     recent = heard(dataset.measured[np.argsort(age_s(dataset.survey), kind="stable")[:RECENT_SCANS]])
-    present = (recent @ ~dataset.gone).sum()
+    present = (recent @ (~dataset.gone * np.where(is_beacon, is_known, 1))).sum()
     share = (recent @ (is_known * ~dataset.gone)).sum() / present if present else 1.0
     return np.maximum(expected, 1).astype(np.float32), float(share)
+
+
+def _heard_for_s(dataset: Dataset) -> Floats:
+    """For each transmitter, the time from its first hearing to its last."""
+    time_s, columns = dataset.survey.time_s[row_numbers(dataset.measured)], dataset.measured.indices
+    first, last = (np.full(dataset.measured.shape[1], start) for start in (np.inf, -np.inf))
+    np.minimum.at(first, columns, time_s)
+    np.maximum.at(last, columns, time_s)
+    return np.asarray(last - first)

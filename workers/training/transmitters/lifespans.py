@@ -40,6 +40,7 @@ LOUD_DBM = -60.0
 LOUD_SPREAD_M = 25.0
 # A loud transmitter travels if, over this many areas, place explains less than this share of its variance.
 TRAVEL_AREAS = 8
+TRAVEL_REPEATS = 16  # readings beyond the first of each area, from which that share is known
 TRAVEL_EXPLAINED = 0.15
 
 
@@ -189,7 +190,7 @@ def _travelling(survey: Survey, levels: csr_array, gather: csr_array) -> Bools:
     readings, areas, total = counts.sum(axis=0), np.count_nonzero(counts, axis=0), sums.sum(axis=0)
     within = (squares - sums**2 / counts.clip(1)).sum(axis=0) / (readings - areas).clip(1)
     overall = (squares.sum(axis=0) - total**2 / readings.clip(1)) / (readings - 1).clip(1)
-    flat = (areas >= TRAVEL_AREAS) & (readings >= 3 * areas) & (within >= (1 - TRAVEL_EXPLAINED) * overall)
+    flat = (areas >= TRAVEL_AREAS) & (readings - areas >= TRAVEL_REPEATS) & (within >= (1 - TRAVEL_EXPLAINED) * overall)
     travelling: Bools = scattered | (flat & (total > 0))
     # If most of what is heard seems to travel, it is the locations that are loose.
     return travelling & bool(readings[travelling].sum() <= readings.sum() / 2)

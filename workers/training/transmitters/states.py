@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
-from app.positioning.sparse import directions, heard, masked, row_numbers, with_data
+from app.positioning.sparse import directions, heard, masked, row_numbers
 from app.positioning.survey import NONE, Survey
 from hereabouts.wire.records import BEACON_MARK, Transmitter, TransmitterState
 from workers.training.gridding import numbered
@@ -22,7 +22,7 @@ AREA_M = 4.5
 MIN_COSINE = 0.5
 # A newcomer without a twin is used once so many located scans have heard it. Fewer would map the chance of one visit.
 PROVEN_HEARINGS = 60.0
-# It is used at once if most scans that hear it have less than this share of their signal from other transmitters.
+# It is used at once if most scans that hear it have less than this share of their readings from other transmitters.
 NEEDED_BELOW_SHARE = 0.5
 MAX_TURNS = 5
 
@@ -99,6 +99,5 @@ def _usable(levels: csr_array, life: Lifespans, twin: Ints, evidence: Floats) ->
     present = ~life.gone & ~life.travelling
     hearings = evidence @ heard(levels)
     mapped = present & (~life.new | (twin != NONE) | (hearings >= PROVEN_HEARINGS))
-    scans = directions(levels)
-    deprived = with_data(scans, scans.data**2) @ mapped < NEEDED_BELOW_SHARE
+    deprived = heard(levels) @ mapped < NEEDED_BELOW_SHARE * np.diff(levels.indptr)
     return np.asarray(mapped | (present & ((evidence * deprived) @ heard(levels) > hearings / 2)))
