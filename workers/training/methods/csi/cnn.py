@@ -28,6 +28,8 @@ SMOOTHING = 0.1
 SHARPNESS = 2.0
 # The network's scores span about this much where the matcher's similarities span 1.
 SCORE_SPAN = 16.0
+# Of the dense network's. A wrong guess is at another spot altogether, and a stronger pull would make it stick.
+MMD_WEIGHT = 0.1
 
 
 class _Layers(nn.Module):
@@ -65,7 +67,7 @@ def convolutional_backbone(shape: tuple[int, ...]) -> mkmmd.Backbone:
     )
 
 
-def fit(training: TrainingSet, start: WarmStart | None, mmd_weight: float = mkmmd.MMD_WEIGHT) -> Guided:
+def fit(training: TrainingSet, start: WarmStart | None, mmd_weight: float = MMD_WEIGHT) -> Guided:
     """The network reads the detail. Between the spots that it knows, the trend map places the scan."""
     assert isinstance(training, CsiSet)
     width = training.encoder.detail_width

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from app.positioning.arrays import Ints
+from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.network import Network
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
 from workers.training.methods.mkmmd.batches import batches
+from workers.training.methods.mkmmd.domains import Domains
 from workers.training.methods.mkmmd.exporting import continue_from, exported
 from workers.training.methods.mkmmd.mmd import mk_mmd
 
@@ -25,8 +26,8 @@ WEIGHT_DECAY = 0.08
 HIDDEN = 192
 # Most inputs are 0, so the others are scaled up to get the first layer moving.
 INPUT_GAIN = 2.0
-# λ + μ, with λ = μ. The paper's 1 lets the discrepancy drown the labels.
-MMD_WEIGHT = 0.05
+# λ, as in the paper. Its μ = 0.5 would drown the labels: a batch has one or two scans of a cell, so mostly their noise.
+MARGINAL_WEIGHT, CONDITIONAL_WEIGHT = 0.5, 0.025
 # The discrepancy costs as much as the rest of a step, so it joins every so many, with that many times the weight.
 MMD_EVERY = 4
 MMD_BATCH = 48
@@ -73,9 +74,12 @@ def fit(
     training: TrainingSet,
     start: WarmStart | None,
     backbone: Callable[[tuple[int, ...]], Backbone] = dense_backbone,
-    mmd_weight: float = MMD_WEIGHT,
+    mmd_weight: float = 1.0,
 ) -> Network:
-    """Minimises cross-entropy + λ·MMD²(old, new) + μ·mean over cells of MMD²(old in the cell, new in the cell)."""
+    """Minimises cross-entropy + λ·MMD²(old, new) + μ·mean over cells of MMD²(old in the cell, new in the cell).
+
+    `mmd_weight` is a factor on both λ and μ.
+    """
     dataset, rng = training.dataset, np.random.default_rng(SEED)
     torch.manual_seed(SEED)
     example = training.features(np.arange(1))
@@ -90,19 +94,26 @@ def fit(
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device)
 
-    domains = _Domains(dataset)
+    def scores_of(rows: Ints) -> Floats:
+        with torch.no_grad():
+            scores: Floats = network.eval()(tensor(training.features(rows))).cpu().numpy()
+        network.train()
+        return scores
+
+    domains = Domains(dataset)
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
     for step, (values, targets) in zip(range(steps), batches(training, BATCH, rng), strict=False):
         log_probabilities = network(tensor(values)).log_softmax(dim=1)
         loss = -(log_probabilities.gather(1, tensor(targets.cells)) * tensor(targets.shares)).sum() / BATCH
         if built.smoothing:
             loss = torch.lerp(loss, -log_probabilities.mean(), built.smoothing)
-        if mmd_weight and domains.both and step % MMD_EVERY == 0:
-            pairs = domains.draw(rng)
+        done = (step + 0.5) / steps
+        # Until it has warmed up, the network cannot guess where an unlabelled scan is from.
+        if mmd_weight and domains.both and step % MMD_EVERY == 0 and done > WARM_UP_SHARE:
+            pairs = domains.draw(MMD_BATCH, scores_of, rng)
             features = built.layers(tensor(training.noisy(pairs, rng)))
             marginal, conditional = mk_mmd(*features.split(MMD_BATCH), *tensor(dataset.cell[pairs]).split(MMD_BATCH))
-            loss = loss + MMD_EVERY * mmd_weight * (marginal + conditional) / 2
-        done = (step + 0.5) / steps
+            loss = loss + MMD_EVERY * mmd_weight * (MARGINAL_WEIGHT * marginal + CONDITIONAL_WEIGHT * conditional)
         optimiser.param_groups[0]["lr"] = built.learning_rate * min(
             done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE)
         )
@@ -117,22 +128,3 @@ def _steps(dataset: Dataset, backbone: Backbone, network: nn.Module) -> int:
     restraint = min(1.0, np.sqrt(WEIGHTS_PER_REPORT * reports / weights))
     steps = min(restraint * backbone.steps_per_root_report * np.sqrt(reports), MAX_WEIGHT_STEPS / weights)
     return int(max(MIN_STEPS, dataset.effort * steps))
-
-
-class _Domains:
-    """Draws old and new reports to compare."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        old = np.flatnonzero(dataset.labelled & ~dataset.new)
-        self._old, self._new = old[np.argsort(dataset.cell[old], kind="stable")], np.flatnonzero(dataset.new)
-        self._first, self._last = (
-            np.searchsorted(dataset.cell[self._old], dataset.cell[self._new], side) for side in ("left", "right")
-        )
-        self.both = len(self._old) > 0 and len(self._new) > 0
-
-    def draw(self, rng: np.random.Generator) -> Ints:
-        """Old rows, then new ones. Where it can, each old one is from its partner's cell, so like meets like."""
-        new = rng.integers(len(self._new), size=MMD_BATCH)
-        first, last = self._first[new], self._last[new]
-        old = rng.integers(np.where(last > first, first, 0), np.where(last > first, last, len(self._old)))
-        return np.concatenate([self._old[old], self._new[new]])

@@ -1,0 +1,119 @@
+"""What the MMD terms are worth, for docs/transfer.md: `python -m benchmarks.transfer FOLDER [--only PART]`."""
+
+import argparse
+import random
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from app.positioning.geometry import Geometry
+from app.positioning.model import Model
+from app.positioning.survey import Entry, Survey
+from benchmarks.accuracy import LIBRARY_GRID, OFFICE_GRID, OFFICE_SURVEY_DAYS, RENEWED_SHARES, _point, _unlocated
+from benchmarks.markdown import print_table
+from benchmarks.public_sets import OFFICE_POINTS, PublicSets
+from hereabouts.wire.sites import SiteSettings
+from workers.training.calibration import calibrate
+from workers.training.evaluation.plan import DAY_S
+from workers.training.evaluation.replay import quietly
+from workers.training.evaluation.results import results_of
+from workers.training.methods.csi import cnn
+from workers.training.methods.mkmmd import network as mkmmd
+from workers.training.registry import RECIPES
+
+DAYS_A_PERIOD = 3
+BUILDINGS = ("UJI1", "DSI2", "HCXY", "TUT2", "TUT5", "CETC331")
+HEADINGS = ("kNN, never updated", "JDA", "network without MMD", "network", "network / JDA")
+_WITHOUT_MMD = {"mkmmd": partial(mkmmd.fit, mmd_weight=0), "csi mkmmd": partial(cnn.fit, mmd_weight=0)}
+_ABLATED = tuple(replace(each, fit=_WITHOUT_MMD.get(each.name, each.fit)) for each in RECIPES)
+
+Period = tuple[list[Entry], list[Entry]]  # the reports that it brings, and the scans that are asked after it
+
+
+class Comparison:
+    """Every method starts from its own model of one survey, and each period goes on from the one before."""
+
+    def __init__(self, survey: list[Entry], grid: Geometry) -> None:
+        self._survey, self._grid = survey, grid
+        self._first = {
+            method: calibrate(Survey.of(survey), grid, method, None, quietly).model for method in ("knn", "mkmmd")
+        }
+
+    def row(self, name: str, periods: Sequence[Period]) -> list[str]:
+        errors_m = []
+        for models in (
+            [self._first["knn"]] * len(periods),
+            self._models(periods, "jda", ablated=False),
+            self._models(periods, "mkmmd", ablated=True),
+            self._models(periods, "mkmmd", ablated=False),
+        ):
+            results = (results_of(model, Survey.of(asked)) for model, (_, asked) in zip(models, periods, strict=True))
+            errors_m.append(np.concatenate([each.error_m for each in results]).mean())
+        return [name, *(f"{each:.{2 if each >= 1 else 3}f}" for each in errors_m), f"{errors_m[3] / errors_m[1]:.2f}"]
+
+    def _models(self, periods: Sequence[Period], method: str, ablated: bool) -> Iterator[Model]:
+        # A first survey has one domain. So no MMD went into its network, and its JDA is kNN.
+        history, model = list(self._survey), self._first.get(method, self._first["knn"])
+        for number, (reports, _) in enumerate(periods, start=1):
+            history += [report._replace(period=number) for report in reports]
+            recipes = _ABLATED if ablated else RECIPES
+            model = calibrate(Survey.of(history), self._grid, method, model, quietly, recipes=recipes).model
+            yield model
+
+
+def renewal(sets: PublicSets, seed: int) -> Iterator[list[str]]:
+    """Office CSI. In each period's first session, a share of the cells is reported with a location, the rest without."""
+    days = sets.office()
+    survey = [scan for day in days[:OFFICE_SURVEY_DAYS] for session in day for point in session for scan in point]
+    comparison = Comparison(survey, OFFICE_GRID)
+    for share in (0, *RENEWED_SHARES):
+        rng, count, periods = random.Random(seed), round(share * len(OFFICE_POINTS)), []
+        for morning, *rest in [day for day in days[OFFICE_SURVEY_DAYS:] if len(day) > 1][::DAYS_A_PERIOD]:
+            points = rng.sample(morning, len(morning))
+            reports = [*chain(*points[:count]), *map(_unlocated, chain(*points[count:]))]
+            periods.append((reports, [scan for session in rest for point in session for scan in point]))
+        yield comparison.row(f"{share:.0%} renewed", periods)
+
+
+def unlabelled(sets: PublicSets, seed: int) -> Iterator[list[str]]:
+    """Signal strength. Scans of other phones or days come without a location, and those of other points are asked."""
+    period = list(map(_unlocated, sets.library(25, "trn", [2]))), sets.library(25, "tst", range(6, 11))
+    yield Comparison(sets.library(25, "trn", [1]), LIBRARY_GRID).row("Library, second phone", [period])
+    for name in BUILDINGS:
+        survey, scans = sets.building(name)
+        points = sorted(set(map(_point, scans)))
+        sent = set(random.Random(seed).sample(points, len(points) // 2))
+        # These files have no clock, so the scans come a day after the survey, and a minute apart.
+        began_s = max(scan.time_s for scan in survey) + DAY_S
+        reports = [
+            _unlocated(scan)._replace(time_s=began_s + 60 * number)
+            for number, scan in enumerate(scans)
+            if _point(scan) in sent
+        ]
+        asked = [scan for scan in scans if _point(scan) not in sent]
+        yield Comparison(survey, Geometry(SiteSettings().cell_size_m)).row(name, [(reports, asked)])
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (renewal, unlabelled)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds office, library and buildings, as folders or .tar.xz files")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="run only these parts")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        for name in arguments.only:
+            print(f"\n### {parts[name].__doc__}\n")
+            print_table(
+                ("mean error (m)", *HEADINGS), parts[name](PublicSets(arguments.folder, Path(scratch)), arguments.seed)
+            )
+
+
+if __name__ == "__main__":
+    main()
