@@ -68,7 +68,7 @@ class Comparison:
 
 
 def renewal(sets: PublicSets, seed: int) -> Iterator[list[str]]:
-    """Office CSI. In each period's first session, a share of the cells is reported with a location, the rest without."""
+    """Office CSI. In each period, a share of the cells is reported with a location, and the rest without."""
     days = sets.office()
     survey = [scan for day in days[:OFFICE_SURVEY_DAYS] for session in day for point in session for scan in point]
     comparison = Comparison(survey, OFFICE_GRID)
