@@ -20,6 +20,7 @@ from benchmarks.markdown import print_table
 from benchmarks.public_sets import OFFICE_POINTS, PublicSets
 from hereabouts.wire.sites import SiteSettings
 from workers.training.calibration import calibrate
+from workers.training.dataset import Recipe
 from workers.training.evaluation.plan import DAY_S
 from workers.training.evaluation.replay import quietly
 from workers.training.evaluation.results import results_of
@@ -27,11 +28,10 @@ from workers.training.methods.csi import cnn
 from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.registry import RECIPES
 
-DAYS_A_PERIOD = 3
-BUILDINGS = ("UJI1", "DSI2", "HCXY", "TUT2", "TUT5", "CETC331")
+DAYS_A_PERIOD = 4
+BUILDINGS = ("CETC331", "DSI2", "HCXY", "TUT5", "UJI1")
 HEADINGS = ("kNN, never updated", "JDA", "network without MMD", "network", "network / JDA")
 _WITHOUT_MMD = {"mkmmd": partial(mkmmd.fit, mmd_weight=0), "csi mkmmd": partial(cnn.fit, mmd_weight=0)}
-_ABLATED = tuple(replace(each, fit=_WITHOUT_MMD.get(each.name, each.fit)) for each in RECIPES)
 
 Period = tuple[list[Entry], list[Entry]]  # the reports that it brings, and the scans that are asked after it
 
@@ -39,39 +39,37 @@ Period = tuple[list[Entry], list[Entry]]  # the reports that it brings, and the 
 class Comparison:
     """Every method starts from its own model of one survey, and each period goes on from the one before."""
 
-    def __init__(self, survey: list[Entry], grid: Geometry) -> None:
+    def __init__(self, survey: list[Entry], grid: Geometry, prefix: str = "") -> None:
         self._survey, self._grid = survey, grid
-        self._first = {
-            method: calibrate(Survey.of(survey), grid, method, None, quietly).model for method in ("knn", "mkmmd")
-        }
+        by_name = {recipe.name: recipe for recipe in RECIPES}
+        knn, jda, network = (by_name[prefix + name] for name in ("knn", "jda", "mkmmd"))
+        # A first survey has one domain. So no MMD goes into its network, and its JDA is kNN.
+        self._first_knn, first_network = (self._calibrated(survey, recipe, None) for recipe in (knn, network))
+        ablated = replace(network, fit=_WITHOUT_MMD[network.name])
+        self._starts = (jda, self._first_knn), (ablated, first_network), (network, first_network)
 
     def row(self, name: str, periods: Sequence[Period]) -> list[str]:
         errors_m = []
-        for models in (
-            [self._first["knn"]] * len(periods),
-            self._models(periods, "jda", ablated=False),
-            self._models(periods, "mkmmd", ablated=True),
-            self._models(periods, "mkmmd", ablated=False),
-        ):
+        for models in ([self._first_knn] * len(periods), *(self._models(periods, *start) for start in self._starts)):
             results = (results_of(model, Survey.of(asked)) for model, (_, asked) in zip(models, periods, strict=True))
             errors_m.append(np.concatenate([each.error_m for each in results]).mean())
         return [name, *(f"{each:.{2 if each >= 1 else 3}f}" for each in errors_m), f"{errors_m[3] / errors_m[1]:.2f}"]
 
-    def _models(self, periods: Sequence[Period], method: str, ablated: bool) -> Iterator[Model]:
-        # A first survey has one domain. So no MMD went into its network, and its JDA is kNN.
-        history, model = list(self._survey), self._first.get(method, self._first["knn"])
+    def _models(self, periods: Sequence[Period], recipe: Recipe, model: Model) -> Iterator[Model]:
+        history = list(self._survey)
         for number, (reports, _) in enumerate(periods, start=1):
             history += [report._replace(period=number) for report in reports]
-            recipes = _ABLATED if ablated else RECIPES
-            model = calibrate(Survey.of(history), self._grid, method, model, quietly, recipes=recipes).model
-            yield model
+            yield (model := self._calibrated(history, recipe, model))
+
+    def _calibrated(self, reports: list[Entry], recipe: Recipe, active: Model | None) -> Model:
+        return calibrate(Survey.of(reports), self._grid, recipe.method, active, quietly, recipes=[recipe]).model
 
 
 def renewal(sets: PublicSets, seed: int) -> Iterator[list[str]]:
     """Office CSI. In each period, a share of the cells is reported with a location, and the rest without."""
     days = sets.office()
     survey = [scan for day in days[:OFFICE_SURVEY_DAYS] for session in day for point in session for scan in point]
-    comparison = Comparison(survey, OFFICE_GRID)
+    comparison = Comparison(survey, OFFICE_GRID, prefix="csi ")
     for share in (0, *RENEWED_SHARES):
         rng, count, periods = random.Random(seed), round(share * len(OFFICE_POINTS)), []
         for morning, *rest in [day for day in days[OFFICE_SURVEY_DAYS:] if len(day) > 1][::DAYS_A_PERIOD]:
