@@ -15,7 +15,7 @@ def hall():
 
 @pytest.fixture(scope="module", params=["auto", "mkmmd"])
 def model(request, hall):
-    return trained(hall.survey(visits=2), request.param)
+    return trained(hall.survey(visits=3), request.param)
 
 
 def answers(model, bursts, places):
@@ -35,13 +35,13 @@ def test_a_recognised_spot_gets_a_small_radius_that_holds(model, hall, scans):
     assert np.mean(error_m <= radius_m) > 0.68
 
 
-def test_a_scan_between_spots_keeps_a_wide_radius(model, hall):
+def test_a_scan_between_spots_keeps_a_wide_radius_but_no_wider_than_it_needs(model, hall):
     places = hall.between(100)
 
     error_m, radius_m = answers(model, [[hall.scan(place)] for place in places], places)
 
     assert np.median(radius_m) > 0.7
-    assert np.mean(error_m <= radius_m) > 0.5
+    assert 0.55 <= np.mean(error_m <= radius_m) <= 0.82
 
 
 def test_a_scan_without_csi_keeps_a_wide_radius_beside_one_that_is_recognised(model, hall):

@@ -82,8 +82,9 @@ def calibrate(
 
     asked = [recipe for recipe in recipes if method in ("auto", recipe.method)]
     result = ModelSelection(dataset, fold, validation, active, progress).run(asked)
+    spots = spots_of(dataset, result.experts + result.fallbacks)
     radius, errors, fitter, hardware = (
-        fit_radius(dataset, result.errors, fold, result.unproven),
+        fit_radius(dataset, result.errors, fold, result.unproven, recognises=spots is not None),
         result.errors,
         None,
         None,
@@ -115,7 +116,7 @@ def calibrate(
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),
         footprint=footprint_of(dataset, result.experts + result.fallbacks),
-        spots=spots_of(dataset, result.experts + result.fallbacks),
+        spots=spots,
         hardware=hardware,
     )
     record = Record(

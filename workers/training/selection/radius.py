@@ -22,6 +22,8 @@ COVERAGE = 0.68
 CELL_RADIUS = 0.47
 # A spread is a noisy guide to the error, so one of these shares of the usual one is added to each.
 BASE_SHARES = (0.3, 0.7, 1.2)
+# A CSI survey can leave out only a few spots. They do not choose the share, and have half the say in the gain.
+BETWEEN_SPOTS_SHARE, BETWEEN_SPOTS_GAIN = 0.7, 0.9
 # Even where every held-out answer was exact, a scan that is torn between places is not.
 LEAST_GAIN = 0.5
 # With nothing held out: signal strength is seldom better than this.
@@ -40,12 +42,16 @@ RECENT_SCANS = 500
 PASSING_S = 1_800
 
 
-def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool) -> Radius:
+def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bool, recognises: bool = False) -> Radius:
     """Scales hypot(base, spread) until it holds 68% of the held-out errors.
 
     If the held-out reports are `unproven`, the base is drawn towards what holds in other buildings.
     """
     least_m = CELL_RADIUS * dataset.cell_size_m
+    if recognises and result and dataset.survey.placed.any():
+        # A spot that CSI recognises has its own radius, and no spread to scale. This one is for everywhere else.
+        on_spot = _revisits(dataset, fold, max(_gap_m(dataset), least_m / 4))
+        result = result._replace(error_m=np.where(on_spot, np.nan, result.error_m))
     if result is None or np.count_nonzero(measured := ~np.isnan(result.error_m)) < MIN_REPORTS:
         base_m, gain = max(least_m, _untested_m(dataset)), 1.0
     else:
@@ -53,9 +59,12 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
         error_m = _as_for_users(dataset, result.error_m, fold, least_m / 4, unproven)
         # A walk is placed by the same map that is being tested, so its own error does not show.
         error_m = np.hypot(error_m, (np.nan_to_num(dataset.survey.accuracy_m) * (dataset.survey.walk != NONE))[held])
+        shares = (BETWEEN_SPOTS_SHARE,) if recognises else BASE_SHARES
         base_m, gain = _tightest(
-            error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4
+            error_m[measured], result.spread_m[measured], dataset.weight[held][measured], least_m / 4, shares
         )
+        if recognises:
+            base_m, gain = (each * (BETWEEN_SPOTS_GAIN / gain) ** 0.5 for each in (base_m, gain))
         if unproven:
             base_m, gain = WITHOUT_HOLES * base_m * (USUAL_BASE_M / base_m) ** USUAL_SAY, WITHOUT_HOLES * gain
     growth = error_growth(dataset, fold == 0)
@@ -77,10 +86,12 @@ def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float,
     return np.where(_revisits(dataset, fold, max(gap_m, least_m)), np.hypot(error_m, gap_m), error_m * kept_share)
 
 
-def _tightest(error_m: Floats, spread_m: Floats, weight: Floats, least_m: float) -> tuple[float, float]:
+def _tightest(
+    error_m: Floats, spread_m: Floats, weight: Floats, least_m: float, shares: tuple[float, ...]
+) -> tuple[float, float]:
     """Of the bases and gains that hold 68% of the errors, those that follow them best by the quantile loss."""
     options = []
-    for share in BASE_SHARES:
+    for share in shares:
         usual_m = max(least_m, share * float(quantiles(spread_m, weight, 0.5)))
         shape_m = np.hypot(usual_m, spread_m)
         gain = float(quantiles(error_m / shape_m, weight, COVERAGE))
