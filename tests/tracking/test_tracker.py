@@ -232,3 +232,52 @@ def test_any_requests_give_finite_answers_and_a_small_track(model, requests):
 def test_importing_the_tracker_loads_nothing_slow():
     check = "import sys, app.positioning.tracking.tracker; sys.exit(bool({'vqf', 'scipy.signal'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_a_device_that_has_lain_still_is_not_left_behind_when_it_sets_off(model):
+    phone = Phone(model)
+    lying = phone.stay(6 + 8j, range(200))
+    walking = [miss(phone.stay(6 + 1.3 * n + 8j, [199 + n])[0], 6 + 1.3 * n + 8j) for n in range(1, 28)]
+
+    assert np.mean([miss(answer, 6 + 8j) for answer in lying]) < 0.8 * np.mean(
+        [miss(phone.alone(phone.hear(6 + 8j)), 6 + 8j) for _ in range(100)]
+    )
+    assert max(walking) < 5.5
+    assert np.mean(walking[8:]) < 2
+
+
+@pytest.mark.parametrize("kind", ["model", "named_model"])
+def test_a_device_that_only_one_transmitter_reaches_is_soon_in_its_zone(request, kind):
+    phone = Phone(request.getfixturevalue(kind))
+    phone.stay(5 + 8j, range(10))
+
+    answers = [phone.ask(Observation({"ap10": -50}), 10.0 + 5 * number) for number in range(12)]
+
+    assert [answer.zone for answer in answers[6:]] == ["east"] * 6
+
+
+@pytest.mark.parametrize("kind", ["model", "named_model"])
+@pytest.mark.parametrize("seed", range(4))
+def test_minutes_between_scans_neither_make_a_zone_flap_nor_hide_a_move(request, kind, seed):
+    lying, moving = (Phone(request.getfixturevalue(kind), seed) for _ in range(2))
+
+    assert changes(lying.stay(24 + 8j, range(0, 108 * 150, 150))) <= 3
+    assert [moving.stay(x + 8j, [150 * n])[0].zone for n, x in enumerate([5, 5, 43])] == ["west", "west", "east"]
+
+
+def test_devices_are_followed_alike_alone_and_together(model):
+    phone, geometry, tracks = Phone(model), Geometry(1, zones=HALVES), [None] * 4
+    for time_s in (0.0, 1.0, 2.0):
+        scans = [
+            phone.hear(5 + 8j),
+            phone.hear(30 + 3j, 1),
+            Observation({"unknown": -50}),
+            phone.hear(20 * time_s + 8j),
+        ]
+        steps = [Step(track, [scan], time_s) for track, scan in zip(tracks, scans, strict=True)]
+        together, _ = follow_all(model, steps, geometry, 1, 1)
+        tracks = [each.track for each in together]
+
+        for step, (_, answer, _) in zip(steps, together, strict=True):
+            alone = follow_all(model, [step], geometry, 1, 1)[0][0].position
+            assert answer is alone or (miss(answer, complex(alone.x, alone.y)) < 0.01 and answer.zone == alone.zone)

@@ -67,6 +67,10 @@ class Hardware:
             alone_m = hypot(EQUIPMENT_BASE_M, EQUIPMENT_GAIN * spread_m, located.doubt_m[row])
             accuracy_m = alone_m + share * (hypot(beliefs.base_m[row], gain * spread_m) - alone_m)
             fixes[row], outside[row] = Fix(float(places[row, 0]), float(places[row, 1]), accuracy_m), False
+        # Beyond the survey, it is no wonder that the loudest transmitters belong to none of its cells.
+        beliefs = replace(
+            beliefs, contradicted=[each and not helped[row] for row, each in enumerate(beliefs.contradicted)]
+        )
         known = np.maximum(beliefs.known, located.used)
         trust = np.where(helped, 1 + say * (beliefs.trust - 1), beliefs.trust)
         return replace(

@@ -20,8 +20,8 @@ WRONG_PLACE_NATS = 10.0
 SHARE_STEPS = 16
 # Readings err together, so a scan counts as no more than this many.
 MAX_INDEPENDENT = 12
-# So much of a scan's mean difference from the map is put down to the phone.
-GAIN_SHARE = 0.15
+# A scan's mean difference from the map is put down to its device, as far as it exceeds this.
+USUAL_GAIN_DB = 4.0
 DEGREES_OF_FREEDOM = 6
 MIN_GAIN_READINGS, MOST_LOST_SHARE = 3, 0.9
 # More would no longer fit the processor's cache.
@@ -89,7 +89,9 @@ class RadioMap:
         heard = readings.heard[:, None]
         count = heard.sum(axis=2, keepdims=True)
         off = readings.dbm[..., None] - self.levels_dbm[readings.radios]
-        off -= (heard * GAIN_SHARE / (count + 2)) @ off
+        mean = (heard / (count + 1)) @ off
+        unusual = mean * mean / np.float32(USUAL_GAIN_DB**2)
+        off -= mean * unusual / (unusual + 1)
         off *= self._inverse_widths[readings.radios][..., None]
         weights = heard * (-(DEGREES_OF_FREEDOM + 1) / 2 * MAX_INDEPENDENT / np.maximum(count, MAX_INDEPENDENT))
         return np.asarray((weights @ np.log(off * off + 1))[:, 0])

@@ -1,14 +1,10 @@
 """Which addresses belong to one access point. It derives one for each band and network from its own."""
 
-import re
 from collections.abc import Iterable, Mapping
 
-_MAC_ADDRESS = re.compile(r"[0-9a-f]{2}(?::[0-9a-f]{2}){5}")
+from hereabouts.wire.transmitters import is_mac_address
+
 _LOCAL_BIT = 0x02
-
-
-def is_mac_address(address: str) -> bool:
-    return bool(_MAC_ADDRESS.fullmatch(address))
 
 
 def radio_of(address: str) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
+from app.positioning.equipment.radios import radio_of, same_radio
 from app.positioning.sparse import row_numbers
 from app.positioning.survey import Survey
 from hereabouts.wire.records import BEACON_MARK, TransmitterPlace
@@ -37,10 +38,12 @@ def inferred_places(survey: Survey, known: set[str]) -> list[TransmitterPlace]:
     row, column, dbm = row_numbers(located.levels), located.levels.indices, located.levels.data
     places, floor = loudest_places(column, dbm, located.places[row], located.floor[row], count)
     peaks = np.where(np.bincount(column, minlength=count) >= MIN_HEARINGS, peaks_dbm(column, dbm, count), -np.inf)
-    found = []
+    found, shown = [], dict[str, str]()
     for number in np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks >= NEAR_DBM)]:
         technology, address = survey.transmitters[number]
-        if address not in known:
+        # An access point's loudest address stands for its siblings.
+        first = shown.setdefault(radio_of(address), address) if technology == "wifi" else address
+        if address not in known and (first == address or not same_radio(first, address)):
             (x, y), name = places[number].round(1).tolist(), BEACON_MARK * (technology == "ble") + address
             found.append(TransmitterPlace(id=name, how="inferred", x=x, y=y, floor=int(floor[number])))
     return found[:MAX_SHOWN]

@@ -11,7 +11,6 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.equipment.radios import with_siblings
 from app.positioning.geometry import Geometry
-from hereabouts.wire.reports import Location
 from workers.training.gridding import nearest_among, stacked
 
 DEVICE_HEIGHT_M, STOREY_M = 1.2, 3.5
@@ -55,10 +54,7 @@ class Mounts:
     @classmethod
     def of(cls, geometry: Geometry) -> Self:
         listed = geometry.equipment
-        found = [
-            geometry.place(Location(x=each.x, y=each.y, lat=each.lat, lon=each.lon, floor=each.floor, zone=each.zone))
-            for each in listed
-        ]
+        found = list(map(geometry.place_of, listed))
         everywhere = cls(
             ids=tuple(each.id for each in listed),
             places=np.array([(each.x, each.y) for each in found], float).reshape(-1, 2),

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.equipment.radios import Siblings, is_mac_address
+from app.positioning.equipment.radios import Siblings
 from app.positioning.sparse import row_numbers
 from app.positioning.survey import NONE, Survey
+from hereabouts.wire.transmitters import is_mac_address
 from workers.training.equipment.anchors import EITHER, WIFI_RTT, RangeErrors
 from workers.training.equipment.mounts import Mounts, in_space
 from workers.training.gridding import numbered

@@ -49,9 +49,8 @@ def validated(
 def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: Scores, radius: Radius) -> Errors:
     count, (heard, known, expected) = len(rows), np.ones((3, len(rows)), np.float32)
     probabilities, trust = softmax(scores.logits[rows]), scores.valid[rows].astype(np.float32)
-    before = Beliefs(
-        probabilities, heard, known, expected, trust, [False] * count, [radius.base_m] * count, *[[None] * count] * 2
-    )
+    outside, base_m, nothing = [False] * count, [radius.base_m] * count, [None] * count
+    before = Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing)
     after = hardware.refine(before, [validation.scans[row] for row in rows], radius.gain)
     return errors_of(after, hardware.cells, validation.dataset.survey.take(rows))
 
