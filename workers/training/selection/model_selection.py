@@ -94,7 +94,8 @@ class ModelSelection:
         shares = _mixed(validation, trials, revisited)
         leader = trials[next(iter(shares))].recipe
         unproven = leader.frugal and not revisited
-        if not (leader.favoured or unproven):
+        # A trial that was cut short and still won leaves no tie.
+        if not (leader.favoured or leader.hurried or unproven):
             shares = _with_close_runner_up(shares, trials)
         for number, share in shares.items():
             trials[number].expert = replace(trials[number].expert, weight=share)
