@@ -22,7 +22,7 @@ REMEMBERED_LOCATES = 300
 MAX_EXTRA_UNKNOWN_SHARE = 0.15
 # A phone of another make may hear a quarter less.
 MAX_MISSING_SHARE = 0.35
-# In the public buildings up to 7% of the scans are contradicted. A few say more about one phone than about the site.
+# In the public buildings up to 7% of the locates are contradicted. A few say more about one phone than about the site.
 MAX_CONTRADICTED_SHARE, MIN_CONTRADICTED = 0.12, 8
 # A report that claims no worse than this says where its transmitters are heard.
 SHARP_M = 3.0

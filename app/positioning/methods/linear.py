@@ -1,4 +1,4 @@
-"""Scores that are linear in a scan's features."""
+"""Scores that are linear in a scan's features, as the radio maps of release 0.1.0 are."""
 
 from dataclasses import dataclass
 
