@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.positioning.arrays import Floats
+from app.positioning.beliefs import Fix
 from app.positioning.model import Model
 from app.positioning.observation import Observation
 from app.positioning.walks.evidence import RadioFixes
@@ -40,15 +41,23 @@ def fixes_by_model(
         beliefs = model.beliefs([[observations[scan]] for scan in scans])
         rows = model.cells.estimate(beliefs.probabilities).probabilities
         on_map = (beliefs.trust >= MIN_TRUST) & ~np.array(beliefs.outside)
-        for scan, row, usable, answer in zip(scans, rows, on_map, model.positions(beliefs, 0, 0), strict=True):
+        answers = model.positions(beliefs, 0, 0)
+        for scan, row, usable, answer, fix in zip(scans, rows, on_map, answers, beliefs.fixes, strict=True):
             if usable and answer is not None and answer.floor is not None:
-                found.append((times[scan], answer.floor, *_peaks(row, cells, least_variance)))
+                peaks = _one_peak(fix) if fix and observations[scan].ranges else _peaks(row, cells, least_variance)
+                found.append((times[scan], answer.floor, *peaks))
     if not found:
         return RadioFixes.none()
     seen_s, floors, places, variances, odds = map(np.array, zip(*found, strict=True))
     shares = independence(seen_s, reckoning, RADIO_MEMORY_M)
     measurements = PositionMeasurements(seen_s, places, variances, odds, np.zeros(len(found), bool), shares)
     return RadioFixes(measurements, floors, SHARED_MAP_ERROR * float(variances[:, 0].min()))
+
+
+def _one_peak(fix: Fix) -> tuple[Points, Floats, Floats]:
+    """Ranges are finer than the cells."""
+    variances = np.full(ALTERNATIVES, VARIANCE_PER_SQUARED_RADIUS * fix.accuracy_m**2)
+    return np.full(ALTERNATIVES, complex(fix.x, fix.y)), variances, np.eye(ALTERNATIVES)[0]
 
 
 def _peaks(probabilities: Floats, cells: Points, least_variance: float) -> tuple[Points, Floats, Floats]:
