@@ -8,7 +8,7 @@ from app.positioning.survey import Entry
 from app.positioning.zones import Zones
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.sites import Zone
-from tests.equipment.hall import ASKED, equipped, listed, mean_error, misplaced, share_inside
+from tests.equipment.hall import ASKED, equipped, listed, mean_error, misplaced, ranged, share_inside
 from tests.methods.venue import VENUE, Venue, answers, as_beacons, calibrated, errors, unlabelled
 
 UNLABELLED = unlabelled(VENUE.reports(600, seed=1))
@@ -200,3 +200,15 @@ def test_a_first_survey_follows_the_model_of_the_list(first):
     assert result.comparison.better
     assert result.record.method == "match+equipment"
     assert result.record.held_out.mean_m == pytest.approx(mean_error(result.model), rel=0.25)
+
+
+def test_reports_of_one_kind_do_not_cost_the_answers_to_another(first):
+    model = equipped(unlabelled(ranged(SURVEY[:100]))).model
+
+    assert errors(model, ASKED) == pytest.approx(errors(first.model, ASKED))
+
+
+def test_a_calibration_with_no_news_forgets_nothing():
+    active = equipped(SURVEY[:200]).model
+
+    assert not equipped(SURVEY[:200], active=active).comparison.forgets

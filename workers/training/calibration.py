@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.positioning.arrays import Bools, Ints
-from app.positioning.blending import abstention
 from app.positioning.geometry import Geometry
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.model import Model, known_to
@@ -83,20 +82,12 @@ def calibrate(
     asked = [recipe for recipe in recipes if method in ("auto", recipe.method)]
     result = ModelSelection(dataset, fold, validation, active, progress).run(asked)
     spots = spots_of(dataset, result.experts + result.fallbacks)
-    radius, errors, fitter, hardware = (
-        fit_radius(dataset, result.errors, fold, result.unproven, recognises=spots is not None),
-        result.errors,
-        None,
-        None,
-    )
+    radius = fit_radius(dataset, result.errors, fold, result.unproven, recognises=spots is not None)
+    errors, fitter, hardware = result.errors, None, None
     if len(listed) or (method == "auto" and dataset.survey.ranged.any()):
         progress(1.0, "mapping the equipment and ranges")
         fitter = HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
-        if validation:
-            scores = result.scores or abstention(len(validation.dataset), len(dataset.cells))
-            hardware, errors = validated(fitter, dataset, fold, validation, scores, radius)
-        else:
-            hardware = fitter.options()[0]
+        hardware, errors = validated(fitter, dataset, fold, validation, result.scores, radius)
     if not (names := [expert.name for expert in result.experts] + method_names(hardware, dataset.survey)):
         raise ConflictError(
             f"{method} finds nothing that it can learn from in the located reports: "

@@ -32,14 +32,14 @@ class Located(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EquipmentMap:
-    wifi: RadioMap | None
-    ble: RadioMap | None
+    wifi: RadioMap
+    ble: RadioMap
     priors: Floats  # for each cell: the log of how likely someone is to be there
     surveyed: Floats  # for each cell, from 0 to 1: whether the survey is dense enough there to do better
 
     @property
     def transmitters(self) -> list[TransmitterId]:
-        wifi, ble = (each.radios.addresses if each else () for each in (self.wifi, self.ble))
+        wifi, ble = self.wifi.radios.addresses, self.ble.radios.addresses
         return [TransmitterId("wifi", address) for address in wifi] + [TransmitterId("ble", address) for address in ble]
 
     def locate(self, scans: Sequence[Observation]) -> Located:
@@ -49,7 +49,7 @@ class EquipmentMap:
             (self.wifi, [scan.wifi for scan in scans], WIFI_AT_1_M_DBM),
             (self.ble, [scan.ble for scan in scans], BLE_AT_1_M_DBM),
         ):
-            if radio_map and any(levels):
+            if any(levels):
                 readings = radio_map.radios.readings(levels)
                 read.append((radio_map, readings))
                 scores += radio_map.scores(readings)

@@ -36,9 +36,9 @@ class HardwareFitter:
         survey = self._survey = site.take(self._rows)
         self.listed = self.mounts = listed
         self.ground, self._ranging = lay_ground(listed, surveyed, cell_size_m), Ranging.of(listed, survey)
-        listenings = [Listening.of(technology, listed, survey) for technology in ("wifi", "ble")]
+        listenings = [Listening.of(technology, listed, survey) for technology in ("wifi", "ble") if len(listed)]
         self.moved, self.siblings = dict[str, Place](), dict[str, str]()
-        for listening in filter(None, listenings):
+        for listening in listenings:
             self.moved |= misplaced_radios(listening, listed, self.ground, survey)
             self.siblings |= listening.siblings
         if ranged := len(listed) and survey.ranged.any():
@@ -50,9 +50,7 @@ class HardwareFitter:
         cell = self._cell = self.ground.cells_of(survey)
         if ranged:  # a scan that ranges have placed teaches the levels nearly as well as a located one
             cell = np.where(survey.labelled, cell, self.ground.nearest(*self._placed_by(self._ranging)))
-        self._radio_maps = [
-            RadioMapFitter(each, self.mounts, self.ground, cell) if each else None for each in listenings
-        ]
+        self._radio_maps = [RadioMapFitter(each, self.mounts, self.ground, cell) for each in listenings]
 
     def options(self, hidden: Bools | None = None) -> list[Hardware]:
         """Without the site's `hidden` reports: one for each of the `DENSITIES`, if it has equipment."""
@@ -61,9 +59,9 @@ class HardwareFitter:
         cell = np.where(hidden, NONE, self._cell)
         scored = ground.surveyed if len(ground.surveyed) else np.arange(len(ground.cells))
         hardware = Hardware(ground.cells, scored, None, self._range_map(self._ranging, cell))
-        if not any(self._radio_maps):
+        if not self._radio_maps:
             return [hardware]
-        wifi, ble = (each.fit(hidden) if each else None for each in self._radio_maps)
+        wifi, ble = (each.fit(hidden) for each in self._radio_maps)
         rows = (cell != NONE) & survey.fingerprinted
         sharpness = 1 / (1 + (np.nan_to_num(survey.accuracy_m[rows]) / HALF_WEIGHT_ACCURACY_M) ** 2)
         worth = np.zeros(len(ground.cells))

@@ -47,7 +47,7 @@ class Ground:
 
     @cached_property
     def placed(self) -> Ints:
-        return np.flatnonzero(~np.isnan(self.centres[:, 0]))
+        return np.flatnonzero(self.cells.placed)
 
     @cached_property
     def tree(self) -> KDTree:
@@ -70,7 +70,7 @@ class Ground:
 def lay_ground(mounts: Mounts, surveyed: Cells, cell_size_m: float) -> Ground:
     """The `surveyed` cells, those around the placed mounts, and the rooms of the others."""
     enclosed = _Enclosed(mounts.take(np.flatnonzero(mounts.placed)))
-    on_grid = ~np.isnan(surveyed.places[:, 0])
+    on_grid = surveyed.placed
     taken = grid_squares(surveyed.places[on_grid], surveyed.floor[on_grid], cell_size_m)
     squares, width = enclosed.squares(cell_size_m)
     both, numbers = numbered(np.vstack([squares, taken // (1, width, width)]))

@@ -24,7 +24,6 @@ LEAST_COSINE = 0.8
 class Listening:
     """Of one technology."""
 
-    technology: Technology
     radios: Radios
     mounts: Ints  # the number in the list of each listed radio
     siblings: dict[str, str]  # the listed address of each that was heard
@@ -32,18 +31,15 @@ class Listening:
     readings: Readings
 
     @classmethod
-    def of(cls, technology: Technology, mounts: Mounts, survey: Survey) -> Self | None:
-        """None if all of the equipment is known to be of another kind."""
+    def of(cls, technology: Technology, mounts: Mounts, survey: Survey) -> Self:
         hearings = np.bincount(survey.levels.indices, minlength=len(survey.transmitters))
-        heard = [
-            (survey.transmitters[column], column)
-            for column in np.argsort(-hearings, kind="stable")[: np.count_nonzero(hearings)]
-        ]
-        columns = {address: int(column) for (kind, address), column in heard if kind == technology}
-        other = {address for (_, address), _ in heard}.union(survey.anchors).difference(columns)
-        listed = [number for number, name in enumerate(mounts.ids) if name not in other]
-        if not listed:
-            return None
+        most_heard = np.argsort(-hearings, kind="stable")[: np.count_nonzero(hearings)].tolist()
+        heard = {survey.transmitters[column]: column for column in most_heard}
+        columns = {address: column for (kind, address), column in heard.items() if kind == technology}
+        # Once scans of this technology hear some of the list, what they hear only in other ways is of another kind.
+        other = {address for _, address in heard}.union(survey.anchors).difference(columns)
+        sorted_out = not columns.keys().isdisjoint(mounts.ids)
+        listed = [number for number, name in enumerate(mounts.ids) if not (sorted_out and name in other)]
         numbers = {mounts.ids[mount]: number for number, mount in enumerate(listed)}
         # Beacons of one batch have neighbouring addresses, and hang apart.
         has_siblings = technology == "wifi"
@@ -69,7 +65,7 @@ class Listening:
         scans = map(survey.observation, range(len(survey)))
         readings = radios.readings([scan.wifi if technology == "wifi" else scan.ble for scan in scans])
         rows = np.flatnonzero(readings.heard.any(axis=1))
-        return cls(technology, radios, np.array(listed), siblings, rows, readings.take(rows))
+        return cls(radios, np.array(listed), siblings, rows, readings.take(rows))
 
     @property
     def count(self) -> int:

@@ -124,7 +124,7 @@ class Mounts:
         """mounts × cells: what `Fading` multiplies, that is log₁₀ of the distance, and the floors between."""
         least = (NEAR_M**2 + self.vague_m**2).astype(np.float32)[:, None]
         between = np.abs(self.floor[:, None] - cells.floor).astype(np.float32)
-        between *= np.outer(self.placed, ~np.isnan(cells.places[:, 0]))
+        between *= np.outer(self.placed, cells.placed)
         return np.log10(self.distances_m(cells) ** 2 + least) / 2, between
 
 

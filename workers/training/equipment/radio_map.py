@@ -3,21 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
-from scipy.spatial import KDTree
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.blending import softmax
 from app.positioning.equipment.radio_map import SHARE_PER_DB, SHARE_STEPS, RadioMap
 from app.positioning.equipment.readings import UNHEARD_DBM
-from app.positioning.grid import grid_squares
 from app.positioning.survey import NONE
 from workers.training.equipment.gains import gains_db
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.inferring import loudest_places
 from workers.training.equipment.listening import Listening
 from workers.training.equipment.mounts import Fading, Mounts, levels_along
-from workers.training.gridding import numbered, stacked
+from workers.training.equipment.smoothing import PATCHES_PER_WIDTH, Smoothing
 
 # No radio's expected share is smaller, so one wrong place cannot veto the right cell.
 LEAST_SHARE = 0.003
@@ -30,8 +27,6 @@ SHADOW_SPACINGS = 0.4
 UNLABELLED_WORTH, MOST_UNLABELLED_WORTH = 4.0, 0.3
 # A radio's usual share is worth this much of a scan, and its usual noise so many cells.
 SHARE_WORTH, NOISE_WORTH = 0.1, 10.0
-# A named zone is worth so many cells, as it has no neighbours to learn from.
-ROOM_WORTH = 5.0
 # A reading's usual difference from the map, widened since the readings of one scan err together.
 NOISE_DB, NOISE_WIDENING = 5.5, 1.15
 # The levels count in full once scans have covered this share of the ground.
@@ -52,11 +47,10 @@ class RadioMapFitter:
     def __init__(self, listening: Listening, mounts: Mounts, ground: Ground, cell: Ints) -> None:
         self._listening, self._ground, self._mounts = listening, ground, mounts.take(listening.mounts)
         self._scan, self._radio, self._dbm = listening.flat()
-        self._spacing_m = float(np.median(self._mounts.spacing_m))
         self._paths = self._mounts.paths(ground.cells)
         self._located = cell[listening.rows] != NONE
         self._cell = cell[listening.rows]
-        self._patch, self._kernel = _patches(ground, SHADOW_SPACINGS * self._spacing_m)
+        self._smoothing = Smoothing(ground, SHADOW_SPACINGS * float(np.median(self._mounts.spacing_m)))
 
         usual_dbm = levels_along(self._paths, Fading())
         self._unlearned = RadioMap(
@@ -79,7 +73,7 @@ class RadioMapFitter:
         weight = self._weights(np.ones(len(self._cell), bool) if hidden is None else ~hidden[self._listening.rows])
         if not weight.any():
             return self._unlearned
-        near = self._kernel @ np.bincount(self._patch[self._cell], weight, self._kernel.shape[1])
+        near = self._smoothing.of_scans(weight, self._cell, np.ones((1, len(self._ground.cells))))[0]
         covered = np.average(near / (near + 1), weights=np.exp(self._ground.priors))
         levels_dbm, noise_db = self._levels(weight[self._scan])
         return replace(
@@ -93,11 +87,9 @@ class RadioMapFitter:
     def _place_unlabelled(self, radio_map: RadioMap) -> None:
         rows, cells, readings = np.flatnonzero(~self._located), self._ground.cells, self._listening.readings
         for some in (rows[first : first + SCANS_AT_ONCE] for first in range(0, len(rows), SCANS_AT_ONCE)):
-            _, probabilities, places, _ = cells.estimate(
-                softmax(radio_map.scores(readings.take(some)) + self._ground.priors)
-            )
-            best = probabilities.argmax(axis=1)
-            nearest = self._ground.nearest(places + 0 * cells.places[best], cells.floor[best])
+            found = cells.estimate(softmax(radio_map.scores(readings.take(some)) + self._ground.priors))
+            best = found.probabilities.argmax(axis=1)
+            nearest = self._ground.nearest(np.where(cells.placed[best, None], found.places, np.nan), cells.floor[best])
             self._cell[some] = np.where(nearest == NONE, best, nearest)
 
     def _weights(self, used: Bools) -> Floats:
@@ -107,18 +99,10 @@ class RadioMapFitter:
         weight[placed] = 1 / np.bincount(self._cell[placed])[self._cell[placed]]
         # A scan that hears no listed radio could be from anywhere.
         guessed = used & ~self._located & (np.bincount(self._scan, self._radio < len(self._mounts), len(used)) > 0)
-        patch = self._patch[self._cell[guessed]]
-        weight[guessed] = np.minimum(
-            UNLABELLED_WORTH * (SHADOW_SPACINGS / 2) ** 2 / np.bincount(patch)[patch], MOST_UNLABELLED_WORTH
-        )
+        patch = self._smoothing.patch[self._cell[guessed]]
+        each = UNLABELLED_WORTH * (SHADOW_SPACINGS / PATCHES_PER_WIDTH) ** 2 / np.bincount(patch)[patch]
+        weight[guessed] = np.minimum(each, MOST_UNLABELLED_WORTH)
         return weight
-
-    def _near(self, values: Floats, scan: Ints, radio: Ints, radios: int) -> Floats:
-        """radios × cells: the sum of the `values` that were read nearby."""
-        sums = coo_array(
-            (values.astype(np.float32), (self._patch[self._cell[scan]], radio)), (self._kernel.shape[1], radios)
-        )
-        return np.asarray((self._kernel @ sums.toarray()).T)
 
     def _corrected_shares(self, weight: Floats) -> Floats:
         """Each is scaled by how much of the located scans nearby the radio made up, over how much it should have."""
@@ -126,11 +110,9 @@ class RadioMapFitter:
         scan, radio = self._scan[listed], self._radio[listed]
         amplitude = np.exp(SHARE_PER_DB * (self._dbm[listed] - self._unlearned.gains_db[radio]))
         weight = weight * self._located * (np.bincount(scan, minlength=len(weight)) > 0)
-        seen = self._near(weight[scan] * amplitude / np.bincount(scan, amplitude)[scan], scan, radio, len(self._mounts))
-        by_patch = csr_array(
-            (weight.astype(np.float32), (self._patch[self._cell], self._cell)), self._kernel.shape[::-1]
-        )
-        due = (self._kernel @ (by_patch @ self._shares.T)).T
+        shares = weight[scan] * amplitude / np.bincount(scan, amplitude)[scan]
+        seen = self._smoothing.of_readings(shares, self._cell[scan], radio, len(self._mounts))
+        due = self._smoothing.of_scans(weight, self._cell, self._shares)
         corrected = self._shares * (seen + SHARE_WORTH) / (due + SHARE_WORTH)
         return np.asarray(corrected / corrected.sum(axis=0))
 
@@ -138,7 +120,7 @@ class RadioMapFitter:
         """radios × cells, and each radio's noise. `weight` is for each reading."""
         cells, radio, dbm, count = self._ground.cells, self._radio, self._dbm, self._listening.count
         cell, listed = self._cell[self._scan], len(self._mounts)
-        placed = (weight > 0) & ~np.isnan(cells.places[cell, 0])
+        placed = (weight > 0) & cells.placed[cell]
         places, floor = loudest_places(
             radio[placed], dbm[placed], cells.places[cell[placed]], cells.floor[cell[placed]], count
         )
@@ -152,14 +134,13 @@ class RadioMapFitter:
         fading = _fading(distance[radio, cell], between[radio, cell], dbm, weight * (radio < listed))
         levels_dbm = levels_along((distance, between), fading)
         totals = np.bincount(radio, weight, count)
-        gains = np.bincount(radio, weight * (dbm - levels_dbm[radio, cell]), count) / (
-            totals + np.where(np.arange(count) < listed, 1, 1e-3)
-        )
+        # A listed radio is likely as loud as the others. Of an unlisted one nothing is known.
+        usual = np.where(np.arange(count) < listed, 1, 1e-3)
+        gains = np.bincount(radio, weight * (dbm - levels_dbm[radio, cell]), count) / (totals + usual)
         levels_dbm += gains[:, None]
         off_db = dbm - levels_dbm[radio, cell]
-        levels_dbm += self._near(weight * off_db, self._scan, radio, count) / (
-            self._near(weight, self._scan, radio, count) + 1
-        )
+        sums, weights = (self._smoothing.of_readings(each, cell, radio, count) for each in (weight * off_db, weight))
+        levels_dbm += sums / (weights + 1)
         # A hotspot that its owner carries fits no map, and so gets little say.
         squared = (np.bincount(radio, weight * off_db**2, count) + NOISE_WORTH * NOISE_DB**2) / (totals + NOISE_WORTH)
         return levels_dbm, NOISE_WIDENING * np.sqrt(squared)
@@ -170,22 +151,6 @@ def _fading(distance: Floats, between: Floats, dbm: Floats, weight: Floats) -> F
     terms, pull = np.column_stack([np.ones(len(dbm)), -distance, -between]), np.array([1e-6, 1, 1])
     weighted = terms.T * weight
     return Fading(*np.linalg.solve(weighted @ terms + np.diag(pull), weighted @ dbm + pull * Fading()).tolist())
-
-
-def _patches(ground: Ground, width_m: float) -> tuple[Ints, csr_array]:
-    """Each cell's patch, a square of half that width or a named zone, and a Gaussian kernel of cells × patches."""
-    cells, placed = ground.cells, ground.placed
-    squares, own = numbered(grid_squares(cells.places[placed], cells.floor[placed], width_m / 2))
-    middles = np.column_stack([np.bincount(own, axis) / np.bincount(own) for axis in cells.places[placed].T])
-    pairs = ground.tree.sparse_distance_matrix(
-        KDTree(stacked(middles, squares[:, 0])), 3 * width_m, output_type="ndarray"
-    )
-    rooms = np.arange(len(placed), len(cells))
-    patch = np.append(own, rooms - len(placed) + len(squares))
-    values = np.append(np.exp(-((pairs["v"] / width_m) ** 2) / 2), np.full(len(rooms), ROOM_WORTH)).astype(np.float32)
-    return patch, csr_array(
-        (values, (np.append(pairs["i"], rooms), np.append(pairs["j"], patch[rooms]))), (len(cells), patch.max() + 1)
-    )
 
 
 def _stored(shares: Floats) -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 
 from app.positioning.arrays import Ints
 from app.positioning.beliefs import Beliefs
-from app.positioning.blending import Scores, softmax
+from app.positioning.blending import Scores, abstention, softmax
 from app.positioning.cells import Cells
 from app.positioning.equipment.hardware import Hardware
 from app.positioning.model import Radius
@@ -20,9 +20,17 @@ STANDARD_ERRORS = 1.5
 
 
 def validated(
-    fitter: HardwareFitter, dataset: Dataset, fold: Ints, validation: ValidationSet, scores: Scores, radius: Radius
-) -> tuple[Hardware, Errors]:
+    fitter: HardwareFitter,
+    dataset: Dataset,
+    fold: Ints,
+    validation: ValidationSet | None,
+    scores: Scores | None,
+    radius: Radius,
+) -> tuple[Hardware, Errors | None]:
     """The best of the fitter's options, and its errors. `scores` are the experts' about the held-out reports."""
+    if validation is None:
+        return fitter.options()[0], None
+    scores = scores or abstention(len(validation.dataset), len(dataset.cells))
     own_fold, held = fold[fold != NONE], validation.dataset
     chunks, found, new_place = [], [], np.zeros(len(held), bool)
     for number in np.unique(own_fold):

@@ -81,7 +81,9 @@ def compare(
     has_news = dataset.survey.period.max() >= max(news_from, active.period + 1)
     knows_more = has_news and ours > theirs + MORE_KNOWN_SHARE
     # Unlabelled scans expire, and what they showed of new hardware with them.
-    expired = len(active.transmitters.difference(dataset.survey.transmitters)) / max(len(active.transmitters), 1)
+    expired = len(active.transmitters.difference(dataset.survey.transmitters, model.transmitters)) / max(
+        len(active.transmitters), 1
+    )
     forgets = ours < theirs - MORE_KNOWN_SHARE or (expired > MORE_KNOWN_SHARE and not has_news)
     loss_m, harmed = _at_established_places(active, model, prepared)
     found = Comparison(knows_more, established_loss_m=loss_m, harmed=harmed, forgets=forgets)
