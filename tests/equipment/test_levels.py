@@ -212,3 +212,14 @@ def test_a_calibration_with_no_news_forgets_nothing():
     active = equipped(SURVEY[:200]).model
 
     assert not equipped(SURVEY[:200], active=active).comparison.forgets
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_list_of_a_few_does_not_spoil_a_survey(count):
+    reports = UNLABELLED + SURVEY[:150]
+
+    assert mean_error(equipped(reports, listed()[:count]).model) < 1.05 * mean_error(equipped(reports, ()).model)
+
+
+def test_scans_from_where_the_list_has_nothing_get_a_radius_that_says_so():
+    assert share_inside(equipped(UNLABELLED, listed()[:4]).model, [e for e in ASKED if e.floor == 0 and e.x > 25]) > 0.6

@@ -50,11 +50,13 @@ class Hardware:
         self, equipment: EquipmentMap, beliefs: Beliefs, scans: Sequence[Observation], gain: float, say: Floats
     ) -> tuple[Beliefs, Floats]:
         """A mixture: the survey answers on its own ground, and the equipment beyond it."""
-        located = equipment.locate(scans)
+        located = equipment.locate(scans, beliefs.probabilities)
         beliefs = replace(beliefs, excess_db=[None if isnan(each) else each for each in located.excess_db.tolist()])
         # Fingerprints take a receiver that is offline for one that is far. CSI recognises spots, however few they are.
         mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
-        ground = np.where([bool(scan.channels) for scan in scans], 1, located.survey_say * mapped)
+        ground = np.where(
+            [bool(scan.channels) for scan in scans], 1, np.maximum(located.survey_say * mapped, located.off_list)
+        )
         say = np.where(located.used > 0, say * ground, say).astype(np.float32)
         helped = (located.used > 0) & (say < 1)
         if not helped.any():

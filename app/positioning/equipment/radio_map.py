@@ -8,7 +8,7 @@ import numpy as np
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import softmax
-from app.positioning.equipment.readings import UNHEARD_DBM, Radios, Readings
+from app.positioning.equipment.readings import ENOUGH_RADIOS, UNHEARD_DBM, Radios, Readings
 
 # A transmitter's share of a scan grows by e for every 1 / this decibels: about as the amplitude of its wave.
 SHARE_PER_DB = 0.12
@@ -23,7 +23,7 @@ MAX_INDEPENDENT = 12
 # A scan's mean difference from the map is put down to its device, as far as it exceeds this.
 USUAL_GAIN_DB = 4.0
 DEGREES_OF_FREEDOM = 6
-MIN_GAIN_READINGS, MOST_LOST_SHARE = 3, 0.9
+MOST_LOST_SHARE = 0.9
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000
 
@@ -63,7 +63,7 @@ class RadioMap:
             return np.full(len(cell), np.nan)
         heard, off_db = readings.heard, readings.dbm - self.levels_dbm[readings.radios, cell[:, None]]
         count = heard.sum(axis=1)
-        return np.asarray(np.vecdot(heard, off_db) / np.where(count >= MIN_GAIN_READINGS, count, np.nan))
+        return np.asarray(np.vecdot(heard, off_db) / np.where(count >= ENOUGH_RADIOS, count, np.nan))
 
     def for_silence_of(self, offline: Iterable[str]) -> Floats:
         """What to add to each cell's score: the shares of receivers that were not listening fall to the others."""
@@ -81,7 +81,7 @@ class RadioMap:
         """Σ heard share · log(expected share). It needs no powers, and holds a near radio's silence against a cell."""
         radios, heard, count = self._heard_shares(readings)
         # That one or two are all it hears is more likely a fault of the scan than proof of standing under them.
-        draws = DRAWS / SHARE_STEPS * np.minimum(count / 3, 1)
+        draws = DRAWS / SHARE_STEPS * np.minimum(count / ENOUGH_RADIOS, 1)
         return np.asarray(np.maximum((heard * draws)[..., None] * self.shares[radios], -WRONG_PLACE_NATS).sum(axis=1))
 
     def _by_levels(self, readings: Readings) -> Floats:

@@ -15,6 +15,10 @@ from app.positioning.equipment.radios import Siblings
 # Of the listed radios, and again of the others, a scan's loudest so many tell nearly all.
 MAX_READINGS = 20
 UNHEARD_DBM = -999.0
+# It takes this many to fix a place.
+ENOUGH_RADIOS = 3
+# The listed radios are no guide to a scan as an unlisted one comes to be this much louder.
+UNLISTED_LEAD_DB = 8.0, 18.0
 
 
 class Readings(NamedTuple):
@@ -46,6 +50,16 @@ class Radios:
         filled = [row + [(0, UNHEARD_DBM)] * (width - len(row)) for row in rows]
         table = np.array(filled, np.float32).reshape(-1, width, 2)
         return Readings(table[..., 0].astype(np.intp), table[..., 1])
+
+    def loudest_listed_dbm(self, readings: Readings) -> Floats:
+        return np.asarray(readings.dbm.max(axis=1, initial=UNHEARD_DBM, where=readings.radios < self.listed))
+
+    def off_list(self, readings: Readings) -> Floats:
+        """From 0 to 1 for each scan: how plainly it is from a part of the site that the list leaves out."""
+        heard, unlisted = readings.heard.sum(axis=1), (readings.radios >= self.listed).sum(axis=1)
+        outnumbered = (heard == unlisted) | ((heard - unlisted < ENOUGH_RADIOS) & (unlisted >= ENOUGH_RADIOS))
+        lead_db = readings.dbm.max(axis=1) - self.loudest_listed_dbm(readings)
+        return np.asarray(np.maximum(np.interp(lead_db, UNLISTED_LEAD_DB, (0, 1)), outnumbered))
 
     def listed_among(self, addresses: Iterable[str]) -> list[int]:
         return [number for each in addresses if (number := self._numbers.get(each, self.listed)) < self.listed]

@@ -97,8 +97,8 @@ class RadioMapFitter:
         weight = np.zeros(len(used))
         placed = used & self._located
         weight[placed] = 1 / np.bincount(self._cell[placed])[self._cell[placed]]
-        # A scan that hears no listed radio could be from anywhere.
-        guessed = used & ~self._located & (np.bincount(self._scan, self._radio < len(self._mounts), len(used)) > 0)
+        # A scan from a part of the site that the list leaves out would be put at the nearest listed radio.
+        guessed = used & ~self._located & (self._listening.radios.off_list(self._listening.readings) == 0)
         patch = self._smoothing.patch[self._cell[guessed]]
         each = UNLABELLED_WORTH * (SHADOW_SPACINGS / PATCHES_PER_WIDTH) ** 2 / np.bincount(patch)[patch]
         weight[guessed] = np.minimum(each, MOST_UNLABELLED_WORTH)

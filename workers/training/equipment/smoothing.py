@@ -15,7 +15,7 @@ ROOM_WORTH = 5.0
 
 
 class Smoothing:
-    """Measurements are first summed by *patch*, a square or a named zone, so a wide kernel costs no more than a narrow."""
+    """Measurements are first summed by *patch*, a square or a named zone, so that a wide kernel costs no more."""
 
     def __init__(self, ground: Ground, width_m: float) -> None:
         cells, placed = ground.cells, ground.placed
