@@ -8,12 +8,13 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api import importing, keys, locating, monitoring, openapi, reporting, walks
-from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites
+from app.api import importing, keys, locating, monitoring, openapi, reporting, sightings, walks
+from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, tags
 from app.api.body_budget import BodyBudget
 from app.api.compat import find3, geolocation
 from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
+from app.services import following
 from app.services.runtime import mqtt
 from app.services.runtime.service import Service
 from app.settings import Settings
@@ -26,15 +27,31 @@ Indoor positioning that calibrates itself.
 Press **Authorize** and paste a key. For a first position, run the examples of
 *Create Site*, *Send Reports* and, a few seconds later, *Locate Scan*.
 """
-_BUSIEST = locating, reporting, find3, geolocation
-_OTHERS = walks, importing, sites, keys, jobs, models, layout, equipment, data, imports, devices, qr, monitoring, pages
+_BUSIEST = locating, reporting, sightings, find3, geolocation
+_OTHERS = (
+    walks,
+    importing,
+    sites,
+    keys,
+    jobs,
+    models,
+    layout,
+    equipment,
+    data,
+    imports,
+    devices,
+    tags,
+    qr,
+    monitoring,
+    pages,
+)
 
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Service(settings)
-        async with service.running(), mqtt.publishing(service):
+        async with service.running(), mqtt.publishing(service), following.ticking(service):
             yield {"service": service}
 
     app = FastAPIOffline(

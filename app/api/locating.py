@@ -9,8 +9,11 @@ from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.openapi import described, json_body, parameter
+from app.services.following import last_state
 from app.services.locate import DEFAULT_TOP, Question, locate, locate_many, question
+from app.services.runtime.live.devices import reads_tag
 from app.services.surveying import store_pinned
+from app.services.tags import no_position
 from hereabouts.errors import ForbiddenError, InvalidInputError, NotFoundError
 from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
 from hereabouts.wire.positions import DevicePosition, Position, Query
@@ -72,11 +75,14 @@ async def locate_batch(request: Request) -> Response:
     **described(DevicePosition, parameters=[SITE, parameter("device", Name, "The device's name.", "phone-1", "path")]),
 )
 async def last_position(request: Request) -> Response:
-    """A device's last answer, which is kept for an hour. It is for admins, and the key that tracked the device."""
+    """A device's last answer, which is kept for an hour. It is for admins, the key that tracked it, and a tag's readers."""
     service, key, site = await enter(request, "requester")
-    state = await service.devices.visible(site, request.path_params["device"], key)
+    device = request.path_params["device"]
+    state = await last_state(service, site, device, key)
+    if reads_tag(site, device, key) and not (state and state.position):
+        raise NotFoundError(no_position(site, state))
     if state is None and key.role != "admin":
-        raise ForbiddenError("this key has not tracked that device in the last hour")
+        raise ForbiddenError("this key has not tracked that device in the last hour, nor may it read such a tag")
     if state is None or state.position is None:
         raise NotFoundError("that device has not been located in the last hour: locate with its name in `device`")
     return answer(state.position)

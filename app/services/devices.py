@@ -7,9 +7,11 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from app.services import erasure, following, tags
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.live.state import LIFETIME_S
 from app.services.runtime.service import Service
+from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.zone_names import tidy_name
 from app.storage import layout, models, reports, sites, walks
@@ -19,6 +21,7 @@ from app.storage.tables import reports as report_table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.devices import DeviceInfo
+from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.sites import NewPin, Pin
 
 
@@ -49,8 +52,31 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
             pin=pins.get(device),
             ignored=ignored.get(device),
         )
-        for device in sorted({*report_counts, *walk_counts, *states, *pins})
+        for device in sorted({*report_counts, *walk_counts, *states, *pins, *site.tags.by_device})
     ]
+
+
+async def erase(service: Service, site: Site, listed_name: str, dry_run: bool, keep_reports: bool = False) -> Erasure:
+    """With `keep_reports`, a tag only stops being one."""
+    namesake, erased = await service.devices.namesake(site, listed_name), Erasure(0, 0, None, [])
+    if not keep_reports:
+        name, key_id = (namesake.device, namesake.key_id) if namesake else (listed_name, None)
+        erased = await service.change(erasure.erase, service.database, site, name, key_id, dry_run)
+    elif not dry_run:
+        await service.change(tags.unenrol, service.database, site, listed_name)
+    if not dry_run:
+        await (service.devices.forget_namesake(site, namesake) if namesake else forget(service, site, listed_name))
+    return erased
+
+
+async def forget(service: Service, site: Site, device: str | None = None) -> None:
+    """The passing state of a device, or of all. `site` is as it was before the erasure."""
+    try:
+        await following.erase(
+            service, site, [tag for name, tag in site.tags.by_device.items() if device in (None, name)]
+        )
+    finally:
+        await service.devices.forget(site, device)
 
 
 async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin) -> Pin:
@@ -58,7 +84,9 @@ async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin) ->
     location = replace(wanted.location, zone=wanted.location.zone and tidy_name(wanted.location.zone))
     namesake = await service.devices.namesake(site, listed_name)
     device, key_id = (namesake.device, namesake.key_id) if namesake else (listed_name, wanted.key)
-    if key_id is None:
+    if device in site.tags.by_device and key_id in (None, RECEIVERS):
+        key_id = RECEIVERS
+    elif key_id is None:
         key_id = await _reporting_key(service, site, device)
     elif not service.sites_and_keys.may_report(key_id, site.id):
         raise InvalidInputError(f"no key {key_id!r} may report to this site: give the device a reporter's key")

@@ -11,7 +11,7 @@ from app.services import cells, job_queue
 from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import batches, jobs, layout, reports, sites, walks, zones
+from app.storage import batches, jobs, layout, reports, sites, tags, walks, zones
 from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.selections import report_conditions, walk_conditions
@@ -44,9 +44,13 @@ def erase(database: Database, site: Site, device: str, key_id: str | None, dry_r
         removal = _remove(change, Selection(device=device, key=key_id), dry_run)
         if (pin := layout.pins_of(change.connection, site.pk).get(device)) and key_id in (None, pin.key):
             layout.remove_pin(change.connection, site.pk, device)
+        if key_id is None:
+            tags.remove(change.connection, site.pk, device)
         # A model starts from the one before it, so it can outlast the pruned reports that it learned from.
         if removal.first_period is not None or change.before.pruned:
             change.start_over("a device was erased")
+    if device in site.tags.by_device and not change.job:
+        database.scrub()
     return _scrubbed(database, removal, change)
 
 

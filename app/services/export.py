@@ -30,7 +30,7 @@ def walk_lines(database: Database, site: Site) -> Iterator[bytes]:
 
 def site_lines(database: Database, site: Site) -> Iterator[bytes]:
     frame = frame_of(database, site)
-    heading = [FrameLine(frame)] if frame.origin or frame.zones or frame.equipment else []
+    heading = [FrameLine(frame)] if frame.origin or frame.zones or frame.equipment or frame.tags else []
     yield from _lines(chain(heading, _reports(database, site), walks.recordings(database, site.pk)))
 
 
@@ -42,6 +42,7 @@ def _reports(database: Database, site: Site) -> Iterator[Report]:
             ble=scan.ble,
             csi=[packed.entry() for packed in scan.csi],
             ranges=scan.ranges,
+            offline=scan.offline,
             location=reports.location_of(row),
             time=row.time,
             id=row.id,

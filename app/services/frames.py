@@ -1,8 +1,10 @@
 """Carries what a site's locations mean from its export into another site."""
 
+from msgspec.structs import replace
+
 from app.positioning.zone_names import folded
 from app.positioning.zones import same_shape
-from app.services import equipment, sites, zones
+from app.services import equipment, sites, tags, zones
 from app.services.forgetting import changing
 from app.services.site import Site
 from app.storage import zones as stored_zones
@@ -17,11 +19,12 @@ def frame_of(database: Database, site: Site) -> Frame:
     with database.read() as connection:
         defined = stored_zones.every(connection, site.pk, only_defined=True)
     settings, listed = site.settings, list(site.geometry.equipment)
-    return Frame(origin=settings.origin, radius_m=settings.radius_m, zones=defined, equipment=listed)
+    enrolled = [replace(each.tag, readers=[]) for each in site.tags.by_device.values()]
+    return Frame(origin=settings.origin, radius_m=settings.radius_m, zones=defined, equipment=listed, tags=enrolled)
 
 
 def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -> Consequences:
-    """Gives the site the origin, zones and equipment that it lacks: all of them, or none."""
+    """Gives the site the origin, zones, equipment and tags that it lacks: all of them, or none."""
     with changing(database, site, dry_run) as change:
         own = change.before.settings
         if frame.origin:
@@ -35,6 +38,8 @@ def adopt(database: Database, site: Site, frame: Frame, dry_run: bool = False) -
         zones.define(change, [zone for name, zone in _without_twins(frame).items() if name not in defined])
         if frame.equipment:
             equipment.apply(change, numbered(frame.equipment), [], overwrite=False)
+        if frame.tags:
+            tags.adopt(change, frame.tags)
     return change.consequences
 
 

@@ -17,7 +17,7 @@ from app.services.scans import EMPTY_SCAN, tidy
 from app.services.senders import Sender, qualified
 from app.services.site import Site
 from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
-from app.storage import batches, layout, reports, sites, zones
+from app.storage import batches, layout, reports, sites, tags, zones
 from app.storage.columns import now
 from app.storage.reports import StoredReport
 from app.storage.scan_blobs import StoredScan, unpack_scan
@@ -38,7 +38,7 @@ _NOWHERE = Location()
 _ID_PREFIX = f"{time.time_ns() // 10**6:x}{secrets.token_hex(4)}"
 _id_numbers = itertools.count()
 
-Outcome = Literal["accepted", "duplicate", "conflict", "too many zones", "not pinned"]
+Outcome = Literal["accepted", "duplicate", "conflict", "too many zones", "not pinned", "erased"]
 _REFUSALS: dict[Outcome, str] = {
     "conflict": "this device already sent other content under this `id`: give each report an id of its own",
     "too many zones": NO_ROOM,
@@ -120,7 +120,7 @@ def _draft(
         report.id or f"{_ID_PREFIX}{next(_id_numbers):010x}",
         measured,
         *(at.x, at.y, at.lat, at.lon, at.floor, at.accuracy_m, at.zone and tidy_name(at.zone)),
-        scan.packed(),
+        scan.packed(report.offline),
         None,
         sender.key_id,
         pin.batch if pin else sender.batch.id if sender.batch else None,
@@ -152,9 +152,12 @@ class _Intake:
         self._connection, self._site_pk = connection, site_pk
         named = [name for draft in drafts if draft.has_own_id for name in _names(draft.report)]
         self._known = reports.with_ids(connection, site_pk, named)
+        self._tags = tags.existing(connection, {each.sender.tag_pk for each in drafts if each.sender.tag_pk})
 
     def take(self, draft: Draft) -> Outcome:
         report = draft.report
+        if draft.sender.tag_pk and draft.sender.tag_pk not in self._tags:
+            return "erased"
         if draft.pin and draft.pin.key is None and not self._claim_pin(report):
             if draft.only_if_pinned:
                 return "not pinned"

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
 from app.positioning.drift import add_to_totals
 from app.positioning.model import Beliefs
 from app.positioning.observation import Observation
-from app.positioning.tracking.tracker import follow
+from app.positioning.tracking.tracker import Followed, Step, follow_all
 from app.positioning.tracking.zones import zone_of
 from app.services import ingest
 from app.services.runtime.live.devices import DeviceState
@@ -24,6 +25,7 @@ from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, T
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import DevicePosition, Position, Query
 from hereabouts.wire.scans import Scan
+from hereabouts.wire.walks import Imu
 
 DEFAULT_TOP = 5
 MAX_CELLS_IN_A_BATCH = 200_000
@@ -43,6 +45,18 @@ class Question:
     query: Query
     burst: list[Observation]
     last_scan: Scan | None
+
+
+class Move(NamedTuple):
+    """A tracked device's newest scans, whether it sent them or receivers heard it."""
+
+    state: DeviceState
+    burst: Sequence[Observation]
+    scan: Scan  # what is remembered of them
+    time: datetime
+    time_s: float  # on the clock that its track goes by
+    imu: Imu | None = None
+    news: float = 1.0
 
 
 def question(query: Query) -> Question:
@@ -113,39 +127,67 @@ def _chunks(indices: list[int], questions: Sequence[Question], cells: int) -> It
 
 
 async def _beliefs(service: Service, site: Site, active: Active, bursts: list[list[Observation]]) -> Beliefs:
+    beliefs = (
+        await asyncio.to_thread(active.model.beliefs, bursts) if _is_heavy(bursts) else active.model.beliefs(bursts)
+    )
+    _sample_for_drift(service, site, active, beliefs)
+    return beliefs
+
+
+def _is_heavy(bursts: Sequence[Sequence[Observation]]) -> bool:
     csi_values = sum([channel.values.size for burst in bursts for scan in burst for channel in scan.channels])
     readings = sum([len(scan.wifi) + len(scan.ble) + len(scan.ranges) for burst in bursts for scan in burst])
-    if csi_values > _HEAVY_CSI_VALUES or readings > _HEAVY_READINGS:
-        beliefs = await asyncio.to_thread(active.model.beliefs, bursts)
-    else:
-        beliefs = active.model.beliefs(bursts)
+    return csi_values > _HEAVY_CSI_VALUES or readings > _HEAVY_READINGS
+
+
+def _sample_for_drift(service: Service, site: Site, active: Active, beliefs: Beliefs) -> None:
     totals = service.locate_totals[site.pk, active.version]
     if totals.scans < _SAMPLED_SCANS:
         add_to_totals(totals, beliefs)
-    return beliefs
 
 
 async def _track(
     service: Service, key: KeyInfo, site: Site, active: Active, asked: Question, device: str, top: int
 ) -> Position | None:
-    beliefs = await _beliefs(service, site, active, [asked.burst])
-    seen, imu = now(), asked.query.imu
-    measured = asked.query.time or seen
     state = await _state_of(service, key, site, device)
-    before = state.position
+    state.seen, before = now(), state.position
+    measured = asked.query.time or state.seen
+    move = Move(state, asked.burst, asked.last_scan or Scan(), measured, measured.timestamp(), asked.query.imu)
+    [position] = await move_all(service, site, active, [move], top)
+    await service.devices.remember(site, state, before)
+    return position
 
-    advance = partial(follow, state.track, active.model, beliefs, asked.burst, measured.timestamp(), imu, site.geometry)
-    # Raw gyroscope rows need a filter that takes a while to import.
-    heavy = imu and (imu.gyroscope or len(imu.accelerometer) > _HEAVY_SENSOR_ROWS)
-    followed = await asyncio.to_thread(advance, top, active.version) if heavy else advance(top, active.version)
-    state.track, position, late = followed
+
+async def move_all(
+    service: Service, site: Site, active: Active, moves: Sequence[Move], top: int
+) -> list[Position | None]:
+    """Takes each device one scan further, in one pass of the model. The caller has their states remembered."""
+    answers: list[Position | None] = []
+    size = max(_CHUNK_PROBABILITIES // len(active.model.cells), 1)
+    for first in range(0, len(moves), size):
+        chunk = moves[first : first + size]
+        steps = [Step(move.state.track, move.burst, move.time_s, move.imu, move.news) for move in chunk]
+        advance = partial(follow_all, active.model, steps, site.geometry, top, active.version)
+        heavy = _is_heavy([step.burst for step in steps]) or any(_is_long(step.imu) for step in steps if step.imu)
+        followed, beliefs = await asyncio.to_thread(advance) if heavy else advance()
+        _sample_for_drift(service, site, active, beliefs)
+        answers += map(partial(_moved, site), chunk, followed)
+    return answers
+
+
+def _is_long(imu: Imu) -> bool:
+    """Raw gyroscope rows need a filter that takes a while to import."""
+    return bool(imu.gyroscope) or len(imu.accelerometer) > _HEAVY_SENSOR_ROWS
+
+
+def _moved(site: Site, move: Move, followed: Followed) -> Position | None:
+    state, position = move.state, followed.position
+    state.track, state.unanswered = followed.track, None if position else move.scan
     if position:
         _on_earth(site, position)
-        if not late:
+        if not followed.late:
             answer: dict[str, Any] = asdict(position) | {"cells": position.cells[:_REMEMBERED_CELLS]}
-            state.position = DevicePosition(**answer, device=device, time=measured, scan=asked.last_scan or Scan())
-    state.seen, state.unanswered = seen, None if position else asked.last_scan
-    await service.devices.remember(site, state, before)
+            state.position = DevicePosition(**answer, device=state.device, time=move.time, scan=move.scan)
     return position
 
 

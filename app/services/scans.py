@@ -1,6 +1,7 @@
 """Scans as they are sent, made fit to store and to locate."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,8 +41,8 @@ class TidyScan:
         channels = [_single_precision(channel) for channel in self.channels]
         return observe_measured(self.wifi, self.ble, channels, self.ranges)
 
-    def packed(self) -> bytes:
-        return pack_scan(self.wifi, self.ble, self.channels, self.ranges)
+    def packed(self, offline: Sequence[str] = ()) -> bytes:
+        return pack_scan(self.wifi, self.ble, self.channels, self.ranges, list(map(canonical_id, offline)))
 
 
 def tidy(scan: Scan) -> TidyScan:

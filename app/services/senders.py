@@ -8,6 +8,8 @@ from hereabouts.wire.fields import MAX_NAME_LENGTH
 from hereabouts.wire.keys import KeyInfo
 
 KEY_MARK = "@"
+# Stands for the key of a tag, whose scans come from many receivers with keys of their own.
+RECEIVERS = "receivers"
 _DIGEST_LETTERS = 24
 
 
@@ -15,6 +17,7 @@ class Sender(NamedTuple):
     key_id: str
     relays: bool  # it may pass on what others measured, as admins and imports do
     batch: NewBatch | None
+    tag_pk: int | None = None  # of the tag that was heard. Once that is erased, nothing more is stored
 
     @classmethod
     def of(cls, key: KeyInfo, batch: NewBatch | None = None) -> Self:

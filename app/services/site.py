@@ -1,6 +1,6 @@
-"""A site as the use cases need it: its settings, geometry and pins, and which model answers."""
+"""A site as the use cases need it: its settings, geometry, pins and tags, and which model answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from sqlalchemy import Connection
@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 from app.positioning.geometry import Geometry
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
-from app.storage import equipment, layout, zones
+from app.services.tag_index import TagIndex
+from app.storage import equipment, layout, tags, zones
 from app.storage.sites import SiteRow
+from hereabouts.wire.reports import Location
 from hereabouts.wire.sites import Pin, SiteSettings
 
 
@@ -22,6 +24,8 @@ class Site:
     geometry: Geometry
     pins: dict[str, Pin]
     active_version: int | None
+    tags: TagIndex = field(default_factory=lambda: TagIndex({}))
+    listed: dict[str, Location] = field(default_factory=dict)  # where each piece of equipment hangs
 
     @classmethod
     def of(cls, connection: Connection, row: SiteRow) -> Self:
@@ -29,4 +33,5 @@ class Site:
         listed = tuple(equipment.every(connection, row.pk))
         geometry = Geometry(settings.cell_size_m, Origin.of(settings.origin), settings.radius_m, drawn, listed)
         pins = layout.pins_of(connection, row.pk)
-        return cls(row.pk, row.id, row.revision, settings, geometry, pins, row.active_version)
+        enrolled, places = TagIndex(tags.every(connection, row.pk)), {entry.id: entry.location for entry in listed}
+        return cls(row.pk, row.id, row.revision, settings, geometry, pins, row.active_version, enrolled, places)

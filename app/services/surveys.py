@@ -46,7 +46,7 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
             period=row.period,
             key=row.key_id,
             standing=Standing.ACCEPTED if row.accepted else Standing.HELD if row.held else standing,
-            received_s=None if (row.batch or "").startswith("import-") else row.received.timestamp(),
+            received_s=None if (row.batch or "").startswith(("import-", "survey-")) else row.received.timestamp(),
         )
 
     survey = Survey.of(map(entry, rows))

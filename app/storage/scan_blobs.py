@@ -48,6 +48,7 @@ class StoredScan(msgspec.Struct, omit_defaults=True):
     ble: list[BleReading] = []
     csi: list[PackedChannel] = []
     ranges: list[RangeReading] = []
+    offline: list[str] = []
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -55,9 +56,15 @@ unpack_scan = msgspec.msgpack.Decoder(StoredScan).decode
 
 
 def pack_scan(
-    wifi: list[WifiReading], ble: list[BleReading], channels: Sequence[Channel], ranges: Sequence[RangeReading] = ()
+    wifi: list[WifiReading],
+    ble: list[BleReading],
+    channels: Sequence[Channel],
+    ranges: Sequence[RangeReading] = (),
+    offline: Sequence[str] = (),
 ) -> bytes:
-    return _encode(StoredScan(wifi, ble, [PackedChannel.of(channel) for channel in channels], list(ranges)))
+    return _encode(
+        StoredScan(wifi, ble, [PackedChannel.of(channel) for channel in channels], list(ranges), list(offline))
+    )
 
 
 def _narrowest(values: NDArray[Any]) -> NDArray[Any]:

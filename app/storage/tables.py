@@ -21,6 +21,7 @@ from app.storage.columns import Json, Moment, Serial
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
 from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
+from hereabouts.wire.tags import Tag
 
 metadata = MetaData(
     naming_convention={
@@ -129,6 +130,18 @@ equipment = Table(
     # These two keep a zone or a floor in being that no report names.
     Column("zone", Text),
     Column("floor", Integer),
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("pk", Serial, primary_key=True),
+    _site(),
+    Column("device", Text, nullable=False),
+    Column("tag", Json(Tag), nullable=False),
+    Column("irk", LargeBinary),  # apart from the rest, which is shown and exported
+    Index(None, "site_pk", "device", unique=True),
+    sqlite_autoincrement=True,
 )
 
 pins = Table(

@@ -23,11 +23,14 @@ from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, WalkRec
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
+from hereabouts.wire.receivers import Listening, ReceiverInfo
 from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
 from hereabouts.wire.scans import BleReading, CsiEntry, RangeReading, Scan, WifiReading
 from hereabouts.wire.selections import Selection
+from hereabouts.wire.sightings import Sighting, SightingReceipt
 from hereabouts.wire.sites import Frame, GeoOrigin, NewSite, SiteChanges, SiteInfo, Zone, ZoneShape
+from hereabouts.wire.tags import NamedTag, NewTag, Tag, TagInfo
 from hereabouts.wire.walks import Anchor, GnssFix, Imu, PlacedWalk, TimedScan, TrackPoint, Walk
 
 if TYPE_CHECKING:
@@ -71,11 +74,14 @@ __all__ = [
     "Job",
     "KeyInfo",
     "LikelyCell",
+    "Listening",
     "Location",
     "ModelSummary",
+    "NamedTag",
     "NewBatch",
     "NewKey",
     "NewSite",
+    "NewTag",
     "NotFoundError",
     "PlacedWalk",
     "Position",
@@ -83,13 +89,18 @@ __all__ = [
     "RangeReading",
     "RateLimitedError",
     "Receipt",
+    "ReceiverInfo",
     "Remark",
     "Report",
     "Scan",
     "Selection",
+    "Sighting",
+    "SightingReceipt",
     "SiteChanges",
     "SiteHealth",
     "SiteInfo",
+    "Tag",
+    "TagInfo",
     "TimedScan",
     "TooLargeError",
     "TrackPoint",

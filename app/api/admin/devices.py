@@ -12,7 +12,7 @@ from app.api.access import AdminKey, AdminService, AdminSite, PathName
 from app.api.admin.parameters import DryRun
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body, schema_of
-from app.services import devices, erasure
+from app.services import devices
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.positions import Event
@@ -31,12 +31,7 @@ async def list_devices(service: AdminService, site: AdminSite) -> Response:
 @router.delete("/devices/{device:path}", **described(Erasure))
 async def erase_device(service: AdminService, site: AdminSite, device: PathName, dry_run: DryRun) -> Response:
     """Erases what the device sent and rebuilds the cells. A calibration from nothing then replaces every model."""
-    namesake = await service.devices.namesake(site, device)
-    name, key_id = (namesake.device, namesake.key_id) if namesake else (device, None)
-    erased = await service.change(erasure.erase, service.database, site, name, key_id, dry_run)
-    if not dry_run:
-        await (service.devices.forget_namesake(site, namesake) if namesake else service.devices.forget(site, device))
-    return answer(erased)
+    return answer(await devices.erase(service, site, device, dry_run))
 
 
 @router.put("/pins/{device:path}", **described(Pin, body=json_body(NewPin, examples.PIN)))

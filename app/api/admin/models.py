@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from app.api.access import AdminService, AdminSite, PathNumber
 from app.api.bodies import answer
 from app.api.openapi import described
-from app.services import health, versions
+from app.services import health, receivers, versions
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.models import ModelDetails, ModelSummary
 
@@ -35,4 +35,5 @@ async def activate_model(service: AdminService, site: AdminSite, version: PathNu
 @router.get("/sites/{site}/health", **described(SiteHealth))
 async def site_health(service: AdminService, site: AdminSite) -> Response:
     """Whether the model has drifted, what became of each transmitter, and where to survey next."""
-    return answer(await asyncio.to_thread(health.describe, service.database, site))
+    found = await asyncio.to_thread(health.describe, service.database, site)
+    return answer(await receivers.add_to_health(service, site, found))

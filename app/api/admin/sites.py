@@ -9,7 +9,7 @@ from app.api.access import AdminService, AdminSite
 from app.api.admin.parameters import DryRun, or_consequences
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
-from app.services import sites
+from app.services import devices, sites
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo
 
@@ -47,5 +47,5 @@ async def delete_site(service: AdminService, site: AdminSite, dry_run: DryRun) -
     if dry_run:
         return answer(Consequences(["This deletes the site for good, with its reports, walks, models and keys."]))
     await service.change(sites.remove, service.database, site)
-    await service.devices.forget(site)
+    await devices.forget(service, site)
     return Response(status_code=204)

@@ -12,11 +12,14 @@ from typing import ParamSpec, TypeVar
 from app.services import health, versions
 from app.services.runtime.live.devices import Devices
 from app.services.runtime.live.events import Events
+from app.services.runtime.live.inbox import Inbox
+from app.services.runtime.live.receivers import Receivers
 from app.services.runtime.live.state import COUNTING_WINDOW_S, LiveState
 from app.services.runtime.model_cache import Active, ModelCache
 from app.services.runtime.readiness import ReadinessCheck
 from app.services.runtime.report_writer import ReportWriter
 from app.services.runtime.site_key_cache import SiteKeyCache, require
+from app.services.senders import Sender
 from app.services.site import Site
 from app.settings import Settings
 from app.storage.database import Database
@@ -24,9 +27,11 @@ from hereabouts.errors import HereaboutsError, NotFoundError, RateLimitedError, 
 from hereabouts.wire.health import SignalTotals
 from hereabouts.wire.keys import KeyInfo, Role
 from hereabouts.wire.positions import Event
+from hereabouts.wire.reports import Report
 
 # Another process's new model or revoked key takes effect here within this time.
 _REFRESH_S = 0.25
+_CATCH_UP_MARGIN_S = 0.1
 _KEY_CHECK_S = 1
 # A busy stream sends its events in lots, since each lot costs a query.
 _EVENT_LOT_S = 0.05
@@ -51,7 +56,10 @@ class Service:
         self.writer = ReportWriter(self.database)
         self.readiness = ReadinessCheck(self.database)
         self.events = Events()
-        self.live = _live_state(settings, self.events)
+        self.inboxes = _inboxes(settings, self.events)
+        self.live = self.inboxes[0].state
+        self.receivers: dict[int, Receivers] = {}  # by site pk
+        self.tag_reports: list[tuple[Site, Sender, list[Report]]] = []  # still to be stored
         self.devices = Devices(self.live, self.events)
         self.locate_totals: defaultdict[tuple[int, int], SignalTotals] = defaultdict(SignalTotals)
         self._preloaded: dict[int, int] = {}
@@ -60,7 +68,8 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_BLOCKING_CALLS))
         await self.sites_and_keys.refresh()
-        loops = self.live.run(), repeat(_REFRESH_S, self._catch_up), repeat(_TOTALS_FLUSH_S, self._flush_totals)
+        loops = [repeat(_REFRESH_S, self._catch_up), repeat(_TOTALS_FLUSH_S, self._flush_totals)]
+        loops += [inbox.state.run() for inbox in self.inboxes]
         tasks = [asyncio.create_task(loop) for loop in loops]
         try:
             yield
@@ -91,6 +100,16 @@ class Service:
         result = await asyncio.to_thread(use_case, *args, **kwargs)
         await self.sites_and_keys.refresh()
         return result
+
+    async def let_others_catch_up(self) -> None:
+        """After a change that the very next request may rely on, whichever process that reaches."""
+        if self.settings.broker_url:
+            await asyncio.sleep(_REFRESH_S + _CATCH_UP_MARGIN_S)
+
+    def receivers_of(self, site: Site) -> Receivers:
+        if site.pk not in self.receivers:
+            self.receivers[site.pk] = Receivers(self.live, site.pk)
+        return self.receivers[site.pk]
 
     async def active_model(self, site: Site) -> Active:
         held = self.models.held(site.pk) if site.active_version else None
@@ -153,12 +172,15 @@ class Service:
             await asyncio.to_thread(health.add_locate_totals, self.database, totals)
 
 
-def _live_state(settings: Settings, events: Events) -> LiveState:
+def _inboxes(settings: Settings, events: Events) -> list[Inbox]:
+    """The first is the one in use. The last is the process's own, which takes over while Redis is away."""
+    own = Inbox(LiveState(events.deliver))
     if settings.broker_url is None:
-        return LiveState(events.deliver)
-    from app.services.runtime.live.redis_state import RedisState  # a laptop's service is spared the import
+        return [own]
+    from app.services.runtime.live.redis_inbox import RedisInbox  # a laptop's service is spared the import
+    from app.services.runtime.live.redis_state import RedisState
 
-    return RedisState(settings.broker_url.get_secret_value(), events.deliver)
+    return [RedisInbox(RedisState(settings.broker_url.get_secret_value(), events.deliver)), own]
 
 
 async def repeat(interval_s: float, work: Callable[[], Awaitable[None]]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from app.services.keys import digest
 from app.services.site import Site
@@ -27,6 +26,7 @@ class SiteKeyCache:
             if secret
         }
         self._roles: dict[str, tuple[Role, str | None]] = {}  # with the site, by key id
+        self.is_current = False  # the last refresh reached the database
         self._revision = -1
         self._read_at = 0.0
         self._reading = asyncio.Lock()
@@ -38,8 +38,12 @@ class SiteKeyCache:
             if self._read_at <= asked_at:
                 self._read_at = time.monotonic()
                 # While the database is away, what is known goes on serving.
-                with suppress(UnavailableError):
+                try:
                     await asyncio.to_thread(self._read)
+                except UnavailableError:
+                    self.is_current = False
+                else:
+                    self.is_current = True
 
     def _read(self) -> None:
         with self._database.snapshot() as connection:

@@ -16,11 +16,14 @@ from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, Position
+from hereabouts.wire.receivers import Listening, NewListening, ReceiverInfo
 from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Receipt, Report
 from hereabouts.wire.scans import Scan
 from hereabouts.wire.selections import Selection
+from hereabouts.wire.sightings import Sighting, SightingReceipt
 from hereabouts.wire.sites import Frame, NewSite, SiteChanges, SiteInfo, Zone, ZoneRename, ZoneShape
+from hereabouts.wire.tags import NamedTag, NewTag, Tag, TagInfo
 from hereabouts.wire.walks import PlacedWalk, Walk
 
 
@@ -134,6 +137,50 @@ class Routes(Caller):
     @route
     def transmitter_places(self, site: str) -> Call[list[TransmitterPlace]]:
         return Call(list[TransmitterPlace], "GET", _admin("sites", site, "transmitters", "places"))
+
+    @route
+    def send_sightings(self, site: str, sightings: Sequence[Sighting]) -> Call[SightingReceipt]:
+        return Call(SightingReceipt, "POST", _site(site, "sightings"), list(sightings))
+
+    @route
+    def tags(self, site: str) -> Call[list[TagInfo]]:
+        return Call(list[TagInfo], "GET", _admin("sites", site, "tags"))
+
+    @route
+    def tag(self, site: str, device: str) -> Call[TagInfo]:
+        return Call(TagInfo, "GET", _admin("sites", site, "tags", device))
+
+    @route
+    def put_tag(self, site: str, device: str, tag: NewTag) -> Call[Tag]:
+        """Enrols it, or replaces its settings. Its key stays unless `tag` has another, or `forget_irk`."""
+        return Call(Tag, "PUT", _admin("sites", site, "tags", device), tag)
+
+    @route
+    def put_tags(self, site: str, tags: Sequence[NamedTag]) -> Call[list[Tag]]:
+        return Call(list[Tag], "POST", _admin("sites", site, "tags"), list(tags))
+
+    @route
+    def erase_tag(self, site: str, device: str, keep_reports: bool = False, dry_run: bool = False) -> Call[Erasure]:
+        return Call(
+            Erasure, "DELETE", _admin("sites", site, "tags", device), keep_reports=keep_reports, dry_run=dry_run
+        )
+
+    @route
+    def receivers(self, site: str) -> Call[list[ReceiverInfo]]:
+        return Call(list[ReceiverInfo], "GET", _admin("sites", site, "receivers"))
+
+    @route
+    def start_listening(self, site: str, receiver: str) -> Call[Listening]:
+        """For a minute, `listening` gives the loudest addresses at the receiver."""
+        return Call(Listening, "POST", _admin("sites", site, "listening"), NewListening(receiver))
+
+    @route
+    def listening(self, site: str) -> Call[Listening]:
+        return Call(Listening, "GET", _admin("sites", site, "listening"))
+
+    @route
+    def stop_listening(self, site: str) -> Call[None]:
+        return Call(NoneType, "DELETE", _admin("sites", site, "listening"))
 
     @route
     def put_plan(self, site: str, floor: int, picture: bytes, width_m: float, x: float = 0, y: float = 0) -> Call[None]:

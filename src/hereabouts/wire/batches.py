@@ -1,4 +1,4 @@
-"""Reports that came together, and can be taken back together: an import, or a surveyor's stay at one place."""
+"""Reports that came together, and can be taken back together: an import, a stay at a pin, or a tag's survey."""
 
 import secrets
 from typing import Annotated, Literal, Self
@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from hereabouts.wire.fields import MAX_NAME_LENGTH, Time
 
-BatchKind = Literal["import", "stay"]
+BatchKind = Literal["import", "stay", "survey"]
 IMPORT_ID_PATTERN = r"^import-[A-Za-z0-9_-]{1,64}$"
 
 

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.reports import Location
 
 MAX_EQUIPMENT = 10_000
 MAX_HEIGHT_M = 100
@@ -25,6 +26,10 @@ class EquipmentPlace(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fi
     zone: Name | None = None
     height_m: Annotated[float, Meta(ge=0, le=MAX_HEIGHT_M, description="Above its floor.")] | None = None
     name: Annotated[Name, Meta(description="For people. No position depends on it.")] | None = None
+
+    @property
+    def location(self) -> Location:
+        return Location(x=self.x, y=self.y, lat=self.lat, lon=self.lon, floor=self.floor, zone=self.zone)
 
 
 class Equipment(EquipmentPlace, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from hereabouts.wire.fields import Time
+from hereabouts.wire.receivers import ReceiverInfo
 from hereabouts.wire.records import Transmitter, TransmitterPlace
 
 
@@ -73,6 +74,8 @@ class SiteHealth(Struct, kw_only=True):
     equipment: Annotated[int, Meta(description="How many entries are listed.")] = 0
     equipment_is_new: Annotated[bool, Meta(description="It has changed since the last calibration.")] = False
     misplaced: Annotated[list[TransmitterPlace], Meta(description="Listed equipment, where scans put it instead.")] = []
+    receivers: Annotated[list[ReceiverInfo], Meta(description="Those that have a warning.")] = []
+    malformed: Annotated[dict[str, int], Meta(description="Receivers' unreadable messages, by format.")] = {}
 
 
 class Readiness(Struct):

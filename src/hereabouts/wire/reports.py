@@ -1,8 +1,10 @@
 """A scan that goes into the map, and the service's receipt for it."""
 
-from msgspec import Struct
+from typing import Annotated
 
-from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Radius, Time
+from msgspec import Meta, Struct
+
+from hereabouts.wire.fields import MAX_READINGS, Coordinate, Floor, Latitude, Longitude, Name, Radius, Time
 from hereabouts.wire.scans import Scan
 
 
@@ -26,6 +28,9 @@ class Report(Scan, forbid_unknown_fields=True, kw_only=True):
     time: Time | None = None
     id: Name | None = None
     device: Name | None = None
+    offline: Annotated[
+        list[str], Meta(max_length=MAX_READINGS, description="Fixed receivers that were not listening.")
+    ] = []
 
 
 class Remark(Struct):

@@ -21,6 +21,7 @@ class Sighting(Struct, omit_defaults=True, gc=False):
     location: Location | None = None
 
 
-class SightingReceipt(Struct):
+class SightingReceipt(Struct, omit_defaults=True):
     accepted: int
     ignored: Annotated[int, Meta(description="Those of no enrolled tag, and those that could not be used.")]
+    detail: Annotated[str | None, Meta(description="What is wrong with the first that could not be used.")] = None

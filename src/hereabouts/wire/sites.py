@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from hereabouts.wire.equipment import EquipmentList
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.reports import Location
+from hereabouts.wire.tags import MAX_TAGS, Tag
 
 MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
@@ -104,16 +105,17 @@ class ZoneRename(Struct, forbid_unknown_fields=True):
 
 
 class Frame(Struct, forbid_unknown_fields=True, kw_only=True):
-    """What a site's locations mean: its origin, the zones that were defined, and its equipment."""
+    """What a site's locations mean: its origin, the zones that were defined, its equipment and its tags."""
 
     origin: GeoOrigin | None = None
     radius_m: SiteRadius = DEFAULT_RADIUS_M
     zones: Annotated[list[Zone], Meta(max_length=MAX_ZONES)] = []
     equipment: EquipmentList = []
+    tags: Annotated[list[Tag], Meta(max_length=MAX_TAGS)] = []
 
 
 class FrameLine(Struct):
-    """The first line of the export of a site that has an origin, zones or equipment."""
+    """The first line of the export of a site that has an origin, zones, equipment or tags."""
 
     frame: Frame
 

@@ -13,12 +13,16 @@ def is_mac_address(spelling: str) -> bool:
     return bool(_MAC_ADDRESS.fullmatch(spelling))
 
 
+def is_name(spelling: str) -> bool:
+    return bool(_NAME.fullmatch(spelling))
+
+
 @lru_cache(maxsize=2**16)
 def canonical_id(spelling: str) -> str:
     """A MAC address as `02:00:00:00:00:0a`, or any other name as it is."""
     if is_mac_address(spelling):
         return bytes.fromhex(re.sub(r"[:.-]", "", spelling)).hex(":")
-    if _NAME.fullmatch(spelling):
+    if is_name(spelling):
         return spelling
     raise InvalidInputError(
         f"{spelling[:80]!r} is no transmitter id: "

@@ -1,10 +1,10 @@
 """What is remembered of tracked devices. Each key has its own memory of a device.
 
 A name is held by the first key that uses it, until that key falls silent or is revoked. Admins see any other key's
-device of that name under a name of its own.
+device of that name under a name of its own. A tag always holds its name, and its state is kept under `RECEIVERS`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Self
 
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from app.positioning.tracking.tracker import Track
 from app.services.runtime.live.events import Events, Notice
 from app.services.runtime.live.state import LiveState
-from app.services.senders import KEY_MARK, qualified
+from app.services.senders import KEY_MARK, RECEIVERS, qualified
 from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.wire.keys import KeyInfo
@@ -33,6 +33,7 @@ class DeviceState(msgspec.Struct):
     position: DevicePosition | None = None
     holds_name: bool = True
     unanswered: Scan | None = None  # its last scan, if that got no position
+    rate: float | None = None  # of a tag's sightings, a second
 
     @property
     def last_scan(self) -> Scan | None:
@@ -54,7 +55,7 @@ class _Holder(msgspec.Struct):
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(DeviceState).decode
+decode = msgspec.msgpack.Decoder(DeviceState).decode
 _decode_holder = msgspec.msgpack.Decoder(_Holder).decode
 
 
@@ -67,16 +68,18 @@ class Devices:
         """The key's memory of the device, which may be new. `is_valid` tells whether a key's id is unrevoked."""
         prefix = _prefix(site, device)
         own, held = await self._state.get_many([prefix + key.id, prefix + _HOLDER])
-        state = _decode(own) if own else DeviceState(device, key.id, now())
+        state = decode(own) if own else DeviceState(device, key.id, now())
         holder = _decode_holder(held).key_id if held and held != own else key.id
         # By naming a key after its device, the operator settles whose name it is.
         state.holds_name = holder == key.id or key.name == device or not is_valid(holder)
+        state.holds_name &= device not in site.tags.by_device
         return state
 
     async def visible(self, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
-        [packed] = await self._state.get_many([_prefix(site, device) + (_HOLDER if key.role == "admin" else key.id)])
+        whose = RECEIVERS if reads_tag(site, device, key) else _HOLDER if key.role == "admin" else key.id
+        [packed] = await self._state.get_many([key_of(site, device, whose)])
         if packed is not None:
-            return _decode(packed)
+            return decode(packed)
         namesake = await self.namesake(site, device) if key.role == "admin" else None
         return namesake.as_listed() if namesake else None
 
@@ -85,16 +88,19 @@ class Devices:
         own = (
             map(DeviceState.as_listed, states)
             if key.role == "admin"
-            else (each for each in states if each.key_id == key.id)
+            else (
+                each for each in states if each.key_id == (RECEIVERS if reads_tag(site, each.device, key) else key.id)
+            )
         )
         return sorted(own, key=lambda state: state.device)
 
     async def every(self, site: Site, device: str | None = None) -> list[DeviceState]:
         """Each key's memory of each device, or of one."""
-        found = sorted(map(_decode, await self._state.with_prefix(_prefix(site, device))), key=lambda each: each.seen)
+        found = sorted(map(decode, await self._state.with_prefix(_prefix(site, device))), key=lambda each: each.seen)
         states = {(state.device, state.key_id): state for state in found}.values()
         # A key that has lost a name learns of it only with its next scan.
         holders = {state.device: state.key_id for state in found if state.holds_name}
+        holders |= dict.fromkeys(holders.keys() & site.tags.by_device.keys(), RECEIVERS)
         return [replace(state, holds_name=holders.get(state.device) == state.key_id) for state in states]
 
     async def namesake(self, site: Site, listed_name: str) -> DeviceState | None:
@@ -103,12 +109,15 @@ class Devices:
         return next((state for state in states if not state.holds_name and state.listed_name == listed_name), None)
 
     async def remember(self, site: Site, state: DeviceState, before: DevicePosition | None) -> None:
-        events, prefix = list(_events(site, before, state.position)), _prefix(site, state.device)
+        events, prefix = list(events_between(site, before, state.position)), _prefix(site, state.device)
         keys = [prefix + state.key_id, prefix + _HOLDER] if state.holds_name else [prefix + state.key_id]
-        notices = [_encode(Notice(state.key_id, state.listed_name, event)) for event in events]
-        await self._state.put(keys, _encode(state), notices)
+        await self._state.put(keys, _encode(state), notices(state, events))
         # An outlet's topics are lasting, and erasing a device knows only those of its plain name.
-        for outlet in self._events.outlets if state.holds_name else ():
+        if state.holds_name:
+            self.tell_outlets(events)
+
+    def tell_outlets(self, events: Sequence[Event]) -> None:
+        for outlet in self._events.outlets:
             for event in events:
                 outlet(event)
 
@@ -121,12 +130,26 @@ class Devices:
         await self._state.forget(_prefix(site, device))
 
 
+def reads_tag(site: Site, device: str, key: KeyInfo) -> bool:
+    """A receiver's key is no reader: it lies in hardware that anyone can take off the wall."""
+    enrolled = site.tags.by_device.get(device)
+    return enrolled is not None and (key.role == "admin" or key.id in enrolled.tag.readers)
+
+
+def notices(state: DeviceState, events: Sequence[Event], readers: Sequence[str] = ()) -> list[bytes]:
+    return [_encode(Notice(state.key_id, state.listed_name, event, readers)) for event in events]
+
+
+def key_of(site: Site, device: str, key_id: str) -> str:
+    return _prefix(site, device) + key_id
+
+
 def _prefix(site: Site, device: str | None = None) -> str:
     # In hexadecimal, no name can pass for a pattern or for the start of another name.
     return f"device:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
 
 
-def _events(site: Site, before: DevicePosition | None, after: DevicePosition | None) -> Iterator[Event]:
+def events_between(site: Site, before: DevicePosition | None, after: DevicePosition | None) -> Iterator[Event]:
     if after is None or after is before:
         return
     yield Event("position", site.id, after)

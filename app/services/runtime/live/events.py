@@ -1,7 +1,7 @@
 """Hands tracked devices' events to whoever is listening."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -22,6 +22,7 @@ class Notice(msgspec.Struct):
     key_id: str
     listed_name: str
     event: Event
+    readers: Sequence[str] = ()  # the other keys that may see it
 
 
 class Erased(msgspec.Struct):
@@ -71,7 +72,10 @@ class Events:
     def _hand_out(self, notice: Notice) -> None:
         own = notice.event
         listed = replace(own, position=replace(own.position, device=notice.listed_name))
-        by_audience = {(own.site, None): listed, (own.site, notice.key_id): own}
+        by_audience: dict[tuple[str, str | None], Event] = {
+            (own.site, None): listed,
+            **{(own.site, key): own for key in (notice.key_id, *notice.readers)},
+        }
         for queue, audience in self._listeners.items():
             if event := by_audience.get(audience):
                 if queue.full():

@@ -2,20 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from app.services.runtime.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, current_window
+from app.services.runtime.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, RedisAwayError, current_window
 from hereabouts.errors import UnavailableError
 
-_NAMESPACE = "hereabouts:"
+NAMESPACE = "hereabouts:"
 # A locate is better off without its device's past than waiting for it.
 _TIMEOUT_S = 0.5
 _RECONNECT_S = 0.5
 _MAX_CONNECTIONS = 64
+_AWAY = "what was stored is gone, but Redis is away and may hold last positions: ask again"
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +31,13 @@ class RedisState(LiveState):
         pool = BlockingConnectionPool.from_url(url, max_connections=_MAX_CONNECTIONS, **timeouts)
         self._redis = Redis.from_pool(pool)
         # Channels ignore Redis's database numbers, which may be all that keeps two services apart.
-        self._channel = f"{_NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
+        self.channel = f"{NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
         self._up = True
 
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         if self._up:
             with self._noticing_failure():
-                values = await self._redis.mget([_NAMESPACE + key for key in keys])
+                values = await self._redis.mget([NAMESPACE + key for key in keys])
                 return [value if isinstance(value, bytes) else None for value in values]
         return [None] * len(keys)
 
@@ -44,9 +46,9 @@ class RedisState(LiveState):
             with self._noticing_failure():
                 commands = self._redis.pipeline(transaction=False)
                 for key in keys:
-                    commands.set(_NAMESPACE + key, value, ex=LIFETIME_S)
+                    commands.set(NAMESPACE + key, value, ex=LIFETIME_S)
                 for message in messages:
-                    commands.publish(self._channel, message)
+                    commands.publish(self.channel, message)
                 await commands.execute()
                 return
         await super().put((), value, messages)
@@ -62,12 +64,39 @@ class RedisState(LiveState):
             if keys := await self._scan(prefix):
                 await self._redis.delete(*keys)
             return
-        raise UnavailableError("what was stored is gone, but Redis is away and may hold last positions: ask again")
+        raise UnavailableError(_AWAY)
+
+    async def swap(self, key: str, process: str, notes: bytes | None, lifetime_s: float) -> list[bytes]:
+        if self._up:
+            with self._noticing_failure():
+                commands = self._redis.pipeline()
+                if notes:
+                    commands.hset(NAMESPACE + key, process, notes)
+                    commands.pexpire(NAMESPACE + key, round(1_000 * lifetime_s))
+                commands.hgetall(NAMESPACE + key)
+                *_, found = await commands.execute()
+                return [value for name, value in found.items() if name != process.encode()]
+        return []
+
+    async def withdraw(self, key: str, processes: Sequence[str]) -> None:
+        with self._noticing_failure():
+            await self._redis.hdel(NAMESPACE + key, *processes)
+
+    def script(self, source: str) -> Callable[[Sequence[bytes | str | float]], Awaitable[Any]]:
+        registered = self._redis.register_script(source)
+
+        async def run(arguments: Sequence[bytes | str | float]) -> Any:
+            if self._up:
+                with self._noticing_failure():
+                    return await registered(args=arguments)
+            raise RedisAwayError(_AWAY)
+
+        return run
 
     async def count(self, key: str) -> int:
         if self._up:
             with self._noticing_failure():
-                name = f"{_NAMESPACE}count:{current_window()}:{key}"
+                name = f"{NAMESPACE}count:{current_window()}:{key}"
                 commands = self._redis.pipeline(transaction=False)
                 commands.incr(name)
                 commands.expire(name, 2 * COUNTING_WINDOW_S)
@@ -89,7 +118,7 @@ class RedisState(LiveState):
 
     async def _listen(self) -> None:
         async with self._redis.pubsub(ignore_subscribe_messages=True) as subscription:
-            await subscription.subscribe(self._channel)
+            await subscription.subscribe(self.channel)
             while True:
                 if not self._up:
                     await self._redis.connection_pool.disconnect(inuse_connections=False)
@@ -100,7 +129,7 @@ class RedisState(LiveState):
                     self._deliver(message["data"])
 
     async def _scan(self, prefix: str) -> list[bytes]:
-        return [key async for key in self._redis.scan_iter(f"{_NAMESPACE}{prefix}*", count=5_000)]
+        return [key async for key in self._redis.scan_iter(f"{NAMESPACE}{prefix}*", count=5_000)]
 
     @contextmanager
     def _noticing_failure(self) -> Iterator[None]:

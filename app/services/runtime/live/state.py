@@ -7,11 +7,17 @@ from collections.abc import Callable, Iterable, Sequence
 
 from cachetools import TTLCache
 
+from hereabouts.errors import UnavailableError
+
 LIFETIME_S = 3_600
 COUNTING_WINDOW_S = 60
 _MAX_BYTES = 128 * 2**20
 _ENTRY_OVERHEAD_BYTES = 400
 _SWEEP_S = 10
+
+
+class RedisAwayError(UnavailableError):
+    """For work that then goes on in the process."""
 
 
 class LiveState:
@@ -38,8 +44,18 @@ class LiveState:
         return [value for key in self._keys(prefix) if (value := self._values.get(key))]
 
     async def forget(self, prefix: str) -> None:
-        for key in self._keys(prefix):
+        self.drop(self._keys(prefix))
+
+    def drop(self, keys: Iterable[str]) -> None:
+        for key in keys:
             self._values.pop(key, None)
+
+    async def swap(self, key: str, process: str, notes: bytes | None, lifetime_s: float) -> list[bytes]:
+        """Leaves this process's notes under the key, if it has any, and gives those of the other processes."""
+        return []
+
+    async def withdraw(self, key: str, processes: Sequence[str]) -> None:
+        """Removes the notes that they left."""
 
     async def count(self, key: str) -> int:
         """Counts one more, and says how many that makes in this window."""

@@ -1,0 +1,1 @@
+"""From what fixed receivers hear of one tag to its scans."""

@@ -1,0 +1,113 @@
+"""Puts the sightings of one tag on one clock, whatever its receivers' clocks say.
+
+The server's clock cannot be that one, since a log may be replayed at any speed and from any year. So the tag's clock is
+that of the receiver which is furthest ahead. One that keeps the same distance behind it, while both advance, has its
+offset added from then on. How far the tag's clock is from the true time is learned apart, and moves no sighting.
+"""
+
+import math
+
+from msgspec import Struct
+
+from app.positioning.sightings.heard import Delivery
+from app.positioning.sightings.windows import LONGEST_HOLD_S
+
+# Clocks that agree within this are left alone. The window treats the rest as lateness.
+TOLERANCE_S = 2.0
+# A clock that has kept its distance from the server's for this long belongs to no replay.
+STEADY_FOR_S = 10.0
+# A leap this far into the future is no pause in a log.
+FAR_AHEAD_S = 600.0
+_MAX_RECEIVERS = 256
+
+
+class ReceiverClock(Struct, array_like=True, gc=False):
+    newest_s: float  # by its own clock
+    lead_s: float  # the tag's clock when that came
+    offset_s: float = 0.0
+
+
+class Clock(Struct, array_like=True, gc=False):
+    time_s: float = -math.inf
+    since_s: float = -math.inf  # the start of the unbroken run that ends at `time_s`
+    arrived_s: float = -math.inf  # when `time_s` last advanced, by the server's clock
+    error_s: float = 0.0  # added to a time on this clock, it gives the true one
+    steady_lag_s: float = 0.0
+    steady_since_s: float = math.inf
+    receivers: dict[str, ReceiverClock] = {}
+
+    def align(self, delivery: Delivery) -> bool:
+        """Corrects the delivery's times in place. True if it is from an earlier log, with which time starts anew."""
+        arrived_s, newest = delivery.arrived_s, dict[str, float]()
+        for each in delivery.heard:
+            if each.time_s > newest.get(each.receiver, -math.inf):
+                newest[each.receiver] = each.time_s
+        offsets = {name: self._offset_s(name, own_s, delivery) for name, own_s in newest.items()}
+        lead_s = max([own_s + offsets[name] for name, own_s in newest.items()])
+        restarted = lead_s < self.since_s - LONGEST_HOLD_S and self._gives_way(newest, arrived_s)
+        if restarted or lead_s > self.time_s + LONGEST_HOLD_S:
+            self.since_s, self.error_s = lead_s, 0.0
+            if restarted:
+                self.time_s, self.receivers = -math.inf, {}
+        slack_s = TOLERANCE_S + min(max(arrived_s - self.arrived_s, 0), LONGEST_HOLD_S)
+        if lead_s > self.time_s:
+            self.time_s, self.arrived_s = lead_s, arrived_s
+            self._compare_with_server(arrived_s)
+        for name, own_s in newest.items():
+            offsets[name] = self._learn(name, own_s, offsets[name], slack_s)
+            if abs(arrived_s - own_s) <= TOLERANCE_S and own_s + offsets[name] >= self.time_s - TOLERANCE_S:
+                self.error_s = -offsets[name]
+        if any(offsets.values()):
+            for each in delivery.heard:
+                each.time_s += offsets[each.receiver]
+        return restarted
+
+    def _offset_s(self, name: str, own_s: float, delivery: Delivery) -> float:
+        known, arrived_s = self.receivers.get(name), delivery.arrived_s
+        offset_s = known.offset_s if known else 0.0
+        if offset_s:
+            if abs(own_s - self.time_s) < abs(own_s + offset_s - self.time_s) / 2:
+                return 0.0  # its clock has been set
+            if self._is_live(arrived_s):  # nothing is heard after it arrives, which also follows a clock that gains
+                offset_s = min(offset_s, max(arrived_s - self.error_s, self.time_s) - own_s)
+        if own_s + offset_s > (far_s := max(arrived_s, self.time_s) + FAR_AHEAD_S) and all(
+            each.time_s + offset_s > far_s for each in delivery.heard if each.receiver == name
+        ):
+            return arrived_s - self.error_s - own_s
+        return offset_s
+
+    def _learn(self, name: str, own_s: float, offset_s: float, slack_s: float) -> float:
+        if (known := self.receivers.get(name)) is None:
+            if len(self.receivers) >= _MAX_RECEIVERS:
+                del self.receivers[min(self.receivers, key=lambda each: self.receivers[each].lead_s)]
+            self.receivers[name] = ReceiverClock(own_s, self.time_s, offset_s)
+            return offset_s
+        own_step_s, step_s = own_s - known.newest_s, self.time_s - known.lead_s
+        if self.time_s - own_s - offset_s > TOLERANCE_S:
+            if own_step_s > 0 and step_s > 0 and abs(own_step_s - step_s) <= slack_s:
+                offset_s = self.time_s - own_s
+            elif -LONGEST_HOLD_S < own_step_s <= 0:
+                return offset_s  # a repeat, or one that was overtaken
+        known.newest_s, known.lead_s, known.offset_s = own_s, self.time_s, offset_s
+        return offset_s
+
+    def _compare_with_server(self, arrived_s: float) -> None:
+        lag_s = arrived_s - self.time_s
+        if abs(lag_s - self.steady_lag_s) > TOLERANCE_S or arrived_s < self.steady_since_s:
+            self.steady_lag_s, self.steady_since_s = lag_s, arrived_s
+        elif arrived_s - self.steady_since_s >= STEADY_FOR_S and abs(lag_s - self.error_s) > TOLERANCE_S:
+            self.error_s = lag_s if abs(lag_s) > TOLERANCE_S else 0.0
+        if self.error_s > 0:
+            self.error_s = max(min(self.error_s, lag_s), 0.0)
+
+    def _is_live(self, now_s: float) -> bool:
+        return now_s - self.arrived_s <= LONGEST_HOLD_S and (
+            abs(self.arrived_s - self.time_s - self.error_s) <= STEADY_FOR_S
+        )
+
+    def _gives_way(self, newest: dict[str, float], now_s: float) -> bool:
+        """An old log does not move a tag that is being heard, and neither does one receiver with an odd clock."""
+        if now_s - self.arrived_s > LONGEST_HOLD_S:
+            return True
+        known = filter(None, map(self.receivers.get, newest))
+        return not self._is_live(now_s) and any(each.newest_s + each.offset_s >= self.since_s for each in known)

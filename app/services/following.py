@@ -1,0 +1,213 @@
+"""Turns the sightings that wait into positions, events and reports: many tags at a tick, or one that is asked for."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from app.positioning.observation import Observation
+from app.positioning.sightings.heard import Delivery
+from app.positioning.sightings.windows import WINDOW_S
+from app.services import sighted_csi, tag_reports
+from app.services.locate import DEFAULT_TOP, Move, move_all
+from app.services.runtime.live import devices
+from app.services.runtime.live.devices import DeviceState
+from app.services.runtime.live.inbox import Commit, Inbox, TagKey, Waiting
+from app.services.runtime.live.state import RedisAwayError
+from app.services.runtime.model_cache import Active
+from app.services.runtime.service import Service, repeat
+from app.services.senders import RECEIVERS
+from app.services.site import Site
+from app.services.tag_memory import SURVEY_WAIT_S, TagMemory, Timed, moment
+from app.storage.tags import Enrolled
+from hereabouts.errors import HereaboutsError
+from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.positions import Event
+
+TICK_S = 0.05
+# A tag is looked at this long after its first new sighting, which with the tick makes a position a second.
+_GATHER_S = WINDOW_S - TICK_S
+_TAGS_AT_ONCE = 128
+# A sender that is this far ahead with a tag waits for it, so that a replayed log cannot pile up.
+_BACKLOG_BYTES = 24 * 2**10
+_SWAP_NOTES_S = 1.0
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_memory = msgspec.msgpack.Decoder(TagMemory).decode
+_decode_deliveries = msgspec.json.Decoder(Delivery).decode_lines
+
+
+@dataclass(slots=True)
+class _Look:
+    """One look at one tag. Nothing of it counts until it is committed."""
+
+    tag: Enrolled
+    read: Waiting
+    memory: TagMemory
+    state: DeviceState
+    sweeps: list[Timed]
+    events: list[Event] = field(default_factory=list)
+
+
+@asynccontextmanager
+async def ticking(service: Service) -> AsyncIterator[None]:
+    work = {_settle_due: TICK_S, tag_reports.store_waiting: TICK_S, _swap_notes: _SWAP_NOTES_S}
+    tasks = [asyncio.create_task(repeat(interval_s, partial(job, service))) for job, interval_s in work.items()]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        # What only this process holds would be lost.
+        await _settle_due_in(service, service.inboxes[-1], early_s=SURVEY_WAIT_S)
+        await tag_reports.store_waiting(service)
+
+
+async def deliver(service: Service, site: Site, sightings: Mapping[TagKey, bytes]) -> None:
+    for inbox in service.inboxes:
+        with suppress(RedisAwayError):
+            sizes = await inbox.add(sightings, time.time() + _GATHER_S)
+            break
+    behind = [site.tags.by_pk[tag.pk] for tag, size in zip(sightings, sizes, strict=True) if size > _BACKLOG_BYTES]
+    with suppress(RedisAwayError):
+        for first in range(0, len(behind), _TAGS_AT_ONCE):
+            await _settle(service, inbox, site, behind[first : first + _TAGS_AT_ONCE])
+
+
+async def last_state(service: Service, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
+    """What the key may know of any device. Of a tag, that is after every sighting that has been taken."""
+    if devices.reads_tag(site, device, key):
+        for inbox in service.inboxes:
+            with suppress(RedisAwayError):
+                # Of two commits that come between, the second was read after this was asked. The third look is done.
+                for _ in range(3):
+                    [(state, committed)] = await _settle(service, inbox, site, [site.tags.by_device[device]])
+                    if committed:
+                        break
+                return state
+    return await service.devices.visible(site, device, key)
+
+
+async def erase(service: Service, site: Site, tags: Sequence[Enrolled]) -> None:
+    """The sightings that wait, and what is remembered of them."""
+    if tags:
+        for inbox in reversed(service.inboxes):
+            await inbox.erase([TagKey(site.pk, tag.pk) for tag in tags])
+
+
+async def _swap_notes(service: Service) -> None:
+    sites = {site.pk: site for site in service.sites_and_keys.sites.values()}
+    for site_pk, receivers in list(service.receivers.items()):
+        if site := sites.get(site_pk):
+            site.tags.forget_if_due()
+            await receivers.swap_notes(site)
+        else:
+            del service.receivers[site_pk]
+
+
+async def _settle_due(service: Service) -> None:
+    if any(site.tags.by_device for site in service.sites_and_keys.sites.values()) or service.receivers:
+        for inbox in service.inboxes:
+            with suppress(RedisAwayError):
+                await _settle_due_in(service, inbox)
+
+
+async def _settle_due_in(service: Service, inbox: Inbox, early_s: float = 0.0) -> None:
+    while due := await inbox.take_due(time.time() + early_s, _TAGS_AT_ONCE):
+        by_site = _enrolled(service, due)
+        if sum(len(tags) for _, tags in by_site) < len(due):
+            await service.sites_and_keys.refresh()
+            by_site = _enrolled(service, due)
+            # While the database is away, this process may only not have heard of them.
+            if service.sites_and_keys.is_current:
+                known = {TagKey(site.pk, tag.pk) for site, tags in by_site for tag in tags}
+                await inbox.erase([tag for tag in due if tag not in known])
+        for site, tags in by_site:
+            await _settle(service, inbox, site, tags, early_s)
+        if len(due) < _TAGS_AT_ONCE:
+            return
+        await asyncio.sleep(0)
+
+
+def _enrolled(service: Service, due: Sequence[TagKey]) -> list[tuple[Site, list[Enrolled]]]:
+    sites = {site.pk: site for site in service.sites_and_keys.sites.values()}
+    found: defaultdict[int, list[Enrolled]] = defaultdict(list)
+    for site_pk, pk in due:
+        if site_pk in sites and (tag := sites[site_pk].tags.by_pk.get(pk)):
+            found[site_pk].append(tag)
+    return [(sites[site_pk], tags) for site_pk, tags in found.items()]
+
+
+async def _settle(
+    service: Service, inbox: Inbox, site: Site, tags: Sequence[Enrolled], early_s: float = 0.0
+) -> list[tuple[DeviceState | None, bool]]:
+    """Each tag's state, and whether that has every sighting which waited."""
+    keys = {TagKey(site.pk, tag.pk): devices.key_of(site, tag.tag.device, RECEIVERS) for tag in tags}
+    found, now_s = await inbox.read(keys), time.time() + early_s
+    looks = [_look(tag, read) for tag, read in zip(tags, found, strict=True) if read.sightings or read.device]
+    offline = service.receivers_of(site).offline
+    await _follow(service, site, [look for look in looks if look.sweeps], offline)
+    lots = [list(tag_reports.due(site, look.tag, look.memory, look.sweeps, offline, now_s)) for look in looks]
+    outcomes = await inbox.commit([_commit(site, look, keys) for look in looks], time.time() + _GATHER_S)
+    results: dict[int, tuple[DeviceState | None, bool]] = {}
+    for look, own_lots, committed in zip(looks, lots, outcomes, strict=True):
+        results[look.tag.pk] = look.state, committed or not look.read.sightings
+        if committed:
+            service.devices.tell_outlets(look.events)
+            service.tag_reports += [(site, *lot) for lot in own_lots]
+    return [results.get(tag.pk, (None, True)) for tag in tags]
+
+
+def _look(tag: Enrolled, read: Waiting) -> _Look:
+    memory, deliveries = _decode_memory(read.memory) if read.memory else TagMemory(), _decode_deliveries(read.sightings)
+    state = devices.decode(read.device) if read.device else DeviceState(tag.tag.device, RECEIVERS, moment(0))
+    sweeps = memory.take(tag.tag.device, deliveries)
+    if deliveries:
+        state.seen, state.rate = moment(deliveries[-1].arrived_s), round(memory.rate.per_second, 2) or None
+    return _Look(tag, read, memory, state, sweeps)
+
+
+async def _follow(service: Service, site: Site, looks: list[_Look], offline: frozenset[str]) -> None:
+    """In rounds, each of which takes the next sweep of every tag that has one."""
+    active: Active | None = None
+    with suppress(HereaboutsError):
+        active = await service.active_model(site) if looks else None
+    if active is None:
+        for look in looks:
+            look.state.unanswered = look.sweeps[-1].sweep.levels()
+        return
+    number, now_s = 0, time.time()
+    while looks:
+        moves = [_move(look, look.sweeps[number], offline, now_s) for look in looks]
+        before = [look.state.position for look in looks]
+        await move_all(service, site, active, moves, DEFAULT_TOP)
+        for look, position in zip(looks, before, strict=True):
+            look.events += devices.events_between(site, position, look.state.position)
+        number += 1
+        if looks := [look for look in looks if len(look.sweeps) > number]:
+            await asyncio.sleep(0)
+
+
+def _move(look: _Look, timed: Timed, offline: frozenset[str], now_s: float) -> Move:
+    sweep, channels = timed.sweep, sighted_csi.channels_in(timed.sweep.csi) if timed.sweep.csi else ()
+    wifi = sweep.wifi
+    if channels:
+        wifi = {each.transmitter: float(each.rssi.mean()) for each in channels if each.rssi is not None} | wifi
+    deaf = tag_reports.offline_for(timed, offline, look.tag.tag, now_s)
+    if timed.restarts:
+        look.state.track = None
+    scan = Observation(wifi, channels, sweep.ble, offline=deaf)
+    return Move(look.state, [scan], sweep.levels(), timed.time, sweep.time_s, news=sweep.news)
+
+
+def _commit(site: Site, look: _Look, device_keys: Mapping[TagKey, str]) -> Commit:
+    tag, survey = TagKey(site.pk, look.tag.pk), look.memory.survey
+    notices = devices.notices(look.state, look.events, look.tag.tag.readers)
+    due_s = survey.due_s if survey else None
+    return Commit(tag, look.read, _encode(look.memory), device_keys[tag], _encode(look.state), notices, due_s)

@@ -1,0 +1,106 @@
+"""Which scans of a tag go into the map: those of a survey, those at a pin, and a thinned share of others."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from app.positioning.sightings.stays import Surveyed
+from app.services import ingest, sighted_csi
+from app.services.runtime.service import Service
+from app.services.senders import RECEIVERS, Sender
+from app.services.site import Site
+from app.services.tag_memory import TagMemory, Timed, moment
+from app.storage.scan_blobs import PackedChannel
+from app.storage.tags import Enrolled
+from hereabouts.errors import NotFoundError, UnavailableError
+from hereabouts.wire.reports import Report
+from hereabouts.wire.tags import Tag
+
+Lot = tuple[Sender, list[Report]]
+
+# So many wait in a process while the database is away. The oldest then go.
+MAX_WAITING_REPORTS = 50_000
+# A receiver that is offline now says nothing about a log that is older than this.
+_RECENT_S = 3_600
+# A level is a mean over a second, which may begin this long before a pin.
+_PIN_SLACK_S = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+def offline_for(timed: Timed, offline: frozenset[str], tag: Tag, now_s: float) -> frozenset[str]:
+    """The receivers whose silence in this sweep means nothing. None hears itself."""
+    if not (offline or tag.equipment):
+        return offline
+    recent = now_s - timed.sweep.time_s - timed.error_s < _RECENT_S
+    deaf = {*(offline if recent else ()), *([tag.equipment] if tag.equipment else ())}
+    return frozenset(deaf.difference(timed.sweep.ble, timed.sweep.wifi))
+
+
+def due(
+    site: Site, tag: Enrolled, memory: TagMemory, sweeps: Sequence[Timed], offline: frozenset[str], now_s: float
+) -> Iterator[Lot]:
+    settings, survey = tag.tag, memory.survey
+    surveying = bool(survey and survey.seconds)
+    if survey and (scans := survey.close(now_s)):
+        reports = [_report(settings, scan, moment(scan.sweep.time_s + memory.clock.error_s)) for scan in scans]
+        yield Sender(survey.key_id, True, survey.batch, tag.pk), reports
+    wanted = settings.learn or settings.location or settings.equipment or settings.device in site.pins
+    if wanted and not surveying and (reports := list(_unprompted(site, settings, memory, sweeps, offline, now_s))):
+        yield Sender(RECEIVERS, True, None, tag.pk), reports
+
+
+def _unprompted(
+    site: Site, tag: Tag, memory: TagMemory, sweeps: Sequence[Timed], offline: frozenset[str], now_s: float
+) -> Iterator[Report]:
+    place = site.listed.get(tag.equipment or "") or tag.location
+    for timed in sweeps:
+        sweep, deaf = timed.sweep, offline_for(timed, offline, tag, now_s)
+        if not sweep.whole:
+            continue
+        if pin := ingest.pin_of(site, RECEIVERS, tag.device, timed.time):
+            # It takes the pin's place when it is stored, so it may hold no level from the way there.
+            if sweep.oldest_s + timed.error_s >= pin.start.timestamp() - _PIN_SLACK_S:
+                yield _report(tag, Surveyed(sweep, None), timed.time, deaf)
+        elif (place or tag.learn) and deaf <= {tag.equipment} and memory.thinning.keeps(sweep, may_move=not place):
+            yield _report(tag, Surveyed(sweep, place), timed.time, deaf)
+
+
+def _report(tag: Tag, scan: Surveyed, time: datetime, offline: frozenset[str] = frozenset()) -> Report:
+    levels = scan.sweep.levels()
+    return Report(
+        wifi=levels.wifi,
+        ble=levels.ble,
+        csi=[PackedChannel.of(channel).entry() for channel in sighted_csi.channels_in(scan.sweep.csi)],
+        offline=sorted(offline),
+        location=scan.location,
+        time=time,
+        id=scan.id,
+        device=tag.device,
+    )
+
+
+async def store_waiting(service: Service) -> None:
+    """Apart from the following, so that a slow database delays no position."""
+    lots, service.tag_reports = service.tag_reports, []
+    if not lots:
+        return
+    checked = await asyncio.to_thread(lambda: [ingest.check(site, sender, reports) for site, sender, reports in lots])
+
+    async def store(site: Site, submission: ingest.Submission) -> bool:
+        try:
+            with suppress(NotFoundError):
+                await service.writer.store(site.pk, submission)
+        except UnavailableError:
+            return False
+        return True
+
+    stored = await asyncio.gather(*map(store, (site for site, _, _ in lots), checked))
+    service.tag_reports[:0] = [lot for lot, done in zip(lots, stored, strict=True) if not done]
+    surplus = sum(len(reports) for _, _, reports in service.tag_reports) - MAX_WAITING_REPORTS
+    if surplus > 0:
+        logger.warning("the database is away, and the oldest scans of tags are dropped")
+    while surplus > 0:
+        surplus -= len(service.tag_reports.pop(0)[2])
