@@ -24,4 +24,5 @@ KEY = {"role": "reporter", "site": EXAMPLE_SITE, "name": "phone-1"}
 ZONE = {"floor": 0, "polygon": [[0, 0], [8, 0], [8, 6], [0, 6]]}
 PIN = {"location": {"x": 2, "y": 3}, "duration_s": 30}
 TAG = {"addresses": ["02:00:00:00:00:09"]}
+TAGS = [{"device": "trolley", "addresses": ["02:00:00:00:00:0a"], "learn": True}]
 SIGHTINGS = [{"receiver": _FIRST, "id": "02:00:00:00:00:09", "rssi": -52, "technology": "wifi"}]

@@ -111,7 +111,7 @@ def _entry(site: Site, wanted: NamedTag, may_read: Callable[[str], bool]) -> _En
             raise InvalidInputError("give `irk` or `forget_irk`, not both")
         if (irk := parse_irk(wanted.irk)) is None or not any(irk):
             raise InvalidInputError("the `irk` is no key: give its 32 hex digits, or its 24 characters of base64")
-    if not (wanted.addresses or irk):
+    if not (wanted.addresses or irk or wanted.equipment):
         raise InvalidInputError("a tag needs `addresses` or an `irk`, by which receivers know it")
     shown = [wanted.device, wanted.equipment or "", *wanted.addresses, *wanted.readers]
     if irk and any(_holds(text, irk) for text in shown):
@@ -138,7 +138,9 @@ def _checked(site: Site, tag: Tag) -> Tag:
     if location := tag.location:
         site.geometry.check(location)
         location = replace(location, zone=location.zone and tidy_name(location.zone))
-    addresses = list(dict.fromkeys(canonical_id(spelled(address.strip())) for address in tag.addresses))
+    # Receivers that hear one another name each other by their ids.
+    given = tag.addresses or ([tag.equipment] if tag.equipment and not tag.has_irk else [])
+    addresses = list(dict.fromkeys(canonical_id(spelled(address.strip())) for address in given))
     return replace(tag, addresses=addresses, location=location, equipment=tag.equipment and canonical_id(tag.equipment))
 
 

@@ -23,7 +23,7 @@ async def list_tags(service: AdminService, site: AdminSite) -> Response:
     return answer(await tags.every(service, site))
 
 
-@router.post("/tags", **described(list[Tag], body=json_body(TagList, [{"device": "keys", **examples.TAG}])))
+@router.post("/tags", **described(list[Tag], body=json_body(TagList, examples.TAGS)))
 async def enrol_tags(request: Request, service: AdminService, site: AdminSite) -> Response:
     """Adds or replaces several tags. One bad row changes nothing, and the site's other tags stay."""
     wanted: list[NamedTag] = await read_json(request, TagList)

@@ -20,7 +20,9 @@ class TagSettings(Struct, omit_defaults=True, kw_only=True, forbid_unknown_field
     ] = []
     learn: Annotated[bool, Meta(description="A thinned share of its scans is stored as unlabelled reports.")] = False
     location: Annotated[Location, Meta(description="Where it always lies. Its scans keep the map fresh.")] | None = None
-    equipment: Annotated[str, Meta(description="The id of the receiver that sends as this tag.")] | None = None
+    equipment: Annotated[str, Meta(description="The receiver that it is. That id is its default address.")] | None = (
+        None
+    )
     readers: Annotated[
         list[Name], Meta(max_length=MAX_READERS, description="The ids of the keys that may read its position.")
     ] = []
