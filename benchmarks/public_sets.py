@@ -3,6 +3,7 @@
 import csv
 import math
 import tarfile
+from bisect import bisect
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,12 +11,15 @@ from pathlib import Path
 import msgspec
 
 from app.formats.importing import ImportOptions, read_path
+from app.formats.notes import Notes
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel
+from app.positioning.sightings.logs import reports_of
 from app.positioning.survey import Entry
 from hereabouts.errors import NotFoundError
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.reports import Location
+from hereabouts.wire.sightings import Sighting
 from hereabouts.wire.sites import Frame
 from workers.training.evaluation.history import entries
 
@@ -49,9 +53,14 @@ class PublicSets:
         folder = self.unpacked(collection) / name
         return self._on_whole_floors(folder / "survey.csv"), self._on_whole_floors(folder / "test.csv")
 
-    def equipment(self, name: str, collection: str) -> tuple[Equipment, ...]:
+    def equipment(self, collection: str, name: str = "") -> tuple[Equipment, ...]:
         with (self.unpacked(collection) / name / "equipment.csv").open() as file:
             return tuple(msgspec.convert(list(csv.DictReader(file)), list[Equipment], strict=False))
+
+    def receivers(self) -> tuple[list[Entry], list[list[Entry]]]:
+        """A tag's scans at the surveyed points, and along each track."""
+        root = self.unpacked("receivers")
+        return _sighted(root / "survey.csv"), [_sighted(path) for path in sorted(root.glob("tracks/*.csv"))]
 
     def mall(self) -> list[list[Entry]]:
         """The scans of each walk, placed between its waypoints."""
@@ -97,6 +106,22 @@ class PublicSets:
 def _read(path: Path, options: ImportOptions) -> list[Entry]:
     imported = read_path(path, options)
     return list(entries(imported.items, Frame(), imported.notes))
+
+
+def _sighted(path: Path) -> list[Entry]:
+    """A scan for each second, at the place of its last sighting."""
+    with path.open() as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: float(row["time"]))
+    times = [float(row["time"]) for row in rows]
+    sightings = [
+        Sighting(row["receiver"], "tag", float(row["rssi"]), datetime.fromtimestamp(time_s, UTC))
+        for row, time_s in zip(rows, times, strict=True)
+    ]
+    found = []
+    for entry in entries(reports_of(sightings), Frame(), Notes()):
+        last = rows[bisect(times, entry.time_s + 1e-4) - 1]
+        found.append(entry._replace(x=float(last["x"]), y=float(last["y"])))
+    return found
 
 
 def _office_scans(path: Path, point: tuple[float, float], moment: datetime) -> list[Entry]:

@@ -81,26 +81,6 @@ def follow_all(
     """One step each of some devices, and what the model made of their scans alone."""
     bursts = [list(map(step.track.gain.levelled, step.burst)) if step.track else step.burst for step in steps]
     beliefs = model.beliefs(bursts)
-    return follow_each(model, steps, beliefs, geometry, top, version), beliefs
-
-
-def follow(
-    track: Track | None,
-    model: Model,
-    beliefs: Beliefs,
-    observations: Sequence[Observation],
-    time_s: float,
-    imu: Imu | None,
-    geometry: Geometry,
-    top: int,
-    version: int,
-) -> Followed:
-    return follow_each(model, [Step(track, observations, time_s, imu)], beliefs, geometry, top, version)[0]
-
-
-def follow_each(
-    model: Model, steps: Sequence[Step], beliefs: Beliefs, geometry: Geometry, top: int, version: int
-) -> list[Followed]:
     has_past = any(step.track and step.track.course for step in steps)
     positions = model.positions(beliefs, 0 if has_past else top, version)
     rotation_deg = geometry.origin.rotation_deg if geometry.origin else 0.0
@@ -110,10 +90,11 @@ def follow_each(
     ]
     if has_past:
         positions = model.positions(_blended(model, beliefs, [each.blend for each in filtered]), top, version)
-    return [
+    followed = [
         _in_steady_zone(each, position, probabilities, model, geometry)
         for each, position, probabilities in zip(filtered, positions, beliefs.probabilities, strict=True)
     ]
+    return followed, beliefs
 
 
 def _filtered(
