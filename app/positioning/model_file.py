@@ -92,6 +92,7 @@ _FORMS = {
         RangeMap,
         ids="ids",
         with_siblings="with_siblings",
+        untried="untried",
         anchors="anchors",
         noise_m="noise_m",
         growth="growth",

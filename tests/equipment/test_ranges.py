@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.positioning.equipment.range_map import RTT_BIAS_M, RTT_SCALE
 from app.positioning.geometry import Geometry
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry
@@ -145,3 +146,13 @@ def test_multilateration_finds_an_anchor_anywhere(seed):
     ranges_m[:3] += rng.uniform(3, 20, 3)
 
     assert found_anchor(points, ranges_m, UWB).point[:2] == pytest.approx(true.point[:2], abs=0.35)
+
+
+def test_a_named_anchor_that_is_also_heard_as_wifi_is_taken_for_an_access_point(first):
+    entries = ranged(ASKED, levels=True)
+    for entry in entries:
+        entry.observation.ranges = {
+            name: RTT_BIAS_M + RTT_SCALE * each for name, each in entry.observation.ranges.items()
+        }
+
+    assert np.median(errors(first, entries)) < 0.25

@@ -18,6 +18,8 @@ from app.positioning.observation import Observation
 MAX_RANGES = 12
 # Heavy tails, as a few ranges are wild.
 DEGREES_OF_FREEDOM = 3
+# Wi-Fi round-trip times are short in the open, and grow by every wall on the way.
+RTT_BIAS_M, RTT_SCALE = -0.5, 1.09
 # Expected ranges and levels are stored in steps of this, in metres and decibels.
 STEP = 0.02
 # An anchor's level errs together with its range, and with the others by the phone's gain.
@@ -71,6 +73,7 @@ class RangeMap:
 
     ids: tuple[str, ...]
     with_siblings: tuple[str, ...]
+    untried: tuple[str, ...]  # of unknown kind, and so expected to read the true distance
     anchors: Floats
     noise_m: Floats  # for each anchor: a range's error is noise + growth · range
     growth: Floats
@@ -85,12 +88,12 @@ class RangeMap:
 
     def usable(self, scan: Observation) -> list[tuple[float, int, float]]:
         """The distance, anchor and stated accuracy of the scan's shortest ranges."""
-        known, stated = self._numbers, scan.range_accuracy_m
-        found = [
-            (distance_m, known[listed], stated.get(name, 0.0))
-            for name, distance_m in scan.ranges.items()
-            if (listed := name if name in known else self._siblings.of(name))
-        ]
+        known, found = self._numbers, []
+        for name, distance_m in scan.ranges.items():
+            if listed := name if name in known else self._siblings.of(name):
+                by_wifi = name in scan.wifi and name in self._untried
+                true_m = (distance_m - RTT_BIAS_M) / RTT_SCALE if by_wifi else distance_m
+                found.append((true_m, known[listed], scan.range_accuracy_m.get(name, 0.0)))
         return sorted(found)[:MAX_RANGES]
 
     def ranges(self, usable: Sequence[list[tuple[float, int, float]]]) -> Ranges:
@@ -204,6 +207,10 @@ class RangeMap:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.ids)}
+
+    @cached_property
+    def _untried(self) -> frozenset[str]:
+        return frozenset(self.untried)
 
     @cached_property
     def _heard(self) -> dict[str, int]:

@@ -10,6 +10,8 @@ from app.positioning.observation import Observation
 USUAL_SCANS, MAX_SCANS = 2, 120
 # The map itself is off by about this much in places, so a gain that is no larger is mostly left alone.
 MAP_ERROR_DB = 3.0
+# The likeliest cell is chosen to fit the scan, and so hides about half of its excess.
+HIDDEN_TIMES = 2.0
 
 
 class Gain(Struct, array_like=True, frozen=True, gc=False):
@@ -29,4 +31,5 @@ class Gain(Struct, array_like=True, frozen=True, gc=False):
     def learned(self, excess_db: float, weight: float) -> "Gain":
         """From a levelled scan that was still so much louder than the map."""
         scans = min(self.scans + weight, MAX_SCANS)
-        return Gain(self.mean_db + (self.applied_db + excess_db - self.mean_db) * weight / (scans + USUAL_SCANS), scans)
+        shown_db = self.applied_db + HIDDEN_TIMES * excess_db
+        return Gain(self.mean_db + (shown_db - self.mean_db) * weight / (scans + USUAL_SCANS), scans)

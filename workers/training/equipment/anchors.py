@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from app.positioning.arrays import Floats
-from app.positioning.equipment.range_map import DEGREES_OF_FREEDOM
+from app.positioning.equipment.range_map import DEGREES_OF_FREEDOM, RTT_BIAS_M, RTT_SCALE
 
 # How far an anchor is likely to be from its listed place, and its bias, scale and height from the usual ones.
 PLACE_M, BIAS_M, SCALE, RISE_M = 0.25, 0.4, 0.025, 1.0
@@ -25,8 +25,7 @@ class RangeErrors(NamedTuple):
     growth: float
 
 
-# Wi-Fi round-trip times are short in the open, and grow by every wall on the way.
-WIFI_RTT = RangeErrors(-0.5, 1.09, 0.4, 0.03)
+WIFI_RTT = RangeErrors(RTT_BIAS_M, RTT_SCALE, 0.4, 0.03)
 UWB = RangeErrors(0.0, 1.0, 0.12, 0.01)
 # Until scans show which of them it is.
 EITHER = RangeErrors(0.0, 1.0, 0.45, 0.04)

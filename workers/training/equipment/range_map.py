@@ -8,7 +8,15 @@ from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.equipment.range_map import STEP, RangeMap
-from workers.training.equipment.anchors import MIN_SPOTS, PLACE_M, WIFI_RTT, Anchor, found_anchor, multilaterated
+from workers.training.equipment.anchors import (
+    EITHER,
+    MIN_SPOTS,
+    PLACE_M,
+    WIFI_RTT,
+    Anchor,
+    found_anchor,
+    multilaterated,
+)
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.mounts import NAMED_APART_M, NEAR_M, Fading, Mounts, in_space
 from workers.training.equipment.ranging import Ranging, Spots
@@ -63,6 +71,7 @@ def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spot
     return RangeMap(
         ids=tuple(ranging.ids[number] for number in found),
         with_siblings=mounts.with_siblings,
+        untried=tuple(ranging.ids[n] for n in found if ranging.usual[n] == EITHER and not len(ranges.of(n).cell)),
         anchors=np.array([each.point for each in found.values()]),
         noise_m=np.array([each.noise_m for each in found.values()], np.float32),
         growth=np.array([each.growth for each in found.values()], np.float32),
