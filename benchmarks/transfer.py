@@ -28,7 +28,7 @@ from workers.training.methods.csi import cnn
 from workers.training.methods.mkmmd import network as mkmmd
 from workers.training.registry import RECIPES
 
-DAYS_A_PERIOD = 4
+DAYS_A_PERIOD = 3
 BUILDINGS = ("CETC331", "DSI2", "HCXY", "TUT5", "UJI1")
 HEADINGS = ("kNN, never updated", "JDA", "network without MMD", "network", "network / JDA")
 _WITHOUT_MMD = {"mkmmd": partial(mkmmd.fit, mmd_weight=0), "csi mkmmd": partial(cnn.fit, mmd_weight=0)}
@@ -72,7 +72,8 @@ def renewal(sets: PublicSets, seed: int) -> Iterator[list[str]]:
     comparison = Comparison(survey, OFFICE_GRID, prefix="csi ")
     for share in (0, *RENEWED_SHARES):
         rng, count, periods = random.Random(seed), round(share * len(OFFICE_POINTS)), []
-        for morning, *rest in [day for day in days[OFFICE_SURVEY_DAYS:] if len(day) > 1][::DAYS_A_PERIOD]:
+        for first in range(OFFICE_SURVEY_DAYS, len(days), DAYS_A_PERIOD):
+            morning, *rest = chain(*days[first : first + DAYS_A_PERIOD])
             points = rng.sample(morning, len(morning))
             reports = [*chain(*points[:count]), *map(_unlocated, chain(*points[count:]))]
             periods.append((reports, [scan for session in rest for point in session for scan in point]))

@@ -5,10 +5,12 @@ import onnx
 
 from app.positioning.geometry import Geometry
 from app.positioning.methods.network import Network
-from app.positioning.survey import Survey
-from tests.csi.building import Hall
+from app.positioning.survey import Entry, Survey
+from tests.csi.building import DAY_S, Hall
 from workers.training.dataset import WarmStart
 from workers.training.methods.csi import cnn
+from workers.training.methods.csi.matching import fit_matcher
+from workers.training.methods.csi.recognised import with_recognised
 from workers.training.methods.csi.sets import csi_sets
 from workers.training.prepare.preparation import prepare
 
@@ -35,3 +37,33 @@ def test_the_five_convolutions_go_on_from_the_earlier_network():
     assert len(kernels(second)) == 5
     for before, after in zip(kernels(earlier), kernels(second), strict=True):
         assert np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.5
+
+
+def test_the_network_alone_names_surveyed_spots_about_as_well_as_the_matcher():
+    hall = Hall(6, 3, phase=True)
+    (training,) = csi_sets(prepare(Survey.of(hall.survey(visits=3)), Geometry(1.0), None).dataset)
+    places = np.repeat(hall.spots, 5, axis=0)
+    values = training.encoder.encode([hall.scan(place, drift=0.3) for place in places]).values
+    details = values[:, : training.encoder.detail_width].copy()
+
+    gated = cnn.fit(training, None).by_detail
+
+    by_network, by_matcher = (
+        np.isclose(training.dataset.cells.places[each.scores(details).argmax(1)], places).all(1).mean()
+        for each in (gated.classifier, gated.matcher)
+    )
+    assert by_network > by_matcher - 0.05 > 0.6
+
+
+def test_unlabelled_scans_get_a_label_on_surveyed_spots_and_seldom_between_them():
+    hall = Hall(8, 4, phase=True)
+    survey, places = hall.survey(visits=3), np.vstack([hall.spots, hall.spots + 0.4])
+    later = [Entry(hall.scan(place, drift=0.1), 9 * DAY_S + 60 * n, period=1) for n, place in enumerate(places)]
+    (training,) = csi_sets(prepare(Survey.of(survey + later), Geometry(1.0), None).dataset)
+
+    dataset = with_recognised(training, fit_matcher(training))
+
+    on_spots, between = np.split(dataset.survey.places[-len(places) :], 2)
+    assert np.isclose(on_spots, hall.spots).all(1).mean() > 0.8
+    assert np.isnan(between[:, 0]).mean() > 0.7
+    assert not training.dataset.labelled[-len(places) :].any()

@@ -9,6 +9,7 @@ from app.positioning.csi.matching import Gated
 from app.positioning.csi.trend_map import Guided
 from workers.training.dataset import TrainingSet, WarmStart
 from workers.training.methods.csi.matching import fit_matcher
+from workers.training.methods.csi.recognised import with_recognised
 from workers.training.methods.csi.sets import CsiSet
 from workers.training.methods.mkmmd import network as mkmmd
 
@@ -70,9 +71,10 @@ def convolutional_backbone(shape: tuple[int, ...]) -> mkmmd.Backbone:
 def fit(training: TrainingSet, start: WarmStart | None, mmd_weight: float = MMD_WEIGHT) -> Guided:
     """The network reads the detail. Between the spots that it knows, the trend map places the scan."""
     assert isinstance(training, CsiSet)
-    width = training.encoder.detail_width
+    width, matcher, trend_map = training.encoder.detail_width, fit_matcher(training), training.trends.trend_map
     details = replace(
         training,
+        dataset=with_recognised(training, matcher),
         features=lambda rows: training.features(rows)[:, :width].copy(),
         noisy=lambda rows, rng: training.noisy(rows, rng)[:, :width].copy(),
     )
@@ -81,9 +83,7 @@ def fit(training: TrainingSet, start: WarmStart | None, mmd_weight: float = MMD_
         earlier = start.classifier.by_detail
         start = replace(start, classifier=earlier.classifier if isinstance(earlier, Gated) else earlier)
     network = mkmmd.fit(details, start, convolutional_backbone, mmd_weight)
-    trend_map = training.trends.trend_map
     # Without levels the trends say so little that even the network's guess between spots improves on them.
     if not trend_map.means[trend_map.families == 0].any():
         return Guided(network, trend_map)
-    matcher = fit_matcher(training)
     return Guided(Gated(network, matcher, matcher.lean / SCORE_SPAN), trend_map)
