@@ -15,7 +15,7 @@ from workers.training.dataset import Dataset
 from workers.training.gridding import nearest_among, numbered, square_numbers, stacked
 from workers.training.prepare.weights import age_s
 from workers.training.selection.metrics import Errors, quantiles
-from workers.training.selection.misfit import error_growth
+from workers.training.selection.misfit import misled_share
 
 COVERAGE = 0.68
 # Of a circle that holds 68% of a square cell.
@@ -35,6 +35,8 @@ USUAL_BASE_M, USUAL_SAY = 2.0, 0.4
 WITHOUT_HOLES = 0.9
 # A guess from one transmitter is not at the very centre of its range, so it misses by more than that range's spread.
 REACH_GAIN = 1.3
+# Were every twin wrong, the radius would need this share of that reach, in simulated buildings.
+WRONG_TWIN_REACHES = 0.2
 GAP_NEIGHBOURS = 6
 WALK_CELLS = 3
 RECENT_SCANS = 500
@@ -67,8 +69,9 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
             base_m, gain = (each * (BETWEEN_SPOTS_GAIN / gain) ** 0.5 for each in (base_m, gain))
         if unproven:
             base_m, gain = WITHOUT_HOLES * base_m * (USUAL_BASE_M / base_m) ** USUAL_SAY, WITHOUT_HOLES * gain
-    growth = error_growth(dataset, fold == 0)
-    return Radius(growth * base_m, growth * gain, max(REACH_GAIN * _reach_m(dataset), 3 * growth * base_m))
+    reach_m = REACH_GAIN * _reach_m(dataset)
+    base_m = hypot(base_m, WRONG_TWIN_REACHES * reach_m * misled_share(dataset, fold == 0) ** 0.5)
+    return Radius(base_m, gain, max(reach_m, 3 * base_m))
 
 
 def _as_for_users(dataset: Dataset, error_m: Floats, fold: Ints, least_m: float, unproven: bool) -> Floats:
