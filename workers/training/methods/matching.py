@@ -22,7 +22,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
     assert training.bands is not None
     dataset, spots = training.dataset, SpotMaps.of(training)
     members, rates, shortlist = spots.members, spots.rates, spots.shortlist()
-    few = FEW_SCANS if np.quantile(np.bincount(members.number), 0.95) <= 2 * FEW_SCANS else MANY_SCANS
+    few = FEW_SCANS if len(members.number) <= FEW_SCANS * members.count else MANY_SCANS
     runs = Groups(few * members.number + members.runs(few), members.row_weight, few * members.count)
 
     scans = (runs.averaging @ with_data(spots.scans, spots.scans.data**2)).sqrt()
