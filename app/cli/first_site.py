@@ -29,6 +29,8 @@ def prepare_site(
         client.adopt_frame(site, frame)
         if frame.equipment:
             say(f"Site {site} lists the {counted(len(frame.equipment), 'id')} of the export's equipment")
+        if frame.tags:
+            say(f"Site {site} has the export's {counted(len(frame.tags), 'tag')}")
     # Once there are reports or equipment in x and y, a guessed origin would put the two kinds in different frames.
     elif first_fix and existing.origin is None and not (existing.reports or client.equipment(site)):
         client.change_site(site, SiteChanges(origin=GeoOrigin(*first_fix)))

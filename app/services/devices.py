@@ -72,9 +72,7 @@ async def erase(service: Service, site: Site, listed_name: str, dry_run: bool, k
 async def forget(service: Service, site: Site, device: str | None = None) -> None:
     """The passing state of a device, or of all. `site` is as it was before the erasure."""
     try:
-        await following.erase(
-            service, site, [tag for name, tag in site.tags.by_device.items() if device in (None, name)]
-        )
+        await following.erase(service, site, device)
     finally:
         await service.devices.forget(site, device)
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 
 import msgspec
 
@@ -85,20 +86,28 @@ async def last_state(service: Service, site: Site, device: str, key: KeyInfo) ->
     if devices.reads_tag(site, device, key):
         for inbox in service.inboxes:
             with suppress(RedisAwayError):
-                # Of two commits that come between, the second was read after this was asked. The third look is done.
-                for _ in range(3):
-                    [(state, committed)] = await _settle(service, inbox, site, [site.tags.by_device[device]])
-                    if committed:
-                        break
-                return state
+                return await _newest_state(service, inbox, site, site.tags.by_device[device])
     return await service.devices.visible(site, device, key)
 
 
-async def erase(service: Service, site: Site, tags: Sequence[Enrolled]) -> None:
-    """The sightings that wait, and what is remembered of them."""
-    if tags:
+async def erase(service: Service, site: Site, device: str | None) -> None:
+    """What waits and what is remembered of a tag, or of all."""
+    if tags := [TagKey(site.pk, tag.pk) for name, tag in site.tags.by_device.items() if device in (None, name)]:
         for inbox in reversed(service.inboxes):
-            await inbox.erase([TagKey(site.pk, tag.pk) for tag in tags])
+            await inbox.erase(tags)
+        await service.inboxes[-1].state.forget(devices.prefix_of(site, device))
+
+
+async def _newest_state(service: Service, inbox: Inbox, site: Site, tag: Enrolled) -> DeviceState | None:
+    # If others commit first twice, the second of them read the tag after this was asked, and so left nothing older.
+    for may_settle in (True, True, False):
+        [read] = await inbox.read(_keys(site, [tag]))
+        if not (read.sightings and may_settle):
+            break
+        [state] = await _settle_read(service, inbox, site, [tag], [read], time.time())
+        if state:
+            return state
+    return devices.decode(read.device) if read.device else None
 
 
 async def _swap_notes(service: Service) -> None:
@@ -107,8 +116,10 @@ async def _swap_notes(service: Service) -> None:
         if site := sites.get(site_pk):
             site.tags.forget_if_due()
             await receivers.swap_notes(site)
-        else:
+        if site is None or receivers.is_empty:
             del service.receivers[site_pk]
+    if len(service.inboxes) > 1 and await service.live.is_up():
+        await service.inboxes[-1].clear_if_idle()
 
 
 async def _settle_due(service: Service) -> None:
@@ -144,24 +155,26 @@ def _enrolled(service: Service, due: Sequence[TagKey]) -> list[tuple[Site, list[
     return [(sites[site_pk], tags) for site_pk, tags in found.items()]
 
 
-async def _settle(
-    service: Service, inbox: Inbox, site: Site, tags: Sequence[Enrolled], early_s: float = 0.0
-) -> list[tuple[DeviceState | None, bool]]:
-    """Each tag's state, and whether that has every sighting which waited."""
-    keys = {TagKey(site.pk, tag.pk): devices.key_of(site, tag.tag.device, RECEIVERS) for tag in tags}
-    found, now_s = await inbox.read(keys), time.time() + early_s
-    looks = [_look(tag, read) for tag, read in zip(tags, found, strict=True) if read.sightings or read.device]
-    offline = service.receivers_of(site).offline
+def _keys(site: Site, tags: Sequence[Enrolled]) -> dict[TagKey, str]:
+    return {TagKey(site.pk, tag.pk): devices.key_of(site, tag.tag.device, RECEIVERS) for tag in tags}
+
+
+async def _settle(service: Service, inbox: Inbox, site: Site, tags: Sequence[Enrolled], early_s: float = 0.0) -> None:
+    await _settle_read(service, inbox, site, tags, await inbox.read(_keys(site, tags)), time.time() + early_s)
+
+
+async def _settle_read(
+    service: Service, inbox: Inbox, site: Site, tags: Sequence[Enrolled], found: Sequence[Waiting], now_s: float
+) -> list[DeviceState | None]:
+    """Each tag's new state, or None where another commit came first."""
+    looks, offline = list(map(_look, tags, found)), service.receivers_of(site).offline
     await _follow(service, site, [look for look in looks if look.sweeps], offline)
     lots = [list(tag_reports.due(site, look.tag, look.memory, look.sweeps, offline, now_s)) for look in looks]
-    outcomes = await inbox.commit([_commit(site, look, keys) for look in looks], time.time() + _GATHER_S)
-    results: dict[int, tuple[DeviceState | None, bool]] = {}
-    for look, own_lots, committed in zip(looks, lots, outcomes, strict=True):
-        results[look.tag.pk] = look.state, committed or not look.read.sightings
-        if committed:
-            service.devices.tell_outlets(look.events)
-            service.tag_reports += [(site, *lot) for lot in own_lots]
-    return [results.get(tag.pk, (None, True)) for tag in tags]
+    outcomes = await inbox.commit([_commit(site, look) for look in looks], time.time() + _GATHER_S)
+    for look, own_lots in compress(zip(looks, lots, strict=True), outcomes):
+        service.devices.tell_outlets(look.events)
+        service.tag_reports += [(site, *lot) for lot in own_lots]
+    return [look.state if committed else None for look, committed in zip(looks, outcomes, strict=True)]
 
 
 def _look(tag: Enrolled, read: Waiting) -> _Look:
@@ -206,8 +219,14 @@ def _move(look: _Look, timed: Timed, offline: frozenset[str], now_s: float) -> M
     return Move(look.state, [scan], sweep.levels(), timed.time, sweep.time_s, news=sweep.news)
 
 
-def _commit(site: Site, look: _Look, device_keys: Mapping[TagKey, str]) -> Commit:
-    tag, survey = TagKey(site.pk, look.tag.pk), look.memory.survey
-    notices = devices.notices(look.state, look.events, look.tag.tag.readers)
-    due_s = survey.due_s if survey else None
-    return Commit(tag, look.read, _encode(look.memory), device_keys[tag], _encode(look.state), notices, due_s)
+def _commit(site: Site, look: _Look) -> Commit:
+    tag, survey = look.tag.tag, look.memory.survey
+    return Commit(
+        TagKey(site.pk, look.tag.pk),
+        look.read,
+        _encode(look.memory),
+        devices.key_of(site, tag.device, RECEIVERS),
+        _encode(look.state) if look.read.sightings else b"",
+        devices.notices(look.state, look.events, tag.readers),
+        survey.due_s if survey else None,
+    )

@@ -31,10 +31,10 @@ def packed(site: Site, owner: Enrolled, receiver: str, entry: CsiEntry, rssi: fl
     return msgspec.msgpack.encode([PackedChannel.of(_joined(receiver, [each])) for each in own])
 
 
-def channels_in(parts: Iterable[bytes]) -> list[Channel]:
+def channels_in(parts: Iterable[tuple[str, bytes]]) -> list[Channel]:
     """One for each receiver and shape."""
     alike: defaultdict[tuple[str, object], list[Channel]] = defaultdict(list)
-    for part in parts:
+    for _, part in parts:
         for each in _decode(part):
             alike[each.transmitter, (each.shape[0], each.shape[2:], each.rssi is None)].append(each.channel())
     return [_joined(receiver, channels) for (receiver, _), channels in alike.items()]

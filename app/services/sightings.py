@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
 
@@ -21,6 +20,8 @@ from hereabouts.wire.sightings import Sighting, SightingReceipt
 from hereabouts.wire.transmitters import canonical_id, is_name
 
 NATIVE = "sightings"
+_NO_RECEIVER = "a `receiver` is a MAC address, or a name of at most 64 characters with a letter or digit first"
+_NO_LEVEL = "a sighting needs `csi`, or an `rssi` in negative dBm"
 
 _encode = msgspec.json.Encoder().encode
 
@@ -28,11 +29,13 @@ _encode = msgspec.json.Encoder().encode
 async def take(service: Service, site: Site, key_id: str, sightings: Sequence[Sighting]) -> SightingReceipt:
     """A tag's position takes them into account once this has returned. A bad one costs only itself, and is counted."""
     now_s, receivers = time.time(), service.receivers_of(site)
-    counts, names = Counter[str](), dict[str, str]()
+    counts, names, faults = Counter[str](), dict[str, str](), list[str]()
     for given, count in Counter([each.receiver for each in sightings]).items():
-        with suppress(InvalidInputError):
+        try:
             names[given] = _receiver_id(given)
             counts[names[given]] += count
+        except InvalidInputError:
+            faults += [_NO_RECEIVER] * count
     receivers.note(site, counts, now_s)
     owners = site.tags.owners({each.id for each in sightings})
     if (listening_at := receivers.listener.receiver) in counts:
@@ -43,13 +46,13 @@ async def take(service: Service, site: Site, key_id: str, sightings: Sequence[Si
         by_tag, unusable = await asyncio.to_thread(_by_tag, site, wanted, owners, names, now_s)
     else:
         by_tag, unusable = _by_tag(site, wanted, owners, names, now_s)
-    if unusable := unusable + len(sightings) - counts.total():
-        count_malformed(service, site, NATIVE, unusable)
+    if faults := faults + unusable:
+        count_malformed(service, site, NATIVE, len(faults))
     if by_tag:
         lines = {TagKey(site.pk, pk): _encode(Delivery(now_s, key_id, heard)) + b"\n" for pk, heard in by_tag.items()}
         await following.deliver(service, site, lines)
     accepted = sum(map(len, by_tag.values()))
-    return SightingReceipt(accepted, len(sightings) - accepted)
+    return SightingReceipt(accepted, len(sightings) - accepted, faults[0] if faults else None)
 
 
 async def note_receiver(service: Service, site: Site, receiver: str, online: bool) -> None:
@@ -72,16 +75,16 @@ def count_malformed(service: Service, site: Site, source: str, count: int = 1) -
 
 def _receiver_id(given: str) -> str:
     if given.lower().startswith(IRK_PREFIX):
-        raise InvalidInputError("a key is no receiver")
+        raise InvalidInputError(_NO_RECEIVER)
     return canonical_id(given)
 
 
 def _by_tag(
     site: Site, sightings: Sequence[Sighting], owners: dict[str, Enrolled], names: dict[str, str], now_s: float
-) -> tuple[dict[int, list[Heard]], int]:
-    """By the tag's pk, and how many could not be used."""
+) -> tuple[dict[int, list[Heard]], list[str]]:
+    """By the tag's pk, and what is wrong with each that could not be used."""
     by_tag: defaultdict[int, list[Heard]] = defaultdict(list)
-    unusable = 0
+    faults = []
     for each in sightings:
         owner, receiver, csi = owners[each.id], names[each.receiver], None
         rssi = each.rssi if each.rssi is not None and is_measured(each.rssi) else None
@@ -90,15 +93,16 @@ def _by_tag(
                 site.geometry.check(each.location)
             if each.csi:
                 csi = sighted_csi.packed(site, owner, receiver, each.csi, rssi)
-        except InvalidInputError:
-            unusable += 1
+        except InvalidInputError as error:
+            faults.append(str(error))
             continue
         if rssi is None and csi is None:
-            unusable += each.rssi not in UNKNOWN_MARKS
+            if each.rssi not in UNKNOWN_MARKS:
+                faults.append(_NO_LEVEL)
             continue
         time_s, is_wifi = each.time.timestamp() if each.time else now_s, each.technology == "wifi" or csi is not None
         by_tag[owner.pk].append(Heard(receiver, time_s, rssi, is_wifi, each.location, csi))
-    return by_tag, unusable
+    return by_tag, faults
 
 
 def _listen(service: Service, site: Site, sightings: Sequence[Sighting], owners: dict[str, Enrolled]) -> None:

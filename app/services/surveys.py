@@ -19,6 +19,8 @@ from app.storage.database import AnyRow
 from app.storage.scan_blobs import unpack_scan
 
 _NOTHING_HEARD = Observation()
+# What is usual for a tag at one metre.
+_BESIDE_A_RECEIVER_DBM = -59.0
 _NO_PACKETS = np.zeros((0, 0, 0), np.float32)
 
 
@@ -36,6 +38,8 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
         links = [Channel(each.transmitter, _NO_PACKETS, np.array(each.rssi)) for each in scan.csi if each.rssi]
         observation = observe(scan.wifi, scan.ble, links, scan.ranges)
         observation.channels = ()
+        if scan.offline:
+            _allow_for_deaf(site, row, observation, scan.offline)
         standing = Standing.ESTABLISHED if row.period < judged_periods else Standing.UNJUDGED
         return Entry(
             observation,
@@ -57,6 +61,14 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
     return (
         replace(survey, levels=masked(survey.levels, ~emptied[row_numbers(survey.levels)])) if emptied.any() else survey
     )
+
+
+def _allow_for_deaf(site: Site, row: AnyRow, observation: Observation, offline: list[str]) -> None:
+    """A receiver cannot hear itself, but would hear a tag in its place better than any other receiver does."""
+    observation.offline, levels = frozenset(offline), observation.ble or observation.wifi
+    for name in offline:
+        if levels and site.listed.get(name) == reports.location_of(row):
+            levels[name] = max(_BESIDE_A_RECEIVER_DBM, *levels.values())
 
 
 def labels_of(connection: Connection, site: Site, *conditions: ColumnElement[bool]) -> tuple[Survey, Ints]:

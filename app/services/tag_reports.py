@@ -24,8 +24,8 @@ Lot = tuple[Sender, list[Report]]
 MAX_WAITING_REPORTS = 50_000
 # A receiver that is offline now says nothing about a log that is older than this.
 _RECENT_S = 3_600
-# A level is a mean over a second, which may begin this long before a pin.
-_PIN_SLACK_S = 0.5
+# At a pin, the slower receivers are waited for this long.
+_WAIT_AT_PIN_S = 8.0
 
 logger = logging.getLogger(__name__)
 
@@ -62,8 +62,10 @@ def _unprompted(
             continue
         if pin := ingest.pin_of(site, RECEIVERS, tag.device, timed.time):
             # It takes the pin's place when it is stored, so it may hold no level from the way there.
-            if sweep.oldest_s + timed.error_s >= pin.start.timestamp() - _PIN_SLACK_S:
-                yield _report(tag, Surveyed(sweep, None), timed.time, deaf)
+            start_s = pin.start.timestamp() - timed.error_s
+            stale = {name for name, since_s in sweep.since_s.items() if since_s < start_s}
+            if not stale or sweep.time_s - start_s >= _WAIT_AT_PIN_S:
+                yield _report(tag, Surveyed(sweep.without(stale), None), timed.time, deaf | stale)
         elif (place or tag.learn) and deaf <= {tag.equipment} and memory.thinning.keeps(sweep, may_move=not place):
             yield _report(tag, Surveyed(sweep, place), timed.time, deaf)
 

@@ -13,7 +13,7 @@ from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
 from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
-from app.storage import layout, reports, zones
+from app.storage import layout, reports, tags, zones
 from app.storage.chunks import chunks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
@@ -141,6 +141,7 @@ def _relabel(change: Change, old: str, new: str | None) -> None:
     connection, site_pk = change.connection, change.before.pk
     reports.rename_zone(connection, site_pk, old, new)
     equipment.relabel(change, old, new)
+    tags.rename_zone(connection, site_pk, lambda name: folded(name) == folded(old), new)
     for device, pin in layout.pins_of(connection, site_pk).items():
         if pin.location.zone and folded(pin.location.zone) == folded(old):
             if new is None:

@@ -1,8 +1,9 @@
 """Queries on a site's tags."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, delete, select
 
 from app.storage.database import upsert
@@ -35,3 +36,13 @@ def put(connection: Connection, site_pk: int, entries: Iterable[tuple[Tag, bytes
 
 def remove(connection: Connection, site_pk: int, device: str) -> None:
     connection.execute(delete(tags).where(tags.c.site_pk == site_pk, tags.c.device == device))
+
+
+def rename_zone(connection: Connection, site_pk: int, is_old: Callable[[str], bool], new: str | None) -> None:
+    """Without a new name, a tag that has no other place loses its `location`."""
+    changed = []
+    for each in every(connection, site_pk).values():
+        if (old := each.tag.location) and old.zone and is_old(old.zone):
+            placed = new or old.x is not None or old.lat is not None
+            changed.append((replace(each.tag, location=replace(old, zone=new) if placed else None), each.irk))
+    put(connection, site_pk, changed)

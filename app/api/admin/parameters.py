@@ -36,6 +36,14 @@ async def _dry_run(request: Request, dry_run: IsDryRun = False) -> bool:
     return dry_run
 
 
+async def _keep_reports(
+    request: Request,
+    keep_reports: Annotated[bool, Query(description="Leaves its reports in the map, such as a survey.")] = False,
+) -> bool:
+    _refuse_strays(request, ["keep_reports", _DRY_RUN])
+    return keep_reports
+
+
 async def _selection_alone(request: Request) -> Selection:
     _refuse_strays(request, _TYPES)
     return await _selection(request)
@@ -64,8 +72,9 @@ def _value(name: str, text: str) -> Any:
         raise InvalidInputError(f"`{name}`: {_TIME_ADVICE if name in ('since', 'until') else error}") from None
 
 
-# A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected`.
+# A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected` or `KeepReports`.
 DryRun = Annotated[bool, Depends(_dry_run)]
+KeepReports = Annotated[bool, Depends(_keep_reports)]
 Selected = Annotated[Selection, Depends(_selection)]
 SelectedWithoutDryRun = Annotated[Selection, Depends(_selection_alone)]
 

@@ -1,13 +1,11 @@
 """The tags that a site follows, and the receivers that hear them."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
 from app.api import examples
 from app.api.access import AdminKey, AdminService, AdminSite, PathName
-from app.api.admin.parameters import DryRun
+from app.api.admin.parameters import IsDryRun, KeepReports
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
 from app.services import devices, following, receivers, tags
@@ -45,11 +43,7 @@ async def enrol_tag(request: Request, service: AdminService, site: AdminSite, de
 
 @router.delete("/tags/{device:path}", **described(Erasure))
 async def erase_tag(
-    service: AdminService,
-    site: AdminSite,
-    device: PathName,
-    dry_run: DryRun,
-    keep_reports: Annotated[bool, Query(description="Leaves its reports in the map, such as a survey.")] = False,
+    service: AdminService, site: AdminSite, device: PathName, keep_reports: KeepReports, dry_run: IsDryRun = False
 ) -> Response:
     """Erases the enrolment, the key, the position and the reports, as erasing any device does."""
     tags.enrolled(site, device)

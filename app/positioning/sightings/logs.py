@@ -34,7 +34,7 @@ def reports_of(sightings: Iterable[Sighting]) -> Iterator[Report]:
             yield Report(
                 wifi=levels.wifi,
                 ble=levels.ble,
-                csi=[msgspec.msgpack.decode(packed, type=CsiEntry) for packed in scan.sweep.csi],
+                csi=[msgspec.msgpack.decode(packed, type=CsiEntry) for _, packed in scan.sweep.csi],
                 location=scan.location,
                 time=datetime.fromtimestamp(scan.sweep.time_s, UTC),
                 id=scan.id,

@@ -41,12 +41,13 @@ class Stay(Struct, array_like=True):
         for _, second in groupby(ordered, lambda each: second_of(each.time_s)):
             for group in _by_place(second):
                 location = group[0].location
-                if not _same_place(location, self.location) or group[-1].time_s < self.window.time_s - WINDOW_S:
+                earlier = group[-1].time_s < self.window.time_s - WINDOW_S
+                if moved := earlier or not _same_place(location, self.location):
                     self.location, self.window = location, Window()
                 if (sweep := self.window.sweep(group)) is None:
                     continue
                 # A scan from before each receiver has had its turn would teach that some do not hear this place.
-                if first_round and (sweep.oldest_s > first_round.sweep.oldest_s or sweep.news == 1):
+                if first_round and (moved or not first_round.sweep.since_s.keys() < sweep.since_s.keys()):
                     yield first_round
                 first_round = None if sweep.whole else Surveyed(sweep, location)
                 if sweep.whole:

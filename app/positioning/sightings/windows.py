@@ -6,10 +6,10 @@ as long as the receiver's pace lets one expect no newer, so receivers that repor
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter, itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from msgspec import Struct
 
@@ -38,10 +38,14 @@ class Sweep(NamedTuple):
     time_s: float
     wifi: dict[str, float]
     ble: dict[str, float]
-    csi: list[bytes]
+    csi: list[tuple[str, bytes]]
     news: float  # the share of it that was in no earlier sweep
-    oldest_s: float  # when its oldest level was heard
+    since_s: dict[str, float]  # for each receiver, the first sighting that its level rests on
     whole: bool  # every receiver has had its turn, so one that is missing does not hear the tag
+
+    def without(self, receivers: Collection[str]) -> Self:
+        wifi, ble = ({name: each[name] for name in each if name not in receivers} for each in (self.wifi, self.ble))
+        return self._replace(wifi=wifi, ble=ble, csi=[each for each in self.csi if each[0] not in receivers])
 
     def levels(self) -> Scan:
         wifi = [WifiReading(*each) for each in self.wifi.items()]
@@ -131,8 +135,8 @@ class Window(Struct, array_like=True, gc=False):
     def _levels(self, new: dict[str, int]) -> Sweep:
         wifi: dict[str, float] = {}
         ble: dict[str, float] = {}
-        csi: list[bytes] = []
-        held, news, oldest_s = 0, 0.0, self.time_s
+        csi: list[tuple[str, bytes]] = []
+        held, news, since_s = 0, 0.0, {}
         for name, link in sorted(self.links.items()):
             if name in new:
                 link.average()
@@ -142,12 +146,12 @@ class Window(Struct, array_like=True, gc=False):
                 if silent_s > _FORGET_RECEIVER_S:
                     del self.links[name]
                 continue
-            held, oldest_s = held + 1, min(oldest_s, link.samples[0][0])
+            held, since_s[link.receiver] = held + 1, link.samples[0][0]
             if link.level is not None:
                 (wifi if link.is_wifi else ble)[link.receiver] = link.level
             if link.csi:
-                csi += [packed for _, packed in link.csi]
-        return Sweep(self.time_s, wifi, ble, csi, news / held, oldest_s, self.whole)
+                csi += [(link.receiver, packed) for _, packed in link.csi]
+        return Sweep(self.time_s, wifi, ble, csi, news / held, since_s, self.whole)
 
     def _hold_s(self, link: Link | None) -> float:
         """A receiver that has not shown its pace yet is taken to have the others'."""

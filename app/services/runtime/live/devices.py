@@ -66,7 +66,7 @@ class Devices:
 
     async def own(self, site: Site, device: str, key: KeyInfo, is_valid: Callable[[str], bool]) -> DeviceState:
         """The key's memory of the device, which may be new. `is_valid` tells whether a key's id is unrevoked."""
-        prefix = _prefix(site, device)
+        prefix = prefix_of(site, device)
         own, held = await self._state.get_many([prefix + key.id, prefix + _HOLDER])
         state = decode(own) if own else DeviceState(device, key.id, now())
         holder = _decode_holder(held).key_id if held and held != own else key.id
@@ -96,7 +96,7 @@ class Devices:
 
     async def every(self, site: Site, device: str | None = None) -> list[DeviceState]:
         """Each key's memory of each device, or of one."""
-        found = sorted(map(decode, await self._state.with_prefix(_prefix(site, device))), key=lambda each: each.seen)
+        found = sorted(map(decode, await self._state.with_prefix(prefix_of(site, device))), key=lambda each: each.seen)
         states = {(state.device, state.key_id): state for state in found}.values()
         # A key that has lost a name learns of it only with its next scan.
         holders = {state.device: state.key_id for state in found if state.holds_name}
@@ -109,7 +109,7 @@ class Devices:
         return next((state for state in states if not state.holds_name and state.listed_name == listed_name), None)
 
     async def remember(self, site: Site, state: DeviceState, before: DevicePosition | None) -> None:
-        events, prefix = list(events_between(site, before, state.position)), _prefix(site, state.device)
+        events, prefix = list(events_between(site, before, state.position)), prefix_of(site, state.device)
         keys = [prefix + state.key_id, prefix + _HOLDER] if state.holds_name else [prefix + state.key_id]
         await self._state.put(keys, _encode(state), notices(state, events))
         # An outlet's topics are lasting, and erasing a device knows only those of its plain name.
@@ -122,12 +122,12 @@ class Devices:
                 outlet(event)
 
     async def forget_namesake(self, site: Site, state: DeviceState) -> None:
-        await self._state.forget(_prefix(site, state.device) + state.key_id)
+        await self._state.forget(prefix_of(site, state.device) + state.key_id)
 
     async def forget(self, site: Site, device: str | None = None) -> None:
         for erase in self._events.erasures:
             await erase(site.id, device)
-        await self._state.forget(_prefix(site, device))
+        await self._state.forget(prefix_of(site, device))
 
 
 def reads_tag(site: Site, device: str, key: KeyInfo) -> bool:
@@ -141,10 +141,10 @@ def notices(state: DeviceState, events: Sequence[Event], readers: Sequence[str] 
 
 
 def key_of(site: Site, device: str, key_id: str) -> str:
-    return _prefix(site, device) + key_id
+    return prefix_of(site, device) + key_id
 
 
-def _prefix(site: Site, device: str | None = None) -> str:
+def prefix_of(site: Site, device: str | None = None) -> str:
     # In hexadecimal, no name can pass for a pattern or for the start of another name.
     return f"device:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
 

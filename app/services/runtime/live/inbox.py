@@ -37,7 +37,7 @@ class Commit(NamedTuple):
     read: Waiting
     memory: bytes
     device_key: str
-    device: bytes
+    device: bytes  # empty if it stays as it is
     messages: Sequence[bytes]
     due_s: float | None  # when it needs another look, even if nothing more comes
 
@@ -92,13 +92,18 @@ class Inbox:
             if not outcomes[-1]:
                 continue
             await self.state.put([name], stamped(each.memory), ())
-            await self.state.put([each.device_key], each.device, each.messages)
+            await self.state.put([each.device_key] if each.device else (), each.device, each.messages)
             self._due.pop(each.tag, None)
             if rest := self._sightings.pop(each.tag, b"")[len(each.read.sightings) :]:
                 self._sightings[each.tag] = rest
             if rest or each.due_s:
                 self._due[each.tag] = min(next_due_s, each.due_s or next_due_s) if rest else each.due_s or 0
         return outcomes
+
+    async def clear_if_idle(self) -> None:
+        """For the one that stood in for Redis, whose memories no erasure in another process would reach."""
+        if not self._due:
+            await self.state.forget("")
 
     async def erase(self, tags: Sequence[TagKey]) -> None:
         """For good: no commit that is under way brings anything back."""

@@ -112,6 +112,10 @@ class Receivers:
             by_source[name.partition(" ")[2]] += count
         return dict(sorted(by_source.items()))
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.signs or self._malformed) and self.listener.receiver is None
+
     def state_of(self, name: str, now_s: float) -> State:
         signs = self.signs[name]
         if signs.will_s >= signs.heard_s:

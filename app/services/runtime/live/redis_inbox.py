@@ -1,29 +1,34 @@
 """The inbox in Redis, which every process shares. Each method is one script, and so atomic."""
 
+import struct
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from app.services.runtime.live.inbox import RETRY_S, STAMP_BYTES, Commit, Inbox, TagKey, Waiting, stamped, waiting
 from app.services.runtime.live.redis_state import NAMESPACE, RedisState
 from app.services.runtime.live.state import LIFETIME_S
 
+_NAME, _TIME, _LENGTH = b"%d:%d", b"%.3f", struct.Struct("<I")
+
 _SHARED = f"""
 local due, lifetime, erased = '{NAMESPACE}tags-due', {LIFETIME_S}, 'erased'
+local args, at = {{}}, 1
+while at <= #ARGV[1] do args[#args + 1], at = struct.unpack('<I4c0', ARGV[1], at) end
 local function memory(tag) return '{NAMESPACE}tag:' .. tag .. ':' end
 local function sightings(tag) return '{NAMESPACE}tag:' .. tag .. ':sightings' end
 local function stamp(tag) return redis.call('GETRANGE', memory(tag), 0, {STAMP_BYTES - 1}) end
 """
 _ADD = """
 local sizes = {}
-for i = 2, #ARGV, 2 do
-  local tag = ARGV[i]
-  local size = redis.call('APPEND', sightings(tag), ARGV[i + 1])
-  if size == #ARGV[i + 1] then
+for i = 2, #args, 2 do
+  local tag = args[i]
+  local size = redis.call('APPEND', sightings(tag), args[i + 1])
+  if size == #args[i + 1] then
     if stamp(tag) == erased then
       redis.call('DEL', sightings(tag))
     else
       redis.call('EXPIRE', sightings(tag), lifetime)
-      redis.call('ZADD', due, 'LT', ARGV[1], tag)
+      redis.call('ZADD', due, 'LT', args[1], tag)
     end
   end
   sizes[#sizes + 1] = size
@@ -31,27 +36,27 @@ end
 return table.concat(sizes, ' ')
 """
 _TAKE_DUE = """
-local tags = redis.call('ZRANGEBYSCORE', due, '-inf', ARGV[1], 'LIMIT', 0, ARGV[2])
-for _, tag in ipairs(tags) do redis.call('ZADD', due, ARGV[3], tag) end
+local tags = redis.call('ZRANGEBYSCORE', due, '-inf', args[1], 'LIMIT', 0, args[2])
+for _, tag in ipairs(tags) do redis.call('ZADD', due, args[3], tag) end
 return table.concat(tags, ' ')
 """
 _READ = f"""
 local values = {{}}
-for i = 1, #ARGV, 2 do
-  local three = redis.call('MGET', memory(ARGV[i]), sightings(ARGV[i]), '{NAMESPACE}' .. ARGV[i + 1])
-  for j = 1, 3 do values[#values + 1] = three[j] end
+for i = 1, #args, 2 do
+  local three = redis.call('MGET', memory(args[i]), sightings(args[i]), '{NAMESPACE}' .. args[i + 1])
+  for j = 1, 3 do values[#values + 1] = struct.pack('<I4', #(three[j] or '')) .. (three[j] or '') end
 end
-return values
+return table.concat(values)
 """
 _COMMIT = f"""
-local channel, next_due, outcomes, i = ARGV[1], tonumber(ARGV[2]), {{}}, 3
-while i <= #ARGV do
-  local tag, read, used, state, device_key, device, own_due, messages = unpack(ARGV, i, i + 7)
+local channel, next_due, outcomes, i = args[1], tonumber(args[2]), {{}}, 3
+while i <= #args do
+  local tag, read, used, state, device_key, device, own_due, messages = unpack(args, i, i + 7)
   local ours = read ~= erased and stamp(tag) == read
   if ours then
     redis.call('SET', memory(tag), state, 'EX', lifetime)
-    redis.call('SET', '{NAMESPACE}' .. device_key, device, 'EX', lifetime)
-    for j = i + 8, i + 7 + messages do redis.call('PUBLISH', channel, ARGV[j]) end
+    if #device > 0 then redis.call('SET', '{NAMESPACE}' .. device_key, device, 'EX', lifetime) end
+    for j = i + 8, i + 7 + messages do redis.call('PUBLISH', channel, args[j]) end
     local rest, when = redis.call('GETRANGE', sightings(tag), used, -1), tonumber(own_due)
     if #rest > 0 then
       redis.call('SET', sightings(tag), rest, 'EX', lifetime)
@@ -67,7 +72,7 @@ end
 return table.concat(outcomes)
 """
 _ERASE = """
-for _, tag in ipairs(ARGV) do
+for _, tag in ipairs(args) do
   redis.call('SET', memory(tag), erased, 'EX', lifetime)
   redis.call('DEL', sightings(tag))
   redis.call('ZREM', due, tag)
@@ -87,23 +92,39 @@ class RedisInbox(Inbox):
         )
 
     async def add(self, sightings: Mapping[TagKey, bytes], due_s: float) -> list[int]:
-        pairs = [part for tag, more in sightings.items() for part in (b"%d:%d" % tag, more)]
-        return list(map(int, (await self._add([due_s, *pairs])).split()))
+        pairs = [part for tag, more in sightings.items() for part in (_NAME % tag, more)]
+        return list(map(int, (await self._add(_joined([_TIME % due_s, *pairs]))).split()))
 
     async def take_due(self, now_s: float, most: int) -> list[TagKey]:
-        names = await self._take_due([now_s, most, time.time() + RETRY_S])
+        names = await self._take_due(_joined([_TIME % now_s, b"%d" % most, _TIME % (time.time() + RETRY_S)]))
         return [TagKey(*map(int, name.split(b":"))) for name in names.split()]
 
     async def read(self, tags: Mapping[TagKey, str]) -> list[Waiting]:
-        values = await self._read([part for tag, device_key in tags.items() for part in (str(tag), device_key)])
+        pairs = [part for tag, device_key in tags.items() for part in (_NAME % tag, device_key.encode())]
+        values = list(_parts(await self._read(_joined(pairs))))
         return list(map(waiting, values[::3], values[1::3], values[2::3]))
 
     async def commit(self, commits: Sequence[Commit], next_due_s: float) -> list[bool]:
-        arguments: list[bytes | str | float] = [self._channel, next_due_s]
+        parts = [self._channel.encode(), _TIME % next_due_s]
         for each in commits:
-            arguments += str(each.tag), each.read.stamp, len(each.read.sightings), stamped(each.memory)
-            arguments += each.device_key, each.device, each.due_s or "", len(each.messages), *each.messages
-        return [outcome == ord("1") for outcome in await self._commit(arguments)]
+            parts += _NAME % each.tag, each.read.stamp, b"%d" % len(each.read.sightings), stamped(each.memory)
+            parts += each.device_key.encode(), each.device, _TIME % each.due_s if each.due_s else b""
+            parts += b"%d" % len(each.messages), *each.messages
+        return [outcome == ord("1") for outcome in await self._commit(_joined(parts))]
 
     async def erase(self, tags: Sequence[TagKey]) -> None:
-        await self._erase(list(map(str, tags)))
+        await self._erase(_joined([_NAME % tag for tag in tags]))
+
+
+def _joined(parts: Sequence[bytes]) -> bytes:
+    """One argument, each part after its length. The client takes microseconds for each argument, and there are
+    thousands."""
+    return b"".join([_LENGTH.pack(len(part)) + part for part in parts])
+
+
+def _parts(joined: bytes) -> Iterator[bytes]:
+    end = 0
+    while end < len(joined):
+        start = end + _LENGTH.size
+        end = start + _LENGTH.unpack_from(joined, end)[0]
+        yield joined[start:end]

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -82,13 +81,13 @@ class RedisState(LiveState):
         with self._noticing_failure():
             await self._redis.hdel(NAMESPACE + key, *processes)
 
-    def script(self, source: str) -> Callable[[Sequence[bytes | str | float]], Awaitable[Any]]:
+    def script(self, source: str) -> Callable[[bytes], Awaitable[bytes]]:
         registered = self._redis.register_script(source)
 
-        async def run(arguments: Sequence[bytes | str | float]) -> Any:
+        async def run(argument: bytes) -> bytes:
             if self._up:
                 with self._noticing_failure():
-                    return await registered(args=arguments)
+                    return bytes(await registered(args=[argument]))
             raise RedisAwayError(_AWAY)
 
         return run
