@@ -1,10 +1,19 @@
-"""What a model makes of some scans, before that becomes positions."""
+"""What a model makes of some scans, before that becomes positions, and how it sets their radius."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.positioning.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Radius:
+    """accuracy_m = √(base² + (gain · spread)² + ((1 − trust) · reach)²)."""
+
+    base_m: float
+    gain: float
+    reach_m: float  # how far off it is to know no more than that a transmitter was heard
 
 
 class Fix(NamedTuple):

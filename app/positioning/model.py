@@ -12,6 +12,7 @@ import numpy as np
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.beliefs import Beliefs as Beliefs
+from app.positioning.beliefs import Radius as Radius
 from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
 from app.positioning.csi.spots import Spots
@@ -30,15 +31,6 @@ DOUBT_EXPONENT = 0.15
 # A scan with no more than this share of its readings from added transmitters is from a radio that misses them.
 STRAY_SHARE = 0.15
 _MILLIMETRES, _PROBABILITY_DIGITS = 3, 7
-
-
-@dataclass(frozen=True)
-class Radius:
-    """accuracy_m = √(base² + (gain · spread)² + ((1 − trust) · reach)²)."""
-
-    base_m: float
-    gain: float
-    reach_m: float  # how far off it is to know no more than that a transmitter was heard
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +69,7 @@ class Model:
         if self.hardware is None:
             return beliefs
         scans = [burst[0] if len(burst) == 1 else _merged(burst) for burst in bursts]
-        return self.hardware.refine(beliefs, scans, self.radius.gain)
+        return self.hardware.refine(beliefs, scans, self.radius)
 
     def _undecided(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         count, cells = len(bursts), len(self.expected)

@@ -1,15 +1,21 @@
 """Positions from a list of equipment, in a simulated venue."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from app.positioning.observation import Observation
-from app.positioning.survey import Entry
+from app.positioning.geometry import Geometry
+from app.positioning.observation import Channel, Observation
+from app.positioning.survey import Entry, Survey
 from app.positioning.zones import Zones
+from hereabouts.errors import ConflictError
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.sites import Zone
 from tests.equipment.hall import ASKED, equipped, listed, mean_error, misplaced, ranged, share_inside
 from tests.methods.venue import VENUE, Venue, answers, as_beacons, calibrated, errors, unlabelled
+from workers.training.calibration import calibrate
+from workers.training.selection.promotion import objection
 
 UNLABELLED = unlabelled(VENUE.reports(600, seed=1))
 SURVEY = VENUE.reports(900, seed=2)
@@ -223,3 +229,62 @@ def test_a_list_of_a_few_does_not_spoil_a_survey(count):
 
 def test_scans_from_where_the_list_has_nothing_get_a_radius_that_says_so():
     assert share_inside(equipped(UNLABELLED, listed()[:4]).model, [e for e in ASKED if e.floor == 0 and e.x > 25]) > 0.6
+
+
+def test_a_named_room_among_placed_equipment_is_no_obstacle(first):
+    mixed = (*listed(), Equipment(id="fridge", zone="Kitchen"))
+
+    assert mean_error(equipped(UNLABELLED, mixed).model) < mean_error(first.model)
+
+
+def test_csi_that_recognises_nothing_does_not_switch_the_equipment_off():
+    model, link = equipped(VENUE.reports(200, east_m=12)).model, [Channel("ap4", np.ones((1, 1, 64), np.float32))]
+    with_csi = [entry._replace(observation=replace(entry.observation, channels=link)) for entry in ASKED]
+
+    assert mean_error(model, with_csi) < 1.2 * mean_error(model)
+
+
+@pytest.mark.parametrize(
+    "wrong", [lambda x, y: (100 * x, 100 * y), lambda x, y: (y, x)], ids=["centimetres", "swapped"]
+)
+def test_a_list_that_the_survey_contradicts_is_left_out(wrong):
+    reports, venue = VENUE.reports(40), Venue({name: (*wrong(x, y), z) for name, (x, y, z) in VENUE.hung.items()})
+
+    result = equipped(reports, listed(venue))
+
+    assert mean_error(result.model) == pytest.approx(mean_error(equipped(reports, ()).model))
+    assert "check its unit, axes and origin" in result.record.notes[-1]
+    assert len(misplaced(result.record)) > len(VENUE.hung) / 2
+
+
+def test_a_placed_list_leaves_named_rooms_their_answers():
+    def room(entry):
+        return f"{entry.floor}-{entry.x // 12}"
+
+    model = equipped([Entry(entry.observation, entry.time_s, zone=room(entry)) for entry in SURVEY]).model
+
+    assert (
+        np.mean([found.zone == room(entry) for found, entry in zip(answers(model, ASKED), ASKED, strict=True)]) > 0.85
+    )
+
+
+def test_beacons_in_the_list_do_not_push_wifi_scans_away(first):
+    rng = np.random.default_rng(0)
+    spots = [(rng.uniform(0, 20), rng.uniform(0, 16), 0) for _ in range(40)]
+    named = listed(**{f"beacon{number}": spot for number, spot in enumerate(spots)})
+    by_address = listed(**{address(number, 0): spot for number, spot in enumerate(spots)})
+
+    for reports, equipment in (((), by_address), (UNLABELLED, named)):
+        assert mean_error(equipped(reports, equipment).model) < 1.3 * mean_error(first.model)
+
+
+def test_a_rollback_holds_on_a_site_with_only_a_list(first):
+    comparison = equipped(UNLABELLED, active=first.model).comparison
+
+    assert objection("auto", comparison, rolled_back=True, chosen_meanwhile=False)
+    assert not objection("auto", comparison, rolled_back=False, chosen_meanwhile=False)
+
+
+def test_a_named_method_says_that_only_auto_uses_the_list():
+    with pytest.raises(ConflictError, match="only `auto`"):
+        calibrate(Survey.of([]), Geometry(1.2, equipment=listed()), "knn", None, lambda *_: None)

@@ -128,9 +128,11 @@ def test_unlabelled_scans_show_that_ranges_to_mac_addresses_are_exact():
     assert mean_error(after, asked) < 0.6 * mean_error(before, asked)
 
 
-def test_a_track_keeps_the_fineness_of_its_ranges():
+@pytest.mark.parametrize("wifi", [{}, {"stranger": -50.0}], ids=["alone", "beside unlisted Wi-Fi"])
+def test_a_track_keeps_the_fineness_of_its_ranges(wifi):
     model, geometry, track, missed_m = equipped(cell_size_m=3.0).model, Geometry(3.0), None, []
     for second, entry in enumerate(ranged([ASKED[0]._replace(x=5 + 0.8 * n, y=7.0, floor=0) for n in range(40)])):
+        entry.observation.wifi = wifi
         [(track, found, _)], _ = follow_all(model, [Step(track, [entry.observation], second)], geometry, 1, 1)
         missed_m.append(np.hypot(found.x - entry.x, found.y - entry.y))
 
@@ -156,3 +158,9 @@ def test_a_named_anchor_that_is_also_heard_as_wifi_is_taken_for_an_access_point(
         }
 
     assert np.median(errors(first, entries)) < 0.25
+
+
+def test_a_list_in_feet_is_not_mended_by_ranges_that_it_placed_itself():
+    feet = Venue({name: (3.28 * x, 3.28 * y, floor) for name, (x, y, floor) in VENUE.hung.items()})
+
+    assert not misplaced(equipped(unlabelled(ranged(SURVEY)), listed(feet)).record)

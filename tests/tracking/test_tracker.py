@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from app.positioning.geometry import Geometry
 from app.positioning.observation import Observation
 from app.positioning.survey import Entry
+from app.positioning.tracking.gain import Gain
 from app.positioning.tracking.prediction import steps_since
 from app.positioning.tracking.tracker import Step, Track, follow_all
 from app.positioning.zones import Zones
@@ -281,3 +282,17 @@ def test_devices_are_followed_alike_alone_and_together(model):
         for step, (_, answer, _) in zip(steps, together, strict=True):
             alone = follow_all(model, [step], geometry, 1, 1)[0][0].position
             assert answer is alone or (miss(answer, complex(alone.x, alone.y)) < 0.01 and answer.zone == alone.zone)
+
+
+def test_identical_scans_change_the_zone_in_the_end(model):
+    phone = Phone(model)
+    phone.stay(20 + 8j, range(5))
+    scan = next(each for each in iter(lambda: phone.hear(25 + 8j), None) if 24.5 < phone.alone(each).x < 25.5)
+
+    assert [phone.ask(scan, 5.0 + number) for number in range(150)][-1].zone == "east"
+
+
+def test_a_gain_is_dropped_by_a_model_that_could_not_correct_it(model):
+    step = Step(Track(0.0, gain=Gain(-12.0, 50.0)), [Phone(model).hear(20 + 8j)], 1.0)
+
+    assert follow_all(model, [step], Geometry(1), 1, 1)[0][0].track.gain == Gain()

@@ -61,13 +61,18 @@ def calibrate(
     listed = Mounts.of(geometry if method == "auto" else replace(geometry, equipment=()))
     try:
         prepared = prepare(survey, geometry, active)
-    except ConflictError:
+    except ConflictError as error:
+        if geometry.equipment and method != "auto":
+            raise ConflictError(
+                f"only `auto` can do with equipment alone, and {method} needs reports from two places"
+            ) from error
         if not len(listed):
             raise
         progress(0.1, "mapping the equipment")
         held = survey.standing == Standing.HELD
         doubt = np.where(held, Doubt.AS_BEFORE, Doubt.NONE)
-        return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), None, doubt, ~held)
+        unproven = Comparison(better=False) if active else None
+        return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), unproven, doubt, ~held)
     dataset, notes = prepared.dataset, prepared.notes
     fold, unmapped = hold_out(dataset)
     held = fold != NONE
@@ -87,7 +92,11 @@ def calibrate(
     if len(listed) or (method == "auto" and dataset.survey.ranged.any()):
         progress(1.0, "mapping the equipment and ranges")
         fitter = HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
-        hardware, errors = validated(fitter, dataset, fold, validation, result.scores, radius)
+        hardware, errors, refuted = validated(fitter, dataset, fold, validation, result.scores, radius)
+        if refuted:
+            notes.append("The equipment is left out, as the survey contradicts it: check its unit, axes and origin.")
+            fitter = HardwareFitter(listed.take(np.zeros(0, int)), dataset.survey, dataset.cells, dataset.cell_size_m)
+            hardware, errors, _ = validated(fitter, dataset, fold, validation, result.scores, radius)
     if not (names := [expert.name for expert in result.experts] + method_names(hardware, dataset.survey)):
         raise ConflictError(
             f"{method} finds nothing that it can learn from in the located reports: "
@@ -114,7 +123,7 @@ def calibrate(
         method="+".join(names),
         candidates=result.candidates,
         transmitters=with_gain_states(prepared.transmitters, dataset, result.experts + result.fallbacks),
-        equipment=places_of(dataset.survey, fitter, hardware),
+        equipment=places_of(dataset.survey, listed, fitter, hardware),
         unknown_share=round(1 - known_share, 4),
         notes=notes,
     )

@@ -6,16 +6,18 @@ from math import hypot, isnan
 
 import numpy as np
 
-from app.positioning.arrays import Floats, Ints
-from app.positioning.beliefs import Beliefs, Fix
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.beliefs import Beliefs, Fix, Radius
 from app.positioning.cells import Cells
-from app.positioning.equipment.equipment_map import EquipmentMap
+from app.positioning.equipment.equipment_map import EquipmentMap, Located
 from app.positioning.equipment.range_map import RangeMap
 from app.positioning.observation import Observation, TransmitterId
 
 # accuracy_m = hypot(base, gain · spread, …): these hold about 68% of the errors in most buildings.
 EQUIPMENT_BASE_M, EQUIPMENT_GAIN = 1.0, 0.75
 RANGING_BASE_M, RANGING_GAIN, MISFIT_GAIN = 0.03, 1.1, 3.0
+# CSI has recognised a spot if that has cut the radius's base to this share.
+RECOGNISED_SHARE = 0.7
 # Beside n ranges, fingerprints count for 1 / n, as they share the walls' errors. Equipment gets this much of that.
 EQUIPMENT_SAY = 0.5
 # Nor can they make any cell less likely than this share of an even guess.
@@ -33,29 +35,31 @@ class Hardware:
     def transmitters(self) -> list[TransmitterId]:
         return self.equipment.transmitters if self.equipment else []
 
-    def refine(self, beliefs: Beliefs, scans: Sequence[Observation], gain: float) -> Beliefs:
-        """`beliefs` are the experts', over their own cells, and `gain` is that of their radius."""
+    def refine(self, beliefs: Beliefs, scans: Sequence[Observation], radius: Radius) -> Beliefs:
+        """`beliefs` are the experts', over their own cells, and `radius` is theirs too."""
         if len(self.surveyed) < len(self.cells):
             widened = np.zeros((len(scans), len(self.cells)), np.float32)
             widened[:, self.surveyed] = beliefs.probabilities
             beliefs = replace(beliefs, probabilities=widened)
         survey_say = (beliefs.trust > 0).astype(np.float32)
         if self.equipment:
-            beliefs, survey_say = self._with_equipment(self.equipment, beliefs, scans, gain, survey_say)
+            beliefs, survey_say = self._with_equipment(self.equipment, beliefs, scans, radius, survey_say)
         if self.ranging and any(scan.ranges for scan in scans):
             beliefs = self._with_ranges(self.ranging, beliefs, scans, survey_say)
         return beliefs
 
     def _with_equipment(
-        self, equipment: EquipmentMap, beliefs: Beliefs, scans: Sequence[Observation], gain: float, say: Floats
+        self, equipment: EquipmentMap, beliefs: Beliefs, scans: Sequence[Observation], radius: Radius, say: Floats
     ) -> tuple[Beliefs, Floats]:
         """A mixture: the survey answers on its own ground, and the equipment beyond it."""
         located = equipment.locate(scans, beliefs.probabilities)
         beliefs = replace(beliefs, excess_db=[None if isnan(each) else each for each in located.excess_db.tolist()])
-        # Fingerprints take a receiver that is offline for one that is far. CSI recognises spots, however few they are.
+        # Fingerprints take a receiver that is offline for one that is far.
         mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
-        ground = np.where(
-            [bool(scan.channels) for scan in scans], 1, np.maximum(located.survey_say * mapped, located.off_list)
+        recognised = np.less(beliefs.base_m, RECOGNISED_SHARE * radius.base_m)
+        ground = np.maximum(
+            np.maximum(located.survey_say, self._names_a_room(beliefs, located)) * mapped,
+            np.maximum(located.off_list, recognised),
         )
         say = np.where(located.used > 0, say * ground, say).astype(np.float32)
         helped = (located.used > 0) & (say < 1)
@@ -67,7 +71,7 @@ class Hardware:
         for row in np.flatnonzero(helped).tolist():
             spread_m, share = float(spreads[row]), float(say[row])
             alone_m = hypot(EQUIPMENT_BASE_M, EQUIPMENT_GAIN * spread_m, located.doubt_m[row])
-            accuracy_m = alone_m + share * (hypot(beliefs.base_m[row], gain * spread_m) - alone_m)
+            accuracy_m = alone_m + share * (hypot(beliefs.base_m[row], radius.gain * spread_m) - alone_m)
             fixes[row], outside[row] = Fix(float(places[row, 0]), float(places[row, 1]), accuracy_m), False
         # Beyond the survey, it is no wonder that the loudest transmitters belong to none of its cells.
         beliefs = replace(
@@ -78,6 +82,11 @@ class Hardware:
         return replace(
             beliefs, probabilities=probabilities, known=known, trust=trust, outside=outside, fixes=fixes
         ), say
+
+    def _names_a_room(self, beliefs: Beliefs, located: Located) -> Bools | bool:
+        """Nothing says where a room lies that is known only by name, so no place from the equipment contradicts it."""
+        placed = self.cells.placed
+        return not placed[-1] and ~placed[beliefs.probabilities.argmax(axis=1)] & (located.probabilities @ placed > 0.5)
 
     def _with_ranges(self, ranging: RangeMap, beliefs: Beliefs, scans: Sequence[Observation], say: Floats) -> Beliefs:
         """A product: ranges are evidence of their own."""

@@ -34,6 +34,8 @@ FORGET_AFTER_S = 120.0
 ENOUGH_READINGS = 3
 # A thin scan is all that there is to hear, once so many before it had just the same transmitters.
 SAME_THIN_SCANS = 3
+# A repeated scan is no news, but in the end even that changes a zone.
+REPEAT_WEIGHT = 0.2
 # The bell is one cell wide, and ends at so many.
 BELL_REACH = 3
 _LEAST_RADIUS_M = 0.01
@@ -107,7 +109,8 @@ def _filtered(
     if alone is None or elapsed_s < 0:
         return _Filtered(step.track or track, elapsed_s=elapsed_s)
 
-    known, checksum = float(beliefs.known[row]), _checksum(step.burst)
+    known = float(beliefs.known[row]) + (len(step.burst[-1].ranges) if beliefs.fixes[row] else 0)
+    checksum = _checksum(step.burst)
     trust, thin = _trust(step.burst[-1], float(beliefs.trust[row]), known, float(beliefs.expected[row]), track.thin)
     repeated = checksum == track.checksum and not thin[1]
     news, course, facing, blend = 0.0 if repeated else step.news, None, None, None
@@ -118,8 +121,10 @@ def _filtered(
             legs, facing = steps_since(step.imu, elapsed_s, rotation_deg, track.facing)
             blend = advance(track.course, sample, elapsed_s, legs)
         course = (blend or begin(sample)).course
-    excess_db = beliefs.excess_db[row]
-    gain = track.gain if excess_db is None else track.gain.learned(excess_db, trust * news)
+    if (excess_db := beliefs.excess_db[row]) is not None:
+        gain = track.gain.learned(excess_db, trust * news)
+    else:
+        gain = track.gain if known < ENOUGH_READINGS else Gain()  # this model could never correct it
     moved = Track(step.time_s, checksum, course, track.zone, facing, gain, thin)
     return _Filtered(moved, blend if blend and blend.share < 1 else None, trust, news, elapsed_s)
 
@@ -172,7 +177,7 @@ def _in_steady_zone(
     zone, margin = track.zone or ZoneState(position.zone), 0.0
     if position.zone != zone.zone:
         margin = trust * margin_past(zone.zone, position, geometry.zones, model.cells, probabilities)
-    zone = steady_zone(zone, position.zone, margin, trust * news, seldom=elapsed_s > FORGET_AFTER_S)
+    zone = steady_zone(zone, position.zone, margin, trust * max(news, REPEAT_WEIGHT), seldom=elapsed_s > FORGET_AFTER_S)
     if track.course or zone.zone:
         position.zone = zone.zone
     return Followed(msgspec.structs.replace(track, zone=zone), position)

@@ -21,6 +21,8 @@ WARINESS_STEP, MAX_WARINESS = 0.25, 1.25
 WARINESS_KEPT = 0.98
 # After minutes of silence a scan counts as this many. A clear one decides alone, but the next must be clearer by this.
 SELDOM_SCANS, SELDOM_WARINESS_STEP = 2.5, 0.5
+# Another floor is infinitely far, which times a trust of 0 would be no number.
+MAX_MARGIN = 100.0
 # Between named zones, odds of 20 to 1 count as one radius past the edge. Greater odds are seldom earned.
 ODDS_PER_RADIUS, MAX_NAMED_MARGIN = 20.0, 1.4
 
@@ -69,4 +71,4 @@ def margin_past(current: str | None, position: Position, zones: Zones, cells: Ce
     if beyond_m < 0 and seen:
         # It has left no zone, but has entered one that may lie within another.
         beyond_m = zones.depth_m(seen, *where)
-    return beyond_m / max(position.accuracy_m or 0.0, 1e-3)
+    return max(-MAX_MARGIN, min(beyond_m / max(position.accuracy_m or 0.0, 1e-3), MAX_MARGIN))

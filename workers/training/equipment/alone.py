@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from app.positioning.beliefs import Radius
 from app.positioning.equipment.hardware import EQUIPMENT_BASE_M, EQUIPMENT_GAIN
-from app.positioning.model import Model, Radius
+from app.positioning.model import Model
 from app.positioning.survey import Survey
 from hereabouts.wire.records import Record
 from workers.training.equipment.fitting import HardwareFitter
@@ -34,7 +35,7 @@ def from_equipment_alone(site: Survey, listed: Mounts, cell_size_m: float) -> tu
     )
     return model, Record(
         method="+".join(method_names(hardware, survey)),
-        equipment=places_of(survey, fitter, hardware),
+        equipment=places_of(survey, listed, fitter, hardware),
         unknown_share=round(1 - known_share, 4),
         notes=[
             "Positions come from where the equipment hangs. Their errors are unknown until some places are surveyed."

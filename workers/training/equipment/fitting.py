@@ -43,7 +43,8 @@ class HardwareFitter:
             self.siblings |= listening.siblings
         if ranged := len(listed) and survey.ranged.any():
             self._settle_kind_of_ranges()
-            self.moved |= misplaced_anchors(self._ranging, listed, self._ranged_spots(self._ranging))
+            surveyed_ranges = bool(survey.placed[survey.ranged].mean() > 0.5)
+            self.moved |= misplaced_anchors(self._ranging, listed, self._ranged_spots(self._ranging), surveyed_ranges)
         if self.moved:
             self.mounts = listed.moved(self.moved)
             self.ground = lay_ground(self.mounts, surveyed, cell_size_m)

@@ -24,6 +24,8 @@ MAX_SQUARES, SQUARES_PER_SPACING = 4_000, 4
 ENCLOSING = 3
 # In spacings: how far beyond that the cells reach, and where someone is a quarter as likely to be.
 REACH, FRINGE = 0.8, 0.12
+# Ranges can place a device well outside a few anchors.
+LEAST_REACH_M = 10.0
 # A mount that is far from all the others is less likely to be right by so many nats.
 STRAY_NATS = 5.0
 NAMED_WIDTH_M = 4.0
@@ -126,7 +128,7 @@ class _Enclosed:
 
     def squares(self, cell_size_m: float) -> tuple[Ints, int]:
         """The (floor, column, row) of those within reach, and how many cells wide they are."""
-        reaches = shapely.buffer(self._hulls, REACH * self._spacing_m, quad_segs=2)
+        reaches = shapely.buffer(self._hulls, np.maximum(REACH * self._spacing_m, LEAST_REACH_M), quad_segs=2)
         area = sum(shapely.union_all(reaches[self._floor == each]).area for each in np.unique(self._floor))
         useful_m = np.quantile(self._spacing_m, 0.25) / SQUARES_PER_SPACING if area else 0
         width = max(1, ceil(sqrt(area / MAX_SQUARES) / cell_size_m), round(useful_m / cell_size_m))

@@ -28,8 +28,6 @@ CLEAR_NATS = 1.0
 OUT_OF_RANGE_SHARE, OUT_OF_RANGE_M = 0.2, 100.0
 # That takes so many other radios. Those that are heard most with far ones are tried, up to this many in a round.
 MIN_NEIGHBOURS, MAX_SUSPECTS = 3, 200
-# Keeps amplitudes within single precision.
-FAINTEST_DBM = -300.0
 # A wrong place also makes its neighbours look wrong, so the worst are moved first.
 ROUNDS, WORST_SHARE = 3, 0.5
 
@@ -92,7 +90,7 @@ def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: csr_array, judged
     apart_m = np.linalg.norm(points[radio] - points[other], axis=1)
     strangers = np.bincount(radio, heard_with.data * (apart_m > FAR_M), len(mounts)) / heard_with.sum(axis=1).clip(1e-9)
     judged = judged & (np.bincount(radio, apart_m >= NEAR_M, len(mounts)) >= MIN_NEIGHBOURS)
-    suspects = np.argsort(-strangers * judged, kind="stable")[: min(MAX_SUSPECTS, np.count_nonzero(judged))]
+    suspects = np.flatnonzero(judged)[np.argsort(-strangers[judged], kind="stable")[:MAX_SUSPECTS]]
     if not len(suspects):
         return {}
 
@@ -101,7 +99,7 @@ def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: csr_array, judged
     heard = heard_with[suspects].toarray()
     shares = heard * others / (heard * others).sum(axis=1, keepdims=True)
     cells, own = ground.cells.take(ground.placed), mounts.take(suspects)
-    log_amplitudes = SHARE_PER_DB * np.maximum(levels_along(mounts.paths(cells), Fading()), FAINTEST_DBM)
+    log_amplitudes = SHARE_PER_DB * levels_along(mounts.paths(cells), Fading())
     fits = shares.astype(np.float32) @ log_amplitudes - np.log(others.astype(np.float32) @ np.exp(log_amplitudes))
     best, rows = (fits + ground.enclosure[ground.placed] / DRAWS).argmax(axis=1), np.arange(len(suspects))
     gains = fits[rows, best] - fits[rows, ground.nearest(own.places, own.floor)]

@@ -22,6 +22,8 @@ NAMED_APART_M = 8.0
 SPACING_NEIGHBOURS, SPACING_RANGE_M, LONE_SPACING_M = 4, (3.0, 25.0), 8.0
 # Mounts further apart than this are in different buildings, or one of them is a mistake.
 NEIGHBOURLY_M = 50.0
+# Keeps amplitudes within single precision.
+FAINTEST_DBM = -300.0
 
 
 class Fading(NamedTuple):
@@ -116,8 +118,9 @@ class Mounts:
         """mounts × cells, on the level."""
         distances = np.nan_to_num(cdist(self.places, cells.places).astype(np.float32), nan=NAMED_APART_M, copy=False)
         rooms = {name: number for number, name in enumerate(cells.zone) if name}
-        for number in np.flatnonzero(~self.placed):
-            distances[number, rooms[self.zone[number] or ""]] = 0
+        for number, name in enumerate(self.zone):
+            if name in rooms:
+                distances[number, rooms[name]] = 0
         return distances
 
     def paths(self, cells: Cells) -> tuple[Floats, Floats]:
@@ -137,4 +140,6 @@ def in_space(places: Floats, floor: Ints) -> Floats:
 
 
 def levels_along(paths: tuple[Floats, Floats], fading: Fading) -> Floats:
-    return np.asarray(fading.at_1_m_dbm - fading.slope_db * paths[0] - fading.floor_db * paths[1])
+    return np.asarray(
+        np.maximum(fading.at_1_m_dbm - fading.slope_db * paths[0] - fading.floor_db * paths[1], FAINTEST_DBM)
+    )

@@ -3,18 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.blending import softmax
 from app.positioning.equipment.radio_map import SHARE_PER_DB, SHARE_STEPS, RadioMap
-from app.positioning.equipment.readings import UNHEARD_DBM
 from app.positioning.survey import NONE
+from hereabouts.wire.transmitters import is_mac_address
 from workers.training.equipment.gains import gains_db
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.inferring import loudest_places
 from workers.training.equipment.listening import Listening
 from workers.training.equipment.mounts import Fading, Mounts, levels_along
 from workers.training.equipment.smoothing import PATCHES_PER_WIDTH, Smoothing
+from workers.training.gridding import stacked
 
 # No radio's expected share is smaller, so one wrong place cannot veto the right cell.
 LEAST_SHARE = 0.003
@@ -31,14 +33,9 @@ SHARE_WORTH, NOISE_WORTH = 0.1, 10.0
 NOISE_DB, NOISE_WIDENING = 5.5, 1.15
 # The levels count in full once scans have covered this share of the ground.
 COVERED_SHARE = 0.5
-# A listed radio that should have made up this many whole scans, and was never heard, is off.
-SILENT_SCANS = 5.0
+# A listed radio that was never heard is off, or of another technology, if one this near was heard so often.
+SILENT_WITHIN_M, SILENT_HEARINGS = 15.0, 30
 SCANS_AT_ONCE = 64
-
-
-def expected_shares(levels_dbm: Floats) -> Floats:
-    """radios × cells."""
-    return softmax(SHARE_PER_DB * levels_dbm.T).T
 
 
 class RadioMapFitter:
@@ -52,19 +49,19 @@ class RadioMapFitter:
         self._cell = cell[listening.rows]
         self._smoothing = Smoothing(ground, SHADOW_SPACINGS * float(np.median(self._mounts.spacing_m)))
 
-        usual_dbm = levels_along(self._paths, Fading())
+        amplitudes = np.exp(SHARE_PER_DB * levels_along(self._paths, Fading()))
+        self._is_named = np.array([not is_mac_address(name) for name in self._mounts.ids])
+        self._silent = self._never_heard()
+        self._shares = self._as_shares(amplitudes)
         self._unlearned = RadioMap(
             radios=listening.radios,
             gains_db=gains_db(listening, self._mounts),
-            shares=_stored(expected_shares(usual_dbm)),
+            shares=_stored(self._shares),
             levels_dbm=np.zeros((0, 0), np.int8),
             noise_db=np.zeros(0, np.float32),
             learned=0.0,
         )
         self._place_unlabelled(self._unlearned)
-        due = expected_shares(usual_dbm) @ np.bincount(self._cell, minlength=len(ground.cells))
-        off = (np.bincount(self._radio, minlength=len(due))[: len(due)] == 0) & (due > SILENT_SCANS)
-        self._shares = expected_shares(usual_dbm + UNHEARD_DBM * off[:, None].astype(np.float32))
         for _ in range(ROUNDS - 1):
             self._place_unlabelled(self.fit())
 
@@ -83,6 +80,24 @@ class RadioMapFitter:
             noise_db=noise_db.astype(np.float32),
             learned=float(min(1, covered / COVERED_SHARE)),
         )
+
+    def _never_heard(self) -> Bools:
+        """Each listed radio that no scan has heard, although one of the radios around it is heard often."""
+        hearings = np.bincount(self._radio, minlength=len(self._mounts))[: len(self._mounts)]
+        points = stacked(np.nan_to_num(self._mounts.places), self._mounts.floor)
+        apart_m = KDTree(points[hearings >= SILENT_HEARINGS]).query(points)[0]
+        return np.asarray((hearings == 0) & (apart_m < SILENT_WITHIN_M))
+
+    def _as_shares(self, amplitudes: Floats) -> Floats:
+        """radios × cells. Silent ones take nothing from the others, and neither does equipment of another kind.
+
+        Names and MAC addresses in one list are different kinds, such as receivers and access points.
+        """
+        shares = np.empty_like(amplitudes)
+        for kind in (self._is_named, ~self._is_named):
+            own, silent = amplitudes[kind], self._silent[kind, None]
+            shares[kind] = own / ((own * ~silent).sum(axis=0) + own * silent)
+        return shares
 
     def _place_unlabelled(self, radio_map: RadioMap) -> None:
         rows, cells, readings = np.flatnonzero(~self._located), self._ground.cells, self._listening.readings
@@ -113,8 +128,7 @@ class RadioMapFitter:
         shares = weight[scan] * amplitude / np.bincount(scan, amplitude)[scan]
         seen = self._smoothing.of_readings(shares, self._cell[scan], radio, len(self._mounts))
         due = self._smoothing.of_scans(weight, self._cell, self._shares)
-        corrected = self._shares * (seen + SHARE_WORTH) / (due + SHARE_WORTH)
-        return np.asarray(corrected / corrected.sum(axis=0))
+        return self._as_shares(self._shares * (seen + SHARE_WORTH) / (due + SHARE_WORTH))
 
     def _levels(self, weight: Floats) -> tuple[Floats, Floats]:
         """radios × cells, and each radio's noise. `weight` is for each reading."""

@@ -55,16 +55,19 @@ def evident_errors(ranging: Ranging, mounts: Mounts, spots: Spots) -> RangeError
     return UWB if np.median(misses_m) < UWB_MISS_M else WIFI_RTT if np.median(misses_m) > WIFI_MISS_M else None
 
 
-def misplaced_anchors(ranging: Ranging, mounts: Mounts, spots: Spots) -> dict[str, Place]:
-    found = {}
+def misplaced_anchors(ranging: Ranging, mounts: Mounts, spots: Spots, surveyed: bool) -> dict[str, Place]:
+    """Unless the `spots` are `surveyed`, they were placed by the other anchors, most of which must then be right."""
+    found, judged, doubted = {}, 0, 0
     for number, listed, own in _on_their_floors(ranging, mounts, spots):
         far_m = FAR_NOISES * listed.errors.noise_m + mounts.vague_m[number]
+        judged += len(own.cell) >= MIN_SPOTS
         if len(own.cell) < MIN_SPOTS or (miss_m := np.median(_misses_m(listed, own))) < far_m / 2:
             continue
+        doubted += 1
         free = found_anchor(own.points, own.values, listed.errors)
         if (
             np.median(_misses_m(free, own)) < BETTER_SHARE * miss_m
             and np.hypot(*(free.point - listed.point)[:2]) > far_m
         ):
             found[mounts.ids[number]] = Place.at(free.point, mounts.floor[number])
-    return found
+    return found if surveyed or 3 * doubted <= judged else {}

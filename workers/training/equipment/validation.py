@@ -1,13 +1,14 @@
 """How the experts, the equipment and the ranges do together on the held-out reports."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from app.positioning.arrays import Ints
-from app.positioning.beliefs import Beliefs
+from app.positioning.beliefs import Beliefs, Radius
 from app.positioning.blending import Scores, abstention, softmax
 from app.positioning.cells import Cells
 from app.positioning.equipment.hardware import Hardware
-from app.positioning.model import Radius
 from app.positioning.survey import NONE, Survey
 from workers.training.dataset import Dataset
 from workers.training.equipment.fitting import HardwareFitter
@@ -17,6 +18,14 @@ from workers.training.selection.metrics import Errors, advantage, errors
 SCANS_AT_ONCE = 32
 # Another option than the first must gain so many standard errors.
 STANDARD_ERRORS = 1.5
+# A list is wrong as a whole if it makes the errors at so many places this many times as large.
+MIN_PLACES, REFUTING_TIMES = 5, 1.5
+
+
+class Validated(NamedTuple):
+    hardware: Hardware
+    errors: Errors | None
+    refuted: bool = False  # the survey does far better without the list
 
 
 def validated(
@@ -26,10 +35,10 @@ def validated(
     validation: ValidationSet | None,
     scores: Scores | None,
     radius: Radius,
-) -> tuple[Hardware, Errors | None]:
-    """The best of the fitter's options, and its errors. `scores` are the experts' about the held-out reports."""
+) -> Validated:
+    """The best of the fitter's options. `scores` are the experts' about the held-out reports."""
     if validation is None:
-        return fitter.options()[0], None
+        return Validated(fitter.options()[0], None)
     scores = scores or abstention(len(validation.dataset), len(dataset.cells))
     own_fold, held = fold[fold != NONE], validation.dataset
     chunks, found, new_place = [], [], np.zeros(len(held), bool)
@@ -48,10 +57,18 @@ def validated(
     # A revisit would flatter the fingerprints, however sparse they are.
     best = 0
     for number in range(1, len(results)) if new_place.any() else ():
-        gains = (results[best].cost_m - results[number].cost_m)[new_place]
-        gain_m, standard_error_m = advantage(gains, held.weight[new_place], held.cell[new_place])
+        gains_m = (results[best].cost_m - results[number].cost_m)[new_place]
+        gain_m, standard_error_m = advantage(gains_m, held.weight[new_place], held.cell[new_place])
         best = number if gain_m > STANDARD_ERRORS * standard_error_m else best
-    return fitter.options()[best], results[best]
+    # A wrong list throws a few answers very far, which no standard error would call significant.
+    judged = new_place & scores.valid & held.survey.placed
+    with_m, without_m = (
+        each.cost_m @ (held.weight * judged) for each in (results[best], validation.errors(scores.logits))
+    )
+    refuted = (
+        len(fitter.listed) and len(np.unique(held.cell[judged])) >= MIN_PLACES and with_m > REFUTING_TIMES * without_m
+    )
+    return Validated(fitter.options()[best], results[best], bool(refuted))
 
 
 def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: Scores, radius: Radius) -> Errors:
@@ -59,7 +76,7 @@ def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: S
     probabilities, trust = softmax(scores.logits[rows]), scores.valid[rows].astype(np.float32)
     outside, base_m, nothing = [False] * count, [radius.base_m] * count, [None] * count
     before = Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing)
-    after = hardware.refine(before, [validation.scans[row] for row in rows], radius.gain)
+    after = hardware.refine(before, [validation.scans[row] for row in rows], radius)
     return errors_of(after, hardware.cells, validation.dataset.survey.take(rows))
 
 
