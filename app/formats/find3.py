@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -14,9 +14,11 @@ from hereabouts.wire.fields import MAX_READINGS, MAX_RSSI
 from hereabouts.wire.positions import DevicePosition, Position
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import BleReading, WifiReading
+from hereabouts.wire.sightings import Sighting
 from hereabouts.wire.transmitters import canonical_id
 
 UNKNOWN_ROOM = "?"
+_TECHNOLOGIES: dict[str, Literal["ble", "wifi"]] = {"wifi": "wifi", "bluetooth": "ble"}
 
 
 def folded(name: str) -> str:
@@ -47,11 +49,38 @@ class Find3Scan(Struct, kw_only=True):
             device=values.name(self.device) or None,
         )
 
+    def to_sightings(self) -> list[Sighting]:
+        """For a passive scan, whose device is the receiver. Its time is the start of a long scan, and is left out."""
+        receiver = canonical_id(self.device)
+        return [
+            Sighting(receiver, address, rssi, technology=technology)
+            for radio, technology in _TECHNOLOGIES.items()
+            for address, rssi in self._heard(radio)
+        ]
+
     def _heard(self, radio: str) -> list[tuple[str, float]]:
         levels = self.sensors.get(radio) or {}
         if len(levels) > MAX_READINGS:
             raise InvalidInputError(f"`s.{radio}` has {len(levels):,} readings: send at most {MAX_READINGS:,}")
         return sorted(_usable(levels))
+
+
+class PassiveSettings(Struct, kw_only=True):
+    """A `device` with a `location` starts learning there, and one without stops it."""
+
+    family: str = ""
+    device: str = ""
+    location: str = ""
+
+    def __post_init__(self) -> None:
+        self.family, self.device, self.location = map(folded, (self.family, self.device, self.location))
+
+    @property
+    def address(self) -> str:
+        radio, _, address = self.device.partition("-")
+        if radio not in _TECHNOLOGIES:
+            raise InvalidInputError("`device` must be wifi- or bluetooth- and an address, or an enrolled tag's name")
+        return canonical_id(address)
 
 
 def _usable(levels: dict[str, Any]) -> Iterator[tuple[str, float]]:
