@@ -18,6 +18,7 @@ x-hereabouts: &hereabouts
     HEREABOUTS_REQUESTS_PER_MINUTE: ${HEREABOUTS_REQUESTS_PER_MINUTE:-}
     HEREABOUTS_JOB_TIME_LIMIT_S: ${HEREABOUTS_JOB_TIME_LIMIT_S:-}
     HEREABOUTS_MQTT_URL: ${HEREABOUTS_MQTT_URL:-}
+    HEREABOUTS_MQTT_RECEIVERS: ${HEREABOUTS_MQTT_RECEIVERS:-}
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}

@@ -1,5 +1,6 @@
 """Settings, read from environment variables that start with HEREABOUTS_."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -20,6 +21,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from hereabouts.errors import InvalidInputError
 
 _URL_SCHEMES = {"broker_url": ["redis", "rediss"], "mqtt_url": ["mqtt", "mqtts"]}
+_SITE = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_TOPIC_PREFIX = re.compile(r"[^+#\x00-\x1f\x7f]{0,256}")
 
 
 class Settings(BaseSettings):
@@ -32,6 +35,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     mqtt_url: SecretStr | None = None
+    # The site for each prefix of the broker's topics.
+    mqtt_receivers: Annotated[dict[str, str], NoDecode] = {}
     cors_origins: Annotated[list[str], NoDecode] = []
     requests_per_minute: int = Field(default=6_000, ge=1)
     model_cache_mb: int = Field(default=512, ge=1)
@@ -63,6 +68,25 @@ class Settings(BaseSettings):
         if wanted not in ("required", "optional", "none"):
             raise ValueError("ssl_cert_reqs takes required, optional or none")
         return SecretStr(parts._replace(query=urlencode(options)).geturl())
+
+    @field_validator("mqtt_receivers", mode="before")
+    @classmethod
+    def _sites_by_prefix(cls, value: object, about: ValidationInfo) -> object:
+        """From `home`, or `home,office=branch/north`."""
+        if value and about.data.get("mqtt_url", True) is None:
+            raise ValueError("it needs HEREABOUTS_MQTT_URL, which names the broker")
+        if not isinstance(value, str):
+            return value
+        sites: dict[str, str] = {}
+        for entry in filter(str.strip, value.split(",")):
+            site, _, prefix = (part.strip().strip("/") for part in entry.partition("="))
+            if not _SITE.fullmatch(site) or not _TOPIC_PREFIX.fullmatch(prefix):
+                raise ValueError("write a site's id, or SITE=PREFIX,SITE=PREFIX with no + or # in a prefix")
+            if sites.setdefault(prefix, site) != site:
+                raise ValueError(
+                    f"{sites[prefix]} and {site} would get the same messages: give one a prefix of its own"
+                )
+        return sites
 
     @field_validator("cors_origins", mode="before")
     @classmethod

@@ -11,11 +11,11 @@ from fastapi_offline import FastAPIOffline
 from app.api import importing, keys, locating, monitoring, openapi, reporting, sightings, walks
 from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, tags
 from app.api.body_budget import BodyBudget
-from app.api.compat import find3, geolocation
+from app.api.compat import find3, gateways, geolocation
 from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
 from app.services import following
-from app.services.runtime import mqtt
+from app.services.runtime import mqtt, mqtt_receivers
 from app.services.runtime.service import Service
 from app.settings import Settings
 from app.web import pages
@@ -27,7 +27,7 @@ Indoor positioning that calibrates itself.
 Press **Authorize** and paste a key. For a first position, run the examples of
 *Create Site*, *Send Reports* and, a few seconds later, *Locate Scan*.
 """
-_BUSIEST = locating, reporting, sightings, find3, geolocation
+_BUSIEST = locating, reporting, sightings, find3, geolocation, gateways
 _OTHERS = (
     walks,
     importing,
@@ -51,7 +51,12 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
         service = Service(settings)
-        async with service.running(), mqtt.publishing(service), following.ticking(service):
+        async with (
+            service.running(),
+            mqtt.publishing(service),
+            following.ticking(service),
+            mqtt_receivers.consuming(service),
+        ):
             yield {"service": service}
 
     app = FastAPIOffline(

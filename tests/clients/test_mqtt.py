@@ -1,69 +1,17 @@
-import json
-import os
 import re
 import signal
-import socket
-import subprocess
 import time
-from contextlib import contextmanager
-from urllib.parse import quote
 
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 from app.settings import Settings
 from app.storage import mqtt_erasures
+from tests.clients.broker import Mosquitto
 from tests.clients.messages import ORIGIN
 from tests.support import building
 from tests.support.api import ADMIN_KEY, Site
-from tests.support.servers import eventually, free_port, program
+from tests.support.servers import eventually
 from tests.support.services import hosted
-
-PASSWORD = "p@ss/word"
-
-
-class Mosquitto:
-    def __init__(self, folder, more=""):
-        self.port, self._config = free_port(), folder / "mosquitto.conf"
-        self.url = f"mqtt://home:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}"
-        subprocess.run([program("mosquitto_passwd"), "-c", "-b", folder / "users", "home", PASSWORD], check=True)
-        as_whom = "user root\n" if os.geteuid() == 0 else ""
-        self._config.write_text(f"{as_whom}listener {self.port} 127.0.0.1\npassword_file {folder / 'users'}\n{more}")
-
-    def start(self):
-        self.process = subprocess.Popen([program("mosquitto"), "-c", self._config], stderr=subprocess.DEVNULL)
-        eventually(self._listens)
-
-    def stop(self, how=signal.SIGKILL):
-        self.process.send_signal(how)
-        self.process.wait()
-
-    @contextmanager
-    def listening(self):
-        """The last payload of each topic, starting with those that are retained."""
-        heard, client = {}, Client(CallbackAPIVersion.VERSION2)
-        client.username_pw_set("home", PASSWORD)
-        client.on_message = lambda _, __, message: heard.update({message.topic: json.loads(message.payload or "null")})
-        client.connect("127.0.0.1", self.port)
-        client.loop_start()
-        client.subscribe("#")
-        client.publish("marker", "1")
-        eventually(lambda: heard.pop("marker", None))
-        try:
-            yield heard
-        finally:
-            client.disconnect()
-            client.loop_stop()
-
-    def retained(self, site):
-        """The state topics and the names in discovery."""
-        with self.listening() as heard:
-            own = {topic: value for topic, value in heard.items() if value and site.id in topic + str(value)}
-        return {value["device"]["name"] if "unique_id" in value else topic for topic, value in own.items()}
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 @pytest.fixture(scope="module")

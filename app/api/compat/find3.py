@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect, status
@@ -13,20 +13,24 @@ from fastapi.responses import PlainTextResponse
 from app.api.access import service_of
 from app.api.bodies import answer, read_json
 from app.api.compat.access import enter
-from app.formats import find3
-from app.formats.find3 import Find3Scan
+from app.formats import find3, values
+from app.formats.find3 import Find3Scan, PassiveSettings
 from app.formats.identity import identified
-from app.services import ingest, job_queue
+from app.formats.receivers.heard import Heard
+from app.services import following, ingest, job_queue, receiver_messages, tags
+from app.services.devices import pin, unpin
 from app.services.locate import locate_many, question
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
 from app.services.surveying import store_pinned
 from app.storage.columns import now
-from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, NotFoundError
+from hereabouts.errors import ConflictError, ForbiddenError, HereaboutsError, InvalidInputError, NotFoundError
 from hereabouts.wire.keys import KeyInfo, Role
 from hereabouts.wire.positions import DevicePosition, Event, Position, Query
-from hereabouts.wire.reports import Report
+from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.sites import NewPin
+from hereabouts.wire.tags import NamedTag
 
 router = APIRouter(include_in_schema=False)
 
@@ -35,7 +39,11 @@ _PREFIXES = "/find3/{key}", "/find3/{key}/"
 # As many as are remembered of a tracked device, so that every route gives the same guesses.
 _CELLS = 20
 _EVERY_DEVICE = "all"
+_SOURCE = "find3"
+# FIND3 learns until it is told to stop, and one who forgets spoils the map. This is the longest that a pin lasts.
+_LEARNING_S = 600
 
+_Body = TypeVar("_Body")
 _Reply = dict[str, Any]
 _Handler = Callable[[Request], Awaitable[_Reply | str]]
 
@@ -60,7 +68,7 @@ def _route(method: str, path: str) -> Callable[[_Handler], _Handler]:
 
 @_route("POST", "/data")
 async def data(request: Request) -> _Reply:
-    service, scan = await _posted(request)
+    service, scan = await _posted(request, Find3Scan)
     key, site = await enter(service, _secret(request), "reporter" if scan.location else "requester", scan.family)
     report = scan.to_report()
     if report.location:
@@ -81,12 +89,43 @@ async def data(request: Request) -> _Reply:
 
 @_route("POST", "/classify")
 async def classify(request: Request) -> _Reply:
-    service, scan = await _posted(request)
+    service, scan = await _posted(request, Find3Scan)
     key, site = await enter(service, _secret(request), "requester", scan.family)
     query = _query(scan.to_report())
     await store_pinned(service, key, site, [query])
     position = await _locate(service, key, site, query)
     return {"message": "classified data", "analysis": find3.analysis(position, site.geometry.zones)}
+
+
+@_route("POST", "/passive")
+async def passive(request: Request) -> _Reply:
+    service, scan = await _posted(request, Find3Scan)
+    key, site = await enter(service, _secret(request), "reporter", scan.family)
+    with receiver_messages.counting_refusal(service, site, _SOURCE):
+        heard = Heard(scan.to_sightings(), {scan.device: True})
+    receipt = await receiver_messages.take(service, site, key.id, _SOURCE, heard)
+    return {"message": f"took {receipt.accepted} of {len(heard.sightings)} fingerprints: only enrolled tags count"}
+
+
+@_route("POST", "/api/v1/settings/passive")
+async def passive_settings(request: Request) -> _Reply:
+    service, wanted = await _posted(request, PassiveSettings)
+    key, site = await enter(service, _secret(request), "reporter", wanted.family)
+    if not wanted.device:
+        return {"message": "nothing changed: the window and the least number of receivers need no setting"}
+    tag = _tag_named(site, wanted)
+    if not wanted.location:
+        if tag:
+            await service.change(unpin, service.database, site, tag)
+        return {"message": "switched to tracking" if tag else "that device is no enrolled tag, and was not learning"}
+    place = NewPin(Location(zone=values.name(wanted.location)), _LEARNING_S)
+    if tag is None:
+        if key.role != "admin":
+            raise ForbiddenError("that device is no enrolled tag, and only an admin key may enrol it")
+        tag = wanted.device
+        await tags.enrol(service, site, [NamedTag(device=tag, addresses=[wanted.address])])
+    await pin(service, await service.sites_and_keys.site(site.id), tag, place)
+    return {"message": f"learning {wanted.location} for {_LEARNING_S // 60} minutes: send this again for longer"}
 
 
 @_route("GET", "/api/v1/location/{family}/{device:path}")
@@ -194,11 +233,17 @@ async def _enter(request: Request, role: Role) -> tuple[Service, KeyInfo, Site]:
     return service, *await enter(service, _secret(request), role, _family(request))
 
 
-async def _posted(request: Request) -> tuple[Service, Find3Scan]:
+async def _posted(request: Request, shape: type[_Body]) -> tuple[Service, _Body]:
     """The body says which role it needs, but no body is read for an unknown key."""
     service = service_of(request)
     await service.sites_and_keys.key(_secret(request))
-    return service, await read_json(request, Find3Scan)
+    return service, await read_json(request, shape)
+
+
+def _tag_named(site: Site, wanted: PassiveSettings) -> str | None:
+    if wanted.device in site.tags.by_device:
+        return wanted.device
+    return next((owner.tag.device for owner in site.tags.owners([wanted.address]).values()), None)
 
 
 def _query(report: Report) -> Query:
@@ -211,7 +256,7 @@ async def _locate(service: Service, key: KeyInfo, site: Site, query: Query) -> P
 
 async def _last_position(request: Request) -> tuple[Site, DevicePosition]:
     service, key, site = await _enter(request, "requester")
-    state = await service.devices.visible(site, find3.folded(request.path_params["device"]), key)
+    state = await following.last_state(service, site, find3.folded(request.path_params["device"]), key)
     if state is None or state.position is None:
         raise NotFoundError("this key has not had that device located in the last hour")
     return site, state.position

@@ -7,25 +7,22 @@ An erasure waits in the database instead, until the broker has confirmed it to a
 """
 
 import asyncio
-import logging
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import msgspec
 from cachetools import LRUCache, TTLCache
-from paho.mqtt.client import Client, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.client import MQTTMessageInfo
+from paho.mqtt.enums import MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
 
 from app.formats import find3
 from app.services.runtime import mqtt_messages
 from app.services.runtime.live.events import Erased, encode_erased
 from app.services.runtime.mqtt_clearing import RefusedError, RetainedTopics, UnconfirmedError
+from app.services.runtime.mqtt_connection import Connection
 from app.services.runtime.mqtt_messages import AWAY_AFTER_S, topics
 from app.services.runtime.service import Service, repeat
 from app.services.runtime.site_key_cache import SiteKeyCache
@@ -34,17 +31,13 @@ from app.storage.database import Database
 from hereabouts.errors import UnavailableError
 from hereabouts.wire.positions import DevicePosition, Event
 
-_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _MAX_WAITING_DEVICES = 10_000
 # The broker drops a device's discovery after a month without a scan.
 _DISCOVERY_LIFETIME_S = 30 * 86_400
 # Discovery is repeated this often, since another process may have erased the device meanwhile.
 _ANNOUNCE_EVERY_S = 60
-_LONGEST_RECONNECT_WAIT_S = 10
 _POLL_S = 0.5
 _LOOK_FOR_ERASURES_EVERY_S = 2
-
-logger = logging.getLogger(__name__)
 
 
 @asynccontextmanager
@@ -81,12 +74,11 @@ class _Publisher:
         self._waiting: LRUCache[tuple[str, str], DevicePosition] = LRUCache(_MAX_WAITING_DEVICES)
         self._erasures_due = True
         self._announced: TTLCache[tuple[str, str], bool] = TTLCache(_MAX_WAITING_DEVICES, _ANNOUNCE_EVERY_S)
-        self._stopping = self._complained = self._erasing = False
-        self._client = _client_for(url)
-        self._client.on_connect = self._connected
-        self._client.on_connect_fail = lambda *_: self._complain("it does not answer")
+        self._stopping = self._erasing = False
+        self._connection = Connection(url, MQTTProtocolVersion.MQTTv5, "publish to", self._connected)
+        self._client = self._connection.client
         self._retained = RetainedTopics(self._client)
-        self._client.loop_start()
+        self._connection.open()
         self._sender = threading.Thread(target=self._send_until_stopped, name="mqtt", daemon=True)
         self._sender.start()
 
@@ -118,8 +110,7 @@ class _Publisher:
             self._stopping = True
             self._changed.notify()
         self._sender.join()
-        self._client.disconnect()
-        self._client.loop_stop()
+        self._connection.close()
 
     def _send_until_stopped(self) -> None:
         while True:
@@ -154,7 +145,7 @@ class _Publisher:
                 try:
                     self._retained.clear(site, device)
                 except RefusedError as refusal:
-                    self._complain(f"it refuses an erasure: {refusal}")
+                    self._connection.complain(f"it refuses an erasure: {refusal}")
                     continue
                 with self._database.write() as connection:
                     mqtt_erasures.remove(connection, pk)
@@ -184,29 +175,7 @@ class _Publisher:
             properties.MessageExpiryInterval = retained_s
         return self._client.publish(topic, msgspec.json.encode(value), retain=bool(retained_s), properties=properties)
 
-    def _connected(self, _client: Client, _userdata: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
-        if reason.is_failure:
-            self._complain(str(reason).lower())
-            return
-        logger.info("connected to the MQTT broker")
+    def _connected(self) -> None:
         with self._changed:
-            self._complained = False
             self._announced.clear()  # a broker that restarted may have lost what it retained
             self._wake_for_erasures()
-
-    def _complain(self, cause: str) -> None:
-        if not self._complained:
-            logger.warning("cannot publish to the MQTT broker (%s): check HEREABOUTS_MQTT_URL", cause)
-        self._complained = True
-
-
-def _client_for(url: str) -> Client:
-    client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
-    parts = urlsplit(url)
-    client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme])
-    if parts.scheme == "mqtts":
-        client.tls_set()
-    if parts.username:
-        client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
-    client.reconnect_delay_set(max_delay=_LONGEST_RECONNECT_WAIT_S)
-    return client
