@@ -18,6 +18,10 @@ def _settling(help_text: str, metavar: str | None = None) -> object:
     return typer.Option(help=help_text, metavar=metavar, rich_help_panel="Where a file is ambiguous")
 
 
+def _in_a_log(help_text: str, metavar: str | None, *names: str) -> object:
+    return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="In a log of receivers")
+
+
 def _reading(
     at: At = None,
     zone: InZone = None,
@@ -26,6 +30,8 @@ def _reading(
     floor: Annotated[int | None, typer.Option(help="The floor of the places that name none.")] = None,
     survey: Annotated[bool, typer.Option("--survey", help="Place a walk log's scans between its waypoints.")] = False,
     bluetooth: Annotated[bool, typer.Option("--bluetooth", help="A table's transmitters are beacons.")] = False,
+    tag: Annotated[list[str] | None, _in_a_log("Read it, though it is not enrolled.", "[NAME=]ADDRESS")] = None,
+    wifi_tags: Annotated[bool, _in_a_log("The receivers heard Wi-Fi, and not Bluetooth.", None, "--wifi-tags")] = False,
     column: Annotated[list[str] | None, _settling("What a column holds: zone=Raum, ignore=z.", "ROLE=NAME")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, _settling("How to read 01/02/2024.")] = None,
     time_zone: Annotated[str | None, _settling("Of times that name none, such as Europe/Madrid. Else UTC.")] = None,
@@ -41,6 +47,8 @@ def _reading(
         floor=floor,
         survey=survey,
         bluetooth=bluetooth,
+        tags=tag or (),
+        wifi_tags=wifi_tags,
         columns=column or (),
         date_order=date_order,
         time_zone=time_zone,

@@ -1,7 +1,9 @@
 """`hereabouts import`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,7 @@ from app.formats.options import ImportOptions
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, warn
-from hereabouts.errors import ConflictError, InvalidInputError, TooLargeError, UnavailableError
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
 from hereabouts.wire.imports import ImportSummary
@@ -44,6 +46,8 @@ def import_files(
     with connect(url, key, data_dir) as client:
         site, is_admin = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin"
         batch = NewBatch.of("import", ", ".join(path.absolute().name for path in paths))
+        if is_admin:
+            options = replace(options, enrolled=_enrolled(client, site))
         with _accounted(site, batch) as summaries:
             for path in paths:
                 try:
@@ -66,6 +70,19 @@ def import_files(
                 calibrate_and_wait(client, site)
             except ConflictError as error:
                 warn(f"Everything is stored, but {error}")
+
+
+def _enrolled(client: Client, site: str) -> Callable[[str], str | None]:
+    """The service is asked only if a log needs it."""
+
+    @cache
+    def names() -> dict[str, str]:
+        try:
+            return {address: tag.device for tag in client.tags(site) for address in tag.addresses}
+        except NotFoundError:  # this import is to create the site
+            return {}
+
+    return lambda address: names().get(address)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """What the person who imports a file can say about it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +23,9 @@ class ImportOptions:
     decimal_comma: bool = False
     not_heard: float | None = None
     bluetooth: bool = False
+    tags: Sequence[str] = ()  # each is ADDRESS or NAME=ADDRESS
+    wifi_tags: bool = False
+    enrolled: Callable[[str], str | None] = lambda _address: None  # the name of the site's tag that has an address
     encoding: str | None = None
     sheet: str | None = None
 

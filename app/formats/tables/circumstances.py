@@ -30,7 +30,7 @@ class CircumstanceReader:
         self._device = table.take("device")
         self.indices = [column.index for role, column in table.used.items() if role not in before]
         self._clock = Clock(table.options, table.notes, lambda: (self.time_text(row) for _, row in table.rows(Notes())))
-        self._is_dated = self._names_days()
+        self.is_dated = self._names_days()
 
     def rows(self, rows: Iterable[Row], notes: Notes) -> Iterator[tuple[int, list[str], Circumstances]]:
         """The rows whose circumstances can be read. Neighbours that spell them alike share one object."""
@@ -72,7 +72,7 @@ class CircumstanceReader:
     def _read(self, cells: list[str]) -> Circumstances:
         location = self.places.read(cells)
         time = None
-        if self._is_dated and not values.is_blank(text := self.time_text(cells)):
+        if self.is_dated and not values.is_blank(text := self.time_text(cells)):
             time = self._clock.read(text)
             if time is None:
                 raise InvalidInputError(f"{quoted(text)} names no day, as the other times do: correct or empty it")

@@ -37,7 +37,7 @@ _HEADINGS = {
 }
 _ROLES = {word: (role, rank) for role, words in _HEADINGS.items() for rank, word in enumerate(words.split())}
 _UNKNOWN = (None, 0)
-ASSIGNABLE_ROLES = (*_HEADINGS, "wifi", "ble", "range", "name", "ignore")
+ASSIGNABLE_ROLES = (*_HEADINGS, "wifi", "ble", "range", "name", "receiver", "tag", "ignore")
 
 METRES_PER_UNIT = {
     **dict.fromkeys(["", "m", "metre", "metres", "meter", "meters"], 1.0),

@@ -30,7 +30,7 @@ MIN_OWN_TIME_SHARE = 0.9
 _MAX_FREQUENCY_MHZ = 100_000
 _MAX_DETAIL = 1e12  # in milliseconds, thirty years
 
-_BLUETOOTH = frozenset(["ble", "bt", "bluetooth", "beacon", "ibeacon", "eddystone"])
+BLUETOOTH = frozenset(["ble", "bt", "bluetooth", "beacon", "ibeacon", "eddystone"])
 _CELLULAR = frozenset(["gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell"])
 
 
@@ -109,7 +109,7 @@ class _Reader:
             ranged.id = name
         if dbm is None:
             return _Heard(("range", name), None, ranged, circumstances)
-        if self._all_beacons or radio in _BLUETOOTH:
+        if self._all_beacons or radio in BLUETOOTH:
             return _Heard(("ble", name), BleReading(name, dbm, age_ms), ranged, circumstances)
         reading = WifiReading(name, dbm, ssid=ssid, age_ms=age_ms)
         if self._frequency and (mhz := _measure(self._frequency, cells, {"ghz": 1e3})) and mhz <= _MAX_FREQUENCY_MHZ:
