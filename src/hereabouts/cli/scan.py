@@ -6,10 +6,10 @@ import socket
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar, cast
 
 import msgspec
 import typer
@@ -20,6 +20,7 @@ from hereabouts.cli.connection import DataDir, Key, SiteOption, Url
 from hereabouts.cli.output import counted, say, warn
 from hereabouts.cli.places import At, InZone
 from hereabouts.cli.scan_link import Link
+from hereabouts.cli.scan_receiver import Forwarder, csi_sightings
 from hereabouts.errors import (
     ConflictError,
     ForbiddenError,
@@ -28,10 +29,11 @@ from hereabouts.errors import (
     TooLargeError,
     UnavailableError,
 )
-from hereabouts.scanning import csi, outbox, wifi
+from hereabouts.scanning import bluetooth, csi, outbox, wifi
 from hereabouts.wire.positions import Query
 from hereabouts.wire.reports import Report
 from hereabouts.wire.scans import Scan
+from hereabouts.wire.transmitters import canonical_id
 from hereabouts.wire.typed import typed, typed_place
 
 QUEUE_FILE = "scan-queue.sqlite"
@@ -41,7 +43,8 @@ _PAUSE_AFTER_FAILURE_S = 1
 # These spoil one scan, and the next may succeed.
 _PASSING = UnavailableError, NotFoundError, ConflictError, InvalidInputError, TooLargeError
 
-_Source = Literal["nmcli", "iw", "netsh", "termux", "nexmon", "esp32"]
+_Source = Literal["nmcli", "iw", "netsh", "termux", "nexmon", "esp32", "bluetooth"]
+_Heard = TypeVar("_Heard")
 
 
 def _radio(help_text: str, metavar: str | None = None, least: float | None = None) -> object:
@@ -55,12 +58,13 @@ def scan(
     count: Annotated[int | None, typer.Option(min=0, help="How many scans. 0 only sends the queue.")] = None,
     every: Annotated[float | None, typer.Option(min=0, max=86_400, metavar="SECONDS", help="Keep scanning.")] = None,
     device: Annotated[str | None, typer.Option(help="This machine's name. By default, its host name.")] = None,
-    source: Annotated[_Source | None, _radio("By default, the Wi-Fi tool that is installed.")] = None,
-    interface: Annotated[str | None, _radio("The Wi-Fi interface, where there are several.")] = None,
+    receiver: Annotated[str | None, typer.Option(metavar="ID", help="Stay put, and listen for tags.")] = None,
+    source: Annotated[_Source | None, _radio("By default the Wi-Fi tool, or for a receiver bluetooth.")] = None,
+    interface: Annotated[str | None, _radio("Such as wlan0 or hci0, where there are several.")] = None,
     serial: Annotated[str | None, _radio("An ESP32's port, such as /dev/ttyUSB0 or COM3.", "PORT")] = None,
     baud: Annotated[int, _radio("Of that port.", least=1)] = 921_600,
     listen: Annotated[str, _radio("For Nexmon's datagrams.", "ADDRESS:PORT")] = f"0.0.0.0:{csi.NEXMON_PORT}",
-    window: Annotated[float, _radio("How much CSI makes one scan.", "SECONDS", least=0.01)] = 1.0,
+    window: Annotated[float, _radio("How long one scan listens for CSI or tags.", "SECONDS", least=0.01)] = 1.0,
     site: SiteOption = None,
     url: Url = None,
     key: Key = None,
@@ -68,11 +72,15 @@ def scan(
 ) -> None:
     """Scan with this machine's radio. With --at or --zone the scans are reported, and otherwise located."""
     place = typed_place(at, zone)
+    if receiver is not None:
+        receiver = _receiver_name(receiver, source, place, unlabelled, device, every)
+    elif source == "bluetooth":
+        raise InvalidInputError("Bluetooth is scanned only by a fixed receiver: name it with --receiver ID")
     if place and unlabelled:
         raise InvalidInputError("--unlabelled reports no place: leave out either it, or --at and --zone")
     # Checked now, since a queued report would be refused only much later.
     blank: Report = typed(msgspec.to_builtins(Report(location=place, device=device or socket.gethostname())), Report)
-    reporting = bool(place or unlabelled or count == 0)
+    reporting = bool(place or unlabelled or receiver or count == 0)
     turns = 1 if count is None and every is None else count
     with (
         outbox.opened((data_dir or user_data_path("hereabouts")) / QUEUE_FILE) as queue,
@@ -87,22 +95,45 @@ def scan(
             others = queue.count_all()
             say(f"{counted(others, 'report')} left, for another --url, --site or --key" if others else "None is left")
             return
-        with _opened(source, interface, serial, baud, listen, window) as listen_once:
-            _repeat(turns, every or 0, listen_once, partial(_report if reporting else _locate, link, blank))
+        use = partial(_report if reporting else _locate, link, blank)
+        if radio := _csi_radio(source, serial, baud, listen, window):
+            with radio as capture:
+                if receiver:
+                    _repeat(count, 0, partial(csi_sightings, receiver, capture), Forwarder(link))
+                else:
+                    _repeat(turns, every or 0, lambda: capture().as_scan(), use)
+        elif receiver:
+            with bluetooth.listening(receiver, interface, window) as sightings:
+                _repeat(count, 0, sightings, Forwarder(link))
+        else:
+            _repeat(turns, every or 0, wifi.scanner(cast("wifi.WifiTool | None", source), interface), use)
 
 
-def _opened(
-    source: _Source | None, interface: str | None, serial: str | None, baud: int, listen: str, window_s: float
-) -> AbstractContextManager[Callable[[], Scan]]:
+def _csi_radio(
+    source: _Source | None, serial: str | None, baud: int, listen: str, window_s: float
+) -> AbstractContextManager[Callable[[], csi.Capture]] | None:
     if serial and source in (None, "esp32"):
         return csi.esp32(serial, baud, window_s)
     if serial or source == "esp32":
         raise InvalidInputError("an ESP32, and nothing else, is read with --serial PORT")
-    return csi.nexmon(listen, window_s) if source == "nexmon" else nullcontext(wifi.scanner(source, interface))
+    return csi.nexmon(listen, window_s) if source == "nexmon" else None
+
+
+def _receiver_name(receiver: str, source: _Source | None, *scan_options: object) -> str:
+    if any(scan_options):
+        raise InvalidInputError(
+            "a receiver takes no --at, --zone, --unlabelled, --device or --every: give its place with "
+            "`hereabouts equipment`, and its pace with --window"
+        )
+    if source not in (None, "bluetooth", "nexmon", "esp32"):
+        raise InvalidInputError(
+            f"{source} lists only access points: a receiver's --source is bluetooth, nexmon or esp32"
+        )
+    return canonical_id(receiver)
 
 
 def _repeat(
-    turns: int | None, every_s: float, listen_once: Callable[[], Scan], use: Callable[[Scan, float], None]
+    turns: int | None, every_s: float, listen_once: Callable[[], _Heard], use: Callable[[_Heard, float], None]
 ) -> None:
     """`use` is also told how many seconds ago the scan before ended. Only a run with no success fails."""
     succeeded, due, ended = False, time.monotonic(), -math.inf

@@ -12,6 +12,7 @@ from hereabouts.errors import HereaboutsError, RateLimitedError, UnauthorizedErr
 from hereabouts.scanning.outbox import Outbox
 from hereabouts.wire.positions import Position, Query
 from hereabouts.wire.reports import Receipt, Report
+from hereabouts.wire.sightings import Sighting, SightingReceipt
 
 
 class Link:
@@ -50,6 +51,11 @@ class Link:
         site = self.greet()
         with self._calling():
             return self._client.locate(site, query, top=0)
+
+    def send_sightings(self, sightings: list[Sighting]) -> SightingReceipt:
+        site = self.greet()
+        with self._calling():
+            return self._client.send_sightings(site, sightings)
 
     def queue(self, report: Report) -> None:
         self._outbox.put(self._destination, report)

@@ -1,11 +1,14 @@
 """Live CSI, cut into short captures. The service decodes them, so that this machine needs no NumPy."""
 
+import re
 import socket
 import struct
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Literal, NamedTuple
 
 from hereabouts.errors import InvalidInputError, UnavailableError
 from hereabouts.wire.scans import CsiEntry, Scan
@@ -21,10 +24,36 @@ _MAX_CAPTURE_BYTES = 2**20
 _LONGEST_ROW_BYTES = 20_000
 _POLL_S = 0.05
 _RAW_IP_LINK = 101
+# In one of our pcap records: after its header, the IP and UDP headers, and the first four bytes of the payload.
+_NEXMON_ADDRESS = slice(48, 54)
+_ESP32_ADDRESS = re.compile(rb"CSI_DATA,[^\[]*?,((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}),")
+
+
+class Capture(NamedTuple):
+    """A file's header, and a piece of it for each packet."""
+
+    format: Literal["nexmon", "esp32"]
+    header: bytes
+    packets: list[bytes]
+
+    def as_scan(self) -> Scan:
+        return Scan(csi=[self._entry(self.packets)])
+
+    def by_transmitter(self) -> dict[str, CsiEntry]:
+        packets: defaultdict[str, list[bytes]] = defaultdict(list)
+        for packet in self.packets:
+            if self.format == "nexmon" and len(packet) > _NEXMON_ADDRESS.stop:
+                packets[packet[_NEXMON_ADDRESS].hex(":")].append(packet)
+            elif self.format == "esp32" and (row := _ESP32_ADDRESS.search(packet)):
+                packets[row[1].decode().lower()].append(packet)
+        return {address: self._entry(its) for address, its in packets.items()}
+
+    def _entry(self, packets: list[bytes]) -> CsiEntry:
+        return CsiEntry(format=self.format, data=self.header + b"".join(packets))
 
 
 @contextmanager
-def nexmon(listen: str, window_s: float) -> Iterator[Callable[[], Scan]]:
+def nexmon(listen: str, window_s: float) -> Iterator[Callable[[], Capture]]:
     """`listen` is ADDRESS:PORT."""
     address, _, port = listen.rpartition(":")
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as inlet:
@@ -32,16 +61,16 @@ def nexmon(listen: str, window_s: float) -> Iterator[Callable[[], Scan]]:
             inlet.bind((address, int(port)))
         except (OSError, ValueError, OverflowError) as error:
             raise InvalidInputError(f"cannot listen on {listen!r} ({error}): give --listen ADDRESS:PORT") from None
-        yield partial(_nexmon_scan, inlet, window_s)
+        yield partial(_nexmon_capture, inlet, window_s)
 
 
 @contextmanager
-def esp32(port: str, baud: int, window_s: float) -> Iterator[Callable[[], Scan]]:
+def esp32(port: str, baud: int, window_s: float) -> Iterator[Callable[[], Capture]]:
     import serial
 
     header = b""
 
-    def scan() -> Scan:
+    def capture() -> Capture:
         unfinished = b""
 
         def rows() -> list[bytes]:
@@ -55,17 +84,17 @@ def esp32(port: str, baud: int, window_s: float) -> Iterator[Callable[[], Scan]]
         if line.in_waiting:  # what piled up since the last scan may be from another place
             line.reset_input_buffer()
         heard = _window(rows, window_s, f"no CSI_DATA row came from {port}: check the firmware, and --baud")
-        return Scan(csi=[CsiEntry(format="esp32", data=header + b"".join(heard))])
+        return Capture("esp32", header, heard)
 
     try:
         line = serial.Serial(port, baud, timeout=_POLL_S)
     except (serial.SerialException, ValueError) as error:
         raise InvalidInputError(f"cannot open {port} ({error}): check --serial, and that you may use it") from None
     with line:
-        yield scan
+        yield capture
 
 
-def _nexmon_scan(inlet: socket.socket, window_s: float) -> Scan:
+def _nexmon_capture(inlet: socket.socket, window_s: float) -> Capture:
     def records() -> list[bytes]:
         with suppress(TimeoutError):
             payload, (sender, _) = inlet.recvfrom(_LONGEST_DATAGRAM_BYTES)
@@ -84,7 +113,7 @@ def _nexmon_scan(inlet: socket.socket, window_s: float) -> Scan:
         records, window_s, "no Nexmon datagram came: configure the extractor with nexutil, and make traffic"
     )
     header = struct.pack("<IHH8xII", 0xA1B2C3D4, 2, 4, 2**16, _RAW_IP_LINK)
-    return Scan(csi=[CsiEntry(format="nexmon", data=header + b"".join(heard))])
+    return Capture("nexmon", header, heard)
 
 
 def _pcap_record(payload: bytes) -> bytes:
