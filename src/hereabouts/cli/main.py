@@ -25,6 +25,7 @@ _COMMANDS = {
     "export": "app.cli.exporting:export",
     "reports": "app.cli.reports:cli",
     "equipment": "app.cli.equipment:cli",
+    "tags": "app.cli.tags:cli",
     "zones": "app.cli.zones:cli",
     "sites": "app.cli.sites:cli",
     "keys": "app.cli.keys:cli",
