@@ -1,6 +1,6 @@
 """Uploading a file of any format that `hereabouts import` reads."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -13,6 +13,7 @@ from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, json_body
 from app.formats.options import ImportOptions
 from app.services import frames
+from app.services.tag_index import TagIndex
 from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
 from hereabouts.wire.imports import ImportSummary
@@ -54,6 +55,8 @@ class _Options(_TableOptions):
     survey: bool = False
     unlabelled: bool = False
     bluetooth: bool = False
+    tag: list[str] = Field([], description="NAME=ADDRESS or ADDRESS: read it in a log, though it is not enrolled.")
+    wifi_tags: bool = False
     date_order: Literal["dmy", "mdy"] | None = None
     time_zone: str | None = None
     not_heard: float | None = None
@@ -66,7 +69,13 @@ async def import_file(
     """Stores the reports, walks or equipment of the file in the body. Sending it twice stores nothing twice."""
     from app.services.uploads import foresee, take_in  # a process that only locates is spared the readers
 
-    options, content = given.reading(typed_place(given.at, given.zone)), await read_body(request)
+    index = TagIndex(site.tags.by_device)  # of its own, since the file is read in another thread
+
+    def enrolled(address: str) -> str | None:
+        return next((owner.tag.device for owner in index.owners([address]).values()), None)
+
+    options = replace(given.reading(typed_place(given.at, given.zone)), tags=given.tag, enrolled=enrolled)
+    content = await read_body(request)
     if given.dry_run:
         return answer(await service.change(foresee, service.database, site, given.name, content, options))
     return answer(await service.change(take_in, service.database, site, key, given.name, content, options), 201)
