@@ -115,7 +115,7 @@ class Benchmark:
         for month in LATER_MONTHS:
             scans = _renamed(self._sets.library(month, "trn", [1]), prefix)
             random.Random(self._seed + month).shuffle(scans)
-            learned = self._after_survey(scans[:located] + [_unlocated(scan) for scan in scans[located:]])
+            learned = self._after_survey(scans[:located] + [unlocated(scan) for scan in scans[located:]])
             asked = Survey.of(_renamed(self._sets.library(month, "tst"), prefix))
             for method in self._methods:
                 yield (
@@ -130,11 +130,11 @@ class Benchmark:
         first = self._first_model("mkmmd")  # a first survey has one domain, so no MMD went into it
         for month in LATER_MONTHS:
             scans, asked = self._sets.library(month, "trn", [1]), Survey.of(self._sets.library(month, "tst"))
-            points = sorted({_point(scan) for scan in scans})
+            points = sorted({point_of(scan) for scan in scans})
             random.Random(self._seed + month).shuffle(points)
             for share in RENEWED_SHARES:
                 renewed = set(points[: round(share * len(points))])
-                learned = self._after_survey([scan if _point(scan) in renewed else _unlocated(scan) for scan in scans])
+                learned = self._after_survey([scan if point_of(scan) in renewed else unlocated(scan) for scan in scans])
                 for name, recipe in recipes.items():
                     model = calibrate(learned, LIBRARY_GRID, "mkmmd", first, quietly, recipes=[recipe]).model
                     yield f"{share:.0%} renewed, {name}", results_of(model, asked)
@@ -147,11 +147,11 @@ def _joined(parts: Iterable[tuple[str, Results]]) -> ByMethod:
     return {name: Results.joined(result) for name, result in by_name.items()}
 
 
-def _point(scan: Entry) -> tuple:
+def point_of(scan: Entry) -> tuple:
     return scan.floor, scan.x, scan.y
 
 
-def _unlocated(scan: Entry) -> Entry:
+def unlocated(scan: Entry) -> Entry:
     return scan._replace(x=None, y=None, floor=0)
 
 

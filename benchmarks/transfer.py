@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.survey import Entry, Survey
-from benchmarks.accuracy import LIBRARY_GRID, OFFICE_GRID, OFFICE_SURVEY_DAYS, RENEWED_SHARES, _point, _unlocated
+from benchmarks.accuracy import LIBRARY_GRID, OFFICE_GRID, OFFICE_SURVEY_DAYS, RENEWED_SHARES, point_of, unlocated
 from benchmarks.markdown import print_table
 from benchmarks.public_sets import OFFICE_POINTS, PublicSets
 from hereabouts.wire.sites import SiteSettings
@@ -75,27 +75,27 @@ def renewal(sets: PublicSets, seed: int) -> Iterator[list[str]]:
         for first in range(OFFICE_SURVEY_DAYS, len(days), DAYS_A_PERIOD):
             morning, *rest = chain(*days[first : first + DAYS_A_PERIOD])
             points = rng.sample(morning, len(morning))
-            reports = [*chain(*points[:count]), *map(_unlocated, chain(*points[count:]))]
+            reports = [*chain(*points[:count]), *map(unlocated, chain(*points[count:]))]
             periods.append((reports, [scan for session in rest for point in session for scan in point]))
         yield comparison.row(f"{share:.0%} renewed", periods)
 
 
 def unlabelled(sets: PublicSets, seed: int) -> Iterator[list[str]]:
     """Signal strength. Scans of other phones or days come without a location, and those of other points are asked."""
-    period = list(map(_unlocated, sets.library(25, "trn", [2]))), sets.library(25, "tst", range(6, 11))
+    period = list(map(unlocated, sets.library(25, "trn", [2]))), sets.library(25, "tst", range(6, 11))
     yield Comparison(sets.library(25, "trn", [1]), LIBRARY_GRID).row("Library, second phone", [period])
     for name in BUILDINGS:
         survey, scans = sets.building(name)
-        points = sorted(set(map(_point, scans)))
+        points = sorted(set(map(point_of, scans)))
         sent = set(random.Random(seed).sample(points, len(points) // 2))
         # These files have no clock, so the scans come a day after the survey, and a minute apart.
         began_s = max(scan.time_s for scan in survey) + DAY_S
         reports = [
-            _unlocated(scan)._replace(time_s=began_s + 60 * number)
+            unlocated(scan)._replace(time_s=began_s + 60 * number)
             for number, scan in enumerate(scans)
-            if _point(scan) in sent
+            if point_of(scan) in sent
         ]
-        asked = [scan for scan in scans if _point(scan) not in sent]
+        asked = [scan for scan in scans if point_of(scan) not in sent]
         yield Comparison(survey, Geometry(SiteSettings().cell_size_m)).row(name, [(reports, asked)])
 
 
