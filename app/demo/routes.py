@@ -8,11 +8,12 @@ from app.api.access import AdminKey
 from app.api.bodies import answer
 from app.api.openapi import described
 from app.demo.crowd import Crowd, TrueError
-from app.demo.sites import SITE
+from app.demo.sites import SITE, TAG_SITE
 
 
 class DemoState(msgspec.Struct):
     site: str
+    tag_site: str
     errors: list[TrueError]
     replaced_at_s: list[float]
 
@@ -23,7 +24,7 @@ def add_demo(app: FastAPI, crowd: Crowd) -> None:
     @router.get("", **described(DemoState))
     async def demo_state(_key: AdminKey) -> Response:
         """The true error over the last minutes, which only a simulation can know."""
-        return answer(DemoState(SITE, list(crowd.errors), crowd.replaced_at_s))
+        return answer(DemoState(SITE, TAG_SITE, list(crowd.errors), crowd.replaced_at_s))
 
     @router.post("/replacements", **described(status=204))
     def replace_access_points(_key: AdminKey) -> Response:

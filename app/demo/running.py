@@ -10,6 +10,7 @@ import numpy as np
 
 from app.demo import sites
 from app.demo.crowd import STEP_S, Crowd
+from app.demo.tags import Tags
 from app.simulation.office import ROOMS
 from app.simulation.radio import Radio
 from hereabouts import Client, HereaboutsError
@@ -27,6 +28,7 @@ class Demo:
         self._rng = np.random.default_rng(0)
         self._radio = Radio(self._rng)
         self.crowd = Crowd(self._radio, self._rng)
+        self._tags = Tags(np.random.default_rng(1))
 
     def start(self) -> None:
         """Call it as the service starts. It lasts as long as the process."""
@@ -40,6 +42,7 @@ class Demo:
                 sites.create(admin, self._radio, self._rng)
                 self._say(f"\nOpen the simulated office:\n\n  {self._url}/#key={self._admin_key}\n")
                 sites.put_to_work(admin, self._radio, self._rng)
+                self._tags.put_to_work(admin)
                 self._say(self._example(admin.create_key(NewKey("requester", sites.SITE, "the curl example")).key))
             except HereaboutsError as error:
                 logger.error("the simulated office could not be set up: %s", error)
@@ -49,6 +52,8 @@ class Demo:
                 # The operator may break anything from the pages, and mend it again.
                 with suppress(HereaboutsError):
                     self.crowd.step(admin)
+                with suppress(HereaboutsError):
+                    self._tags.step(admin, STEP_S)
                 time.sleep(max(0.0, began + STEP_S - time.monotonic()))
 
     def _example(self, key: str) -> str:

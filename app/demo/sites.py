@@ -17,7 +17,9 @@ from hereabouts.wire.walks import Anchor, TimedScan
 SITE = "simulated-office"
 # The same survey and the same first model, left alone: what the error would be without calibration.
 FROZEN_SITE = "simulated-office-never-updated"
-_NAMES = {SITE: "Simulated office", FROZEN_SITE: "Simulated office, never updated"}
+TAG_SITE = "simulated-office-tags"
+_SURVEYED = SITE, FROZEN_SITE
+_NAMES = {SITE: "Simulated office", FROZEN_SITE: "Simulated office, never updated", TAG_SITE: "Simulated tags"}
 # In the open sea, so that it passes for no real building.
 _ORIGIN = GeoOrigin(lat=30.0, lon=-40.0)
 _CELL_SIZE_M = 1.2
@@ -27,19 +29,25 @@ _WALKS_A_FLOOR, _WALK_S, _SCAN_EVERY_S, _WALK_M_PER_S = 2, 60, 2, 1.2
 
 def create(client: Client, radio: Radio, rng: np.random.Generator) -> None:
     survey = list(_survey(radio, rng))
-    for site, name in _NAMES.items():
-        client.create_site(NewSite(id=site, name=name, cell_size_m=_CELL_SIZE_M, origin=_ORIGIN, auto_calibrate=False))
-        for floor in FLOORS:
-            client.put_plan(site, floor, plan_of(floor), PLAN_WIDTH_M, -MARGIN_M, -MARGIN_M)
-            client.put_zone(site, f"Corridor {floor}", ZoneShape(floor=floor, polygon=CORRIDOR))
-        for room in ROOMS:
-            client.put_zone(site, room.name, ZoneShape(floor=room.floor, polygon=room.corners))
+    for site in _NAMES:
+        _lay_out(client, site)
+    for site in _SURVEYED:
         client.report(site, survey)
 
 
+def _lay_out(client: Client, site: str) -> None:
+    name = _NAMES[site]
+    client.create_site(NewSite(id=site, name=name, cell_size_m=_CELL_SIZE_M, origin=_ORIGIN, auto_calibrate=False))
+    for floor in FLOORS:
+        client.put_plan(site, floor, plan_of(floor), PLAN_WIDTH_M, -MARGIN_M, -MARGIN_M)
+        client.put_zone(site, f"Corridor {floor}", ZoneShape(floor=floor, polygon=CORRIDOR))
+    for room in ROOMS:
+        client.put_zone(site, room.name, ZoneShape(floor=room.floor, polygon=room.corners))
+
+
 def put_to_work(client: Client, radio: Radio, rng: np.random.Generator) -> None:
-    """Returns once both sites answer locates."""
-    jobs = [client.calibrate(site, "knn") for site in _NAMES]  # the quickest to train
+    """Returns once both surveyed sites answer locates."""
+    jobs = [client.calibrate(site, "knn") for site in _SURVEYED]  # the quickest to train
     for job in map(client.wait, jobs):
         if job.status == "failed":
             raise ConflictError(f"the first calibration failed: {job.detail}")

@@ -67,11 +67,8 @@ class Radio:
 
     def scan(self, spot: Spot, elapsed_s: float = 0.0) -> Scan:
         """`elapsed_s` is the time since the survey."""
-        wifi = []
-        for each in self.access_points:
-            dbm = round(each.level_at(spot) + self._rng.normal(0, _NOISE_DB))
-            if dbm >= _SENSITIVITY_DBM and self._rng.random() > _MISSED_SHARE:
-                wifi.append(WifiReading(each.address, dbm, ssid="simulated"))
+        levels = {each.address: measure(each.level_at(spot), self._rng) for each in self.access_points}
+        wifi = [WifiReading(address, dbm, ssid="simulated") for address, dbm in levels.items() if dbm is not None]
         return Scan(wifi=wifi, csi=self._csi(spot, elapsed_s) if LAB.holds(spot) else [])
 
     def _csi(self, spot: Spot, elapsed_s: float) -> list[CsiEntry]:
@@ -81,6 +78,12 @@ class Radio:
             for name, source in _CSI_SENDERS.items()
         )
         return [CsiEntry(each.transmitter, each.values.real.tolist(), each.values.imag.tolist()) for each in channels]
+
+
+def measure(level_dbm: float, rng: np.random.Generator) -> int | None:
+    """None if the packet is too faint, or is missed."""
+    dbm = round(level_dbm + rng.normal(0, _NOISE_DB))
+    return dbm if dbm >= _SENSITIVITY_DBM and rng.random() > _MISSED_SHARE else None
 
 
 def survey_spots(spacing_m: float, rng: np.random.Generator) -> list[Spot]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from app.simulation.office import ROOMS
 from tests.support.api import Api, bearer
 from tests.support.servers import eventually, free_port, program
 from tests.web.browser import press
@@ -49,6 +50,11 @@ def test_the_demo_breaks_and_mends_itself_and_touches_nothing_real(commands, pag
     mended, never_updated = (settled_error(replaced_s, field, 2) for field in ("error_m", "never_updated_m"))
     assert mended < 0.7 * never_updated
     expect(page.locator(".plot")).to_contain_text("v2")
+
+    page.get_by_role("link", name="see simulated tags").click()
+    expect(page.get_by_role("button", name="sim-wheelchair")).to_be_visible()
+    receivers = api.call("GET", "/v1/admin/sites/simulated-office-tags/receivers")
+    assert [each["warning"] for each in receivers] == [None] * len(ROOMS)
 
     page.close()
     api.http.close()

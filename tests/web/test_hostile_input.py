@@ -47,6 +47,28 @@ def test_names_stay_text_on_every_page(page, sqlite_api):
     expect(page.locator(".upload")).to_contain_text(MARKUP)
 
 
+def test_names_of_tags_and_receivers_stay_text(page, sqlite_api):
+    site = sqlite_api.site()
+    receiver, address, stranger = (f"{MARKUP} {number}" for number in range(3))
+    site.admin("PUT", "equipment", [{"id": "placed", "name": MARKUP, "zone": MARKUP}])
+    site.admin("POST", "tags", [{"device": MARKUP, "addresses": [address], "location": {"zone": MARKUP}}])
+    sqlite_api.call("POST", "/v1/admin/keys", {"role": "requester", "site": site.id, "name": MARKUP})
+    site.admin("POST", "listening", {"receiver": receiver})
+    heard = [(receiver, address), (receiver, stranger), ("placed", address)]
+    assert site.post("sightings", [{"receiver": by, "id": of, "rssi": -50} for by, of in heard]).json()["accepted"] == 2
+
+    shown = {"map": receiver, "equipment": receiver, "survey": MARKUP, "receivers": receiver, "tags": stranger}
+    for name, text in shown.items():
+        visit(page, site, name)
+        expect(page.locator("main")).to_contain_text(text)
+        expect(page.locator("main :is(img, script)")).to_have_count(0)
+    for action in ("Edit", "Erase"):
+        press(page, f"{action} {MARKUP}")
+        expect(page.get_by_role("dialog").get_by_role("heading")).to_contain_text(f"{action} {MARKUP}")
+        expect(page.locator("dialog :is(img, script)")).to_have_count(0)
+        press(page, "Cancel")
+
+
 def test_a_plan_with_script_is_drawn_and_leaves_no_url_to_open(page, sqlite_api):
     site = sqlite_api.site()
     site.admin("PUT", "floors/0/plan", content=SCRIPTED_PLAN, params={"width_m": 10})

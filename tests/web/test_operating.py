@@ -142,7 +142,8 @@ def test_a_tap_on_a_phone_gives_its_place_to_a_devices_scans(phone, sqlite_api):
 
 
 def test_no_page_is_wider_than_a_phone(phone, site):
-    for name in ("map", "survey", "calibration", "devices", "plans", "zones", "keys", "data", "settings"):
+    names = "map survey calibration devices tags receivers plans zones keys data settings"
+    for name in names.split():
         visit(phone, site, name)
         assert phone.evaluate("[document.body, document.querySelector('main')].map(e => e.scrollWidth)") == [390, 390]
 

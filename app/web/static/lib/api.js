@@ -45,6 +45,11 @@ export async function blob(method, path, options) {
   return (await call(method, path, options)).blob().catch(noAnswer);
 }
 
+/** What a request gives, or null if there is no such thing. */
+export function orMissing(request) {
+  return request.catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+}
+
 function noAnswer(error) {
   if (error.name === "AbortError") throw error;
   throw new ApiError("the service does not answer: check that it is running, and your connection");

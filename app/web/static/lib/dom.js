@@ -1,5 +1,7 @@
 // Builds elements. A string always becomes a text node, so users' text is never read as markup.
 
+const RETRY_MS = 100;
+
 /** `h("a", { href, onclick }, "text", child)`. Attributes and children that are null or false are left out. */
 export function h(tag, attributes = {}, ...children) {
   return furnish(document.createElement(tag), attributes, children);
@@ -14,6 +16,17 @@ export function fill(parent, ...children) {
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...present(children));
   if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+/** `draw`, but put off while `parent` is being clicked: a click on a control that is replaced meanwhile is lost. */
+export function unlessPressed(parent, draw) {
+  const attempt = () => (parent.matches(":active") ? setTimeout(attempt, RETRY_MS) : draw());
+  return attempt;
+}
+
+/** A phone's last tap leaves an element hovered, which does not count. */
+export function isPointedAt(element) {
+  return element.matches(":active") || (matchMedia("(hover)").matches && element.matches(":hover"));
 }
 
 function furnish(element, attributes, children) {

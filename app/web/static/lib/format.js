@@ -2,6 +2,8 @@
 
 export const NOTHING = "–";
 
+// A receiver can be called silent after this long.
+const JUST_NOW_S = 30;
 const UNITS = [
   ["year", 31_557_600],
   ["month", 2_629_800],
@@ -16,7 +18,9 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const metres = (value, digits = 1) => (value == null ? NOTHING : `${value.toFixed(digits)} m`);
 export const percent = (share) => (share == null ? NOTHING : `${Math.round(share * 100)}%`);
 export const centimetric = (value) => Math.round(value * 100) / 100;
-export const byDevice = (a, b) => a.device.localeCompare(b.device, "en", { numeric: true });
+export const perSecond = (rate) => (rate == null ? NOTHING : `${rate.toFixed(rate < 10 ? 1 : 0)}/s`);
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
+export const byDevice = (a, b) => byName(a.device, b.device);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function duration(seconds) {
@@ -27,7 +31,7 @@ export function duration(seconds) {
 export function ago(time) {
   if (!time) return NOTHING;
   const seconds = (Date.now() - new Date(time)) / 1000;
-  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+  return seconds < JUST_NOW_S ? "just now" : `${duration(seconds)} ago`;
 }
 
 export function moment(time) {
@@ -37,6 +41,7 @@ export function moment(time) {
 export const coordinates = ({ x, y }) => `${x.toFixed(1)}, ${y.toFixed(1)}`;
 
 export function place(where) {
+  if (where.x == null && where.lat != null) return where.zone ?? `${where.lat.toFixed(5)}°, ${where.lon.toFixed(5)}°`;
   return where.x == null ? where.zone : `${where.zone ?? coordinates(where)} · floor ${where.floor ?? 0}`;
 }
 

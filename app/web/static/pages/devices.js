@@ -1,27 +1,23 @@
 // The devices of a site, and erasing one.
 
 import { segment } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
-import { ago, byDevice, counted, metres, NOTHING, number, place } from "../lib/format.js";
-import { badge, button, code, empty, hint, linkButton, row, sheet, stack } from "../ui/blocks.js";
+import { h } from "../lib/dom.js";
+import { byDevice, counted, metres, NOTHING, number, place } from "../lib/format.js";
+import { age } from "../ui/age.js";
+import { badge, button, code, empty, hint, linkButton, row, sheet } from "../ui/blocks.js";
 import { confirmFirst, dialog } from "../ui/dialog.js";
-import { field, input } from "../ui/forms.js";
+import { register } from "../ui/register.js";
 import { table } from "../ui/table.js";
 import { toast } from "../ui/toast.js";
 
 const POLL_MS = 5000;
 
 export async function devicesPage(visit) {
-  let devices = [];
-  const list = stack();
-  const search = input("search", { type: "search", oninput: () => show(devices) });
-  const finder = field("Find a device", search);
-
   const erase = ({ device }) =>
     confirmFirst({
       title: `Erase ${device}?`,
       consequence:
-        "Its reports and walks are deleted for good. The site retrains without them, and every earlier model is deleted too.",
+        "Its reports and walks are deleted for good, and a tag's enrolment too. The site retrains without them, and every earlier model is deleted too.",
       action: "Erase",
       async submit() {
         const erased = await visit.send("DELETE", `devices/${segment(device)}`);
@@ -36,7 +32,7 @@ export async function devicesPage(visit) {
       each.ignored && ignored(each),
     ],
     "Last place": ({ position }) => (position ? place(position) : NOTHING),
-    Located: ({ seen }) => ago(seen),
+    Located: ({ seen }) => age(seen),
     Reports: ({ reports }) => number(reports),
     Walks: ({ walks }) => number(walks),
     "": (each) =>
@@ -46,20 +42,18 @@ export async function devicesPage(visit) {
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),
       ),
   };
-  const show = (listed) => {
-    devices = listed.toSorted(byDevice);
-    finder.hidden = !devices.length;
-    const found = devices.filter(({ device }) => device.toLowerCase().includes(search.value.trim().toLowerCase()));
-    fill(
-      list,
-      !devices.length ? noDevices(visit) : found.length ? table(found, columns) : hint("No device has that name."),
-    );
-  };
+  const list = register({
+    noun: "device",
+    columns,
+    texts: ({ device }) => [device],
+    whenEmpty: () => noDevices(visit),
+  });
+  const show = (devices) => list.show(devices.toSorted(byDevice));
   const lookAgain = await visit.watch(() => visit.get("devices"), show, POLL_MS);
   return sheet(
     "Devices",
-    "Everything that has reported here, or was located in the last hour.",
-    h("section", { class: "card" }, finder, list),
+    "Everything that has reported here, or was located in the last hour, and every tag.",
+    list.element,
   );
 }
 

@@ -3,6 +3,7 @@
 import { calibrationPage } from "./calibration/page.js";
 import { devicesPage } from "./devices.js";
 import { mapPage } from "./map/page.js";
+import { receiversPage } from "./receivers.js";
 import { dataPage } from "./setup/data.js";
 import { equipmentPage } from "./setup/equipment/page.js";
 import { keysPage } from "./setup/keys.js";
@@ -10,12 +11,15 @@ import { plansPage } from "./setup/plans.js";
 import { settingsPage } from "./setup/settings.js";
 import { zonesPage } from "./setup/zones.js";
 import { surveyPage } from "./survey.js";
+import { tagsPage } from "./tags/page.js";
 
 export const PAGES = [
   { id: "map", title: "Map", icon: "map", build: mapPage },
   { id: "survey", title: "Survey", icon: "pin", build: surveyPage },
   { id: "calibration", title: "Calibration", icon: "target", build: calibrationPage },
-  { id: "devices", title: "Devices", icon: "phone", build: devicesPage },
+  { id: "devices", title: "Devices", section: "Devices", icon: "phone", build: devicesPage },
+  { id: "tags", title: "Tags", section: "Devices", build: tagsPage },
+  { id: "receivers", title: "Receivers", section: "Devices", build: receiversPage },
   { id: "plans", title: "Plans", section: "Set-up", icon: "sliders", build: plansPage },
   { id: "equipment", title: "Equipment", section: "Set-up", build: equipmentPage },
   { id: "zones", title: "Zones", section: "Set-up", build: zonesPage },

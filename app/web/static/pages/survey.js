@@ -5,17 +5,20 @@ import { fill, h } from "../lib/dom.js";
 import { ago, centimetric, counted, place } from "../lib/format.js";
 import { drawPosition } from "../map/marks.js";
 import { besideMap, SiteMap } from "../map/site-map.js";
-import { button, card, folded, hint, linkButton, notice, stack } from "../ui/blocks.js";
-import { field, form, input, numberInput, select, sideBySide } from "../ui/forms.js";
+import { button, card, folded, hint, linkButton, notice, row, stack } from "../ui/blocks.js";
+import { field, form, input, numberInput, offer, select, sideBySide } from "../ui/forms.js";
 import { drawWanted, wantedList } from "./survey-next.js";
 
 const POLL_MS = 1500;
 const TICK_MS = 250;
 const DURATIONS_S = [10, 30, 60, 120];
 const USUAL_DURATION_S = 30;
+const PHONE_ADVICE = "Check that the device is scanning, with a reporter's key.";
+const TAG_ADVICE = "Check on the Tags page that receivers hear it, or stay for longer.";
 
 export async function surveyPage(visit) {
-  let [devices, wanted, stay] = [[], [], null];
+  let [wanted, stay] = [[], null];
+  const tags = new Set((await visit.get("tags")).map((tag) => tag.device));
   const device = select("device", []);
   const duration = select(
     "duration",
@@ -24,26 +27,18 @@ export async function surveyPage(visit) {
   );
   const [status, advice, next] = [h("div", { role: "status" }), stack(), stack()];
   const clock = h("progress", { hidden: true, "aria-label": "Time at this place" });
-  const reportsOf = (name) => devices.find((each) => each.device === name)?.reports ?? 0;
 
   const begin = async (location) => {
     const [name, seconds] = [device.value, Number(duration.value)];
     if (!name) throw new ApiError("choose the device that is sending scans first");
-    await visit.send("PUT", `pins/${segment(name)}`, { location, duration_s: seconds });
-    await lookAgain();
-    stay = {
-      name,
-      location,
-      began: Date.now(),
-      ends: Date.now() + seconds * 1000,
-      before: reportsOf(name),
-      over: false,
-    };
+    const { batch } = await visit.send("PUT", `pins/${segment(name)}`, { location, duration_s: seconds });
+    stay = { name, location, batch, began: Date.now(), ends: Date.now() + seconds * 1000, scans: 0, over: false };
     showStay();
     map.canvas.redraw();
   };
+  const unpin = (name) => visit.send("DELETE", `pins/${segment(name)}`);
   const stop = async () => {
-    await visit.send("DELETE", `pins/${segment(stay.name)}`);
+    await unpin(stay.name);
     stay.ends = Date.now();
   };
   const load = async () => {
@@ -54,28 +49,52 @@ export async function surveyPage(visit) {
   const showStay = () => {
     clock.hidden = !stay || stay.over;
     if (!stay) return fill(status, hint("Stand still, and tap the map where you are."));
-    const scans = reportsOf(stay.name) - stay.before;
+    const { scans } = stay;
     const stored = `${counted(scans, "scan")} stored at ${place(stay.location)}.`;
     if (!stay.over)
       fill(status, notice("info", h("p", {}, h("strong", {}, "Stay there. "), stored), button("Stop", stop)));
     else if (scans) fill(status, notice("good", `${stored} Walk on, and tap again.`));
-    else fill(status, notice("warn", "No scan arrived. Check that the device is scanning, with a reporter's key."));
+    else fill(status, notice("warn", `No scan arrived. ${tags.has(stay.name) ? TAG_ADVICE : PHONE_ADVICE}`));
   };
   const tick = async () => {
     if (!stay || stay.over) return;
     const current = stay;
     clock.value = Math.min(1, (Date.now() - stay.began) / (stay.ends - stay.began));
     if (Date.now() < stay.ends) return;
-    await Promise.all([lookAgain(), load()]);
+    await Promise.all([countAgain(), load()]);
     current.over = true;
     showStay();
     navigator.vibrate?.(200);
   };
-  const showDevices = (listed) => {
-    devices = listed;
-    offer(device, listed);
-    fill(advice, !listed.length && noDevices(visit));
+  // A device's other reports, such as those that a tag stores by itself, are not of this stay.
+  const readCount = async () => {
+    const counting = stay;
+    const batches = counting ? await visit.get("batches") : [];
+    return { batch: counting?.batch, scans: batches.find(({ id }) => id === counting.batch)?.reports ?? 0 };
+  };
+  const showCount = ({ batch, scans }) => {
+    if (stay && stay.batch === batch) stay.scans = scans;
     showStay();
+  };
+  const readDevices = async () => {
+    const listed = (await visit.get("devices")).sort((a, b) => (b.seen ?? "").localeCompare(a.seen ?? ""));
+    const options = listed.map(({ device, seen }) => {
+      const notes = [tags.has(device) && "tag", seen && ago(seen)].filter(Boolean).join(", ");
+      return [device, notes ? `${device} (${notes})` : device];
+    });
+    const elsewhere = listed.filter(({ device, pin }) => pin && device !== stay?.name);
+    return { options, pinned: elsewhere.map(({ device, pin }) => [device, pin.location]) };
+  };
+  // A stay goes on when its page is reloaded or closed.
+  const stillPinned = ([name, location]) =>
+    notice(
+      "warn",
+      h("p", {}, `The scans of ${name} are being stored at ${place(location)}.`),
+      button("Stop", () => unpin(name).then(lookAgain), { label: `Stop ${name}` }),
+    );
+  const showDevices = ({ options, pinned }) => {
+    offer(device, options); // it chooses none: a wrong one would put false places in the map
+    fill(advice, !options.length && noDevices(visit), pinned.map(stillPinned));
   };
 
   const map = new SiteMap(visit, {
@@ -90,13 +109,14 @@ export async function surveyPage(visit) {
     },
   });
   await load();
-  const lookAgain = await visit.watch(() => visit.get("devices"), showDevices, POLL_MS);
+  const lookAgain = await visit.watch(readDevices, showDevices, POLL_MS);
+  const countAgain = await visit.watch(readCount, showCount, POLL_MS);
   visit.repeat(tick, TICK_MS);
   return besideMap(
     "Survey",
     map.element,
     card(
-      "Survey with a phone",
+      "Survey with a phone or a tag",
       status,
       clock,
       sideBySide(field("Device", device), field("Time at each place", duration)),
@@ -107,21 +127,11 @@ export async function surveyPage(visit) {
   );
 }
 
-/** Adds the devices that are new, and never changes the choice: a wrong one would put false places in the map. */
-function offer(chooser, devices) {
-  if (!chooser.options.length) chooser.append(h("option", { value: "" }, "Choose…"));
-  const offered = new Set([...chooser.options].map((option) => option.value));
-  const fresh = devices
-    .filter(({ device }) => !offered.has(device))
-    .sort((a, b) => (b.seen ?? "").localeCompare(a.seen ?? ""));
-  chooser.append(
-    ...fresh.map(({ device, seen }) => h("option", { value: device }, seen ? `${device} (${ago(seen)})` : device)),
-  );
-}
-
 function noDevices(visit) {
-  const advice = "No device has called yet. Give a scanning app a reporter's key and start it, and it appears here.";
-  return notice("info", h("p", {}, advice), linkButton("Make a key", visit.link("keys")));
+  const advice =
+    "No device has called yet. Give a scanning app a reporter's key and start it, and it appears here. An iPhone cannot scan, but receivers can hear it as a tag.";
+  const ways = row(linkButton("Make a key", visit.link("keys")), linkButton("Enrol a tag", visit.link("tags")));
+  return notice("info", h("p", {}, advice), ways);
 }
 
 function typedPlace(map, begin) {

@@ -29,6 +29,7 @@ export const code = (text) => h("code", {}, text);
 /** Here and below, `tone` is "good", "warn", "bad" or "info". */
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const notice = (tone, ...children) => h("div", { class: `notice ${tone}` }, children);
+export const warning = (text) => h("small", { class: "warning" }, text);
 
 export function card(title, ...children) {
   return h("section", { class: "card" }, h("h2", {}, title), children);

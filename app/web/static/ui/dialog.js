@@ -24,7 +24,7 @@ export function dialog(title, content) {
 export function confirmFirst({ title, consequence, action, submit }, ...fields) {
   dialog(title, (close) => {
     const cancel = button("Cancel", close);
-    cancel.autofocus = fields.length === 0;
+    cancel.autofocus = !fields.some((field) => field.matches(".field"));
     const options = { action, kind: "danger solid", others: cancel, submit: (values) => submit(values).then(close) };
     return form(options, h("p", {}, consequence), fields);
   });

@@ -22,7 +22,10 @@ export function form({ action, submit, kind = "primary", others }, ...fields) {
       go.ariaDisabled = null;
     }
   };
-  return h("form", { class: "stack", onsubmit }, fields, refusal, row(go, others));
+  const element = h("form", { class: "stack", onsubmit }, fields, refusal, row(go, others));
+  // A browser cannot point at a wrong value that is folded away.
+  element.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+  return element;
 }
 
 /** Numbers as numbers, boxes as booleans, and what was left blank as null. */
@@ -55,6 +58,25 @@ export function textArea(name, attributes = {}, text = "") {
 export function select(name, options, chosen, attributes = {}) {
   const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
   return h("select", { name, "data-key": name, ...attributes }, items);
+}
+
+/** Brings a select's `options` up to date. It never makes or changes the choice, nor moves an option. */
+export function offer(chooser, options) {
+  if (!chooser.options.length) chooser.append(h("option", { value: "" }, "Choose…"));
+  const offered = new Map([...chooser.options].map((option) => [option.value, option]));
+  for (const [value, text] of options) {
+    if (!offered.has(value)) chooser.append(h("option", { value }, text));
+    else if (offered.get(value).textContent !== text) offered.get(value).textContent = text;
+  }
+}
+
+/** What an input offers whose `list` is this `id`. */
+export function suggestions(id, values) {
+  return h(
+    "datalist",
+    { id },
+    [...new Set(values)].filter(Boolean).map((value) => h("option", { value })),
+  );
 }
 
 export function checkbox(label, name, checked, onchange) {

@@ -4,7 +4,7 @@ import { json } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { metres, percent, sentence } from "../../lib/format.js";
 import { link } from "../../lib/route.js";
-import { button, hint } from "../../ui/blocks.js";
+import { button, hint, notice } from "../../ui/blocks.js";
 import { lineChart } from "../../ui/chart.js";
 
 const POLL_MS = 1000;
@@ -14,11 +14,17 @@ const SMOOTHED_STEPS = 4;
 
 export async function demoStrip(visit) {
   const ask = (path, query) => json("GET", `admin/${path}`, { query, signal: visit.signal });
-  const { site } = await ask("demo");
+  const { site, tag_site } = await ask("demo");
   if (site !== visit.site.id) {
     return h(
       "section",
       { class: "demo" },
+      visit.site.id === tag_site &&
+        hint(
+          "Simulated receivers hear these simulated tags. Nobody surveyed: the map rests on the receivers' places. One more tag lies in each room, which you can ",
+          h("a", { href: visit.link("tags") }, "listen for and enrol"),
+          ".",
+        ),
       hint("The demo's button is on ", h("a", { href: link(site, "map") }, "the simulated office"), "."),
     );
   }
@@ -36,8 +42,23 @@ export async function demoStrip(visit) {
   return h(
     "section",
     { class: "demo", "aria-label": "Demo" },
-    h("div", { class: "stack" }, status, button("Replace half of the access points", replace, { kind: "primary" })),
+    h(
+      "div",
+      { class: "stack" },
+      status,
+      button("Replace half of the access points", replace, { kind: "primary" }),
+      h("a", { href: link(tag_site, "map") }, "Or see simulated tags"),
+    ),
     chart.element,
+  );
+}
+
+/** On a site of the demo that has no tags, the way to the one that has. */
+export async function wayToDemoTags(visit, page) {
+  const { tag_site } = await json("GET", "admin/demo", { signal: visit.signal });
+  const anchor = h("a", { href: link(tag_site, page) }, "a site of their own");
+  return (
+    tag_site !== visit.site.id && notice("info", h("p", {}, "The simulated tags and receivers have ", anchor, "."))
   );
 }
 

@@ -19,9 +19,22 @@ export function firstSteps(visit, floors, health, anyLocated) {
     h("h2", {}, title),
     hint(lead),
     step("plans", "map", "1. Add a floor plan", "Optional. A home can do with the names of its rooms.", hasPlan),
-    step("equipment", "antenna", "2. Place the hardware", "Import a list, or drag each onto the plan.", health.equipment > 0),
+    step(
+      "equipment",
+      "antenna",
+      "2. Place the hardware",
+      "Import a list, or drag each onto the plan.",
+      health.equipment > 0,
+    ),
     step("keys", "key", "3. Get a position", "Connect a phone by QR code, and it appears on the map.", anyLocated),
     step("survey", "pin", "4. Scan at ten spots", "The Survey page shows where they would help most.", false),
+    step(
+      "tags",
+      "tag",
+      "Follow tags, watches and iPhones",
+      "If fixed receivers, such as ESP32s, listen for them.",
+      false,
+    ),
     step("data", "upload", "Import measurements", "If you have a survey, a phone's log or a CSI capture.", false),
   );
 }

@@ -2,7 +2,8 @@
 
 import { fill, h } from "../../lib/dom.js";
 import { readEquipment } from "../../lib/equipment.js";
-import { number } from "../../lib/format.js";
+import { counted, number } from "../../lib/format.js";
+import { readReceivers } from "../../lib/receivers.js";
 import { LiveDevices } from "../../map/live-devices.js";
 import { drawWalk } from "../../map/marks.js";
 import { besideMap, SiteMap } from "../../map/site-map.js";
@@ -20,16 +21,17 @@ const SITE_POLL_MS = 3000;
 const LIST_REFRESH_MS = 1000;
 // Every report changes the count, and reading a large site's cells takes a moment.
 const CELLS_REFRESH_MS = 15_000;
+const NAMED_RECEIVERS = 3;
 
 export async function mapPage(visit) {
   const shown = { devices: true, walks: false, wanted: false, equipment: true, inferred: false };
-  let [health, walks, equipment] = [null, [], { pieces: [], places: [] }];
+  let [health, walks, equipment, receivers] = [null, [], { pieces: [], places: [] }, []];
   const map = new SiteMap(visit, {
     pick: (place) => colours.inspect(place),
     extent: () => equipment.pieces.map((piece) => piece.at),
     drawStill(pen) {
       if (shown.inferred) drawInferred(pen, equipment.places, map.floor);
-      if (shown.equipment) drawEquipment(pen, equipment.pieces, map.floor);
+      if (shown.equipment) drawEquipment(pen, equipment.pieces, map.floor, receivers);
       if (shown.walks) for (const walk of walks) drawWalk(pen, walk.track, map.floor);
       if (shown.wanted) drawWanted(pen, health.survey_next, map.floor);
       trial.draw(pen);
@@ -77,17 +79,20 @@ export async function mapPage(visit) {
 
   const showPresence = () => {
     if (!present.matches(":active")) fill(present, liveList(visit, live, map)); // a click would be lost
-    fill(board, zoneBoard(map.cells, equipment.places, live.positions));
+    fill(board, zoneBoard(map.cells, equipment.places, live.positions, receivers));
     map.canvas.animate();
   };
   let loaded = {};
-  const readSite = async () => ({ site: await visit.get(""), round: Math.floor(Date.now() / CELLS_REFRESH_MS) });
-  const showSite = async ({ site, round }) => {
+  const readSite = async () => {
+    const [site, heard] = await Promise.all([visit.get(""), readReceivers(visit)]);
+    return { site, heard, round: Math.floor(Date.now() / CELLS_REFRESH_MS) };
+  };
+  const showSite = async ({ site, heard, round }) => {
     const grown = site.reports !== loaded.reports && (round !== loaded.round || !map.cells.length);
-    if (grown || site.model !== loaded.model) {
+    if (grown || site.model !== loaded.model || JSON.stringify(heard) !== JSON.stringify(receivers)) {
       [health, equipment] = await Promise.all([visit.get("health"), readEquipment(visit), map.load()]);
       await colours.update(health);
-      loaded = { ...site, round };
+      [loaded, receivers] = [{ ...site, round }, heard];
     }
     const places = [...map.cells, ...equipment.places];
     const drawable = places.some((each) => each.x != null) || map.floors.some((floor) => floor.plan);
@@ -95,7 +100,7 @@ export async function mapPage(visit) {
     colours.element.hidden ||= !map.cells.length;
     fill(steps, !map.cells.length && firstSteps(visit, map.floors, health, live.positions.length > 0));
     if (!steps.contains(document.activeElement)) (drawable ? summary : board).after(steps);
-    fill(summary, overview(visit, site, map.cells, health));
+    fill(summary, overview(visit, site, map.cells, health), receiverNotice(visit, receivers));
     showLayers();
     showPresence();
   };
@@ -125,4 +130,13 @@ function overview(visit, site, cells, health) {
     }),
     needsCare && notice("warn", h("p", {}, health.advice), linkButton(`Open ${page}`, visit.link(page))),
   ];
+}
+
+function receiverNotice(visit, receivers) {
+  const warned = receivers.filter((each) => each.trouble || !each.place);
+  if (!warned.length) return null;
+  const named = warned.slice(0, NAMED_RECEIVERS).map((each) => `${each.label} (${each.trouble ?? "not placed yet"})`);
+  const more = warned.length > named.length ? `, and ${number(warned.length - named.length)} more` : "";
+  const text = `Check ${counted(warned.length, "receiver")}: ${named.join(", ")}${more}.`;
+  return notice("warn", h("p", {}, text), linkButton("Open receivers", visit.link("receivers")));
 }

@@ -9,7 +9,7 @@ import { toast } from "../../ui/toast.js";
 
 const LISTED_BATCHES = 200;
 const LISTED_WALKS = 20;
-const KINDS = { import: "Import", stay: "Survey stay" };
+const KINDS = { import: "Import", stay: "Survey stay", survey: "Tag's survey" };
 
 const amount = ({ reports, walks }) => counted(reports, "report") + (walks ? ` and ${counted(walks, "walk")}` : "");
 

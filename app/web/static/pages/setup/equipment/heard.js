@@ -1,7 +1,8 @@
-// The radios that scans have heard and the list lacks, so that nobody types an address.
+// The radios and receivers that have been heard and that the list lacks, so that nobody types an address.
 
-import { fill, h } from "../../../lib/dom.js";
+import { fill, h, isPointedAt } from "../../../lib/dom.js";
 import { counted, metres, number } from "../../../lib/format.js";
+import { readReceivers } from "../../../lib/receivers.js";
 import { card, entry, hint, linkButton, row } from "../../../ui/blocks.js";
 import { field, input, segments } from "../../../ui/forms.js";
 
@@ -21,7 +22,7 @@ export async function heardRadios(visit, choose) {
   const line = (radio) => {
     const { addresses, names = [], rssi, distance_m } = radio;
     const more = addresses.length > 1 ? ` and ${addresses.length - 1} more` : "";
-    const strength = rssi == null ? metres(distance_m) : `${Math.round(rssi)} dBm`;
+    const strength = radio.isReceiver ? "Receiver" : rssi == null ? metres(distance_m) : `${Math.round(rssi)} dBm`;
     const element = entry(addresses[0] + more, [strength, ...names].join(" · "), () => choose(radio));
     element.draggable = true;
     element.addEventListener("dragstart", (event) => event.dataTransfer.setData(DRAGGED_RADIO, addresses[0]));
@@ -30,14 +31,19 @@ export async function heardRadios(visit, choose) {
   const show = () => {
     const wanted = search.value.trim().toLowerCase();
     const unlisted = radios.filter((radio) => !radio.listed);
-    const found = unlisted.filter((each) => [...each.addresses, ...(each.names ?? [])].join().toLowerCase().includes(wanted));
+    const found = unlisted.filter((each) =>
+      [...each.addresses, ...(each.names ?? [])].join().toLowerCase().includes(wanted),
+    );
     finder.hidden = !wanted && unlisted.length <= SHOWN;
     fill(
       list,
       found.slice(0, SHOWN).map(line),
-      found.length > SHOWN && hint(`These are the strongest ${SHOWN} of ${number(found.length)}.`),
+      found.length > SHOWN && hint(`These are the first ${SHOWN} of ${number(found.length)}.`),
       radios.length > 0 && !unlisted.length && hint(`All of the ${counted(radios.length, "radio")} heard are listed.`),
-      !radios.length && hint("No scan has come in. Start a phone or a laptop scanning, and hold it near the hardware."),
+      !radios.length &&
+        hint(
+          "No scan has come in. Start a phone or a laptop scanning, and hold it near the hardware. A receiver appears once it reports.",
+        ),
     );
     connect.hidden = radios.length > 0;
   };
@@ -45,8 +51,17 @@ export async function heardRadios(visit, choose) {
   const connect = row(linkButton("Connect a phone", visit.link("keys")));
   const read = async () => {
     // Each scan changes the order, and a line must not move from under the pointer.
-    if (list.matches(":active") || (matchMedia("(hover)").matches && list.matches(":hover"))) return radios;
-    return visit.get("transmitters/heard", { within_s: withinS });
+    if (isPointedAt(list)) return radios;
+    const [heard, receivers] = await Promise.all([
+      visit.get("transmitters/heard", { within_s: withinS }),
+      readReceivers(visit),
+    ]);
+    // A tag's scans name the receivers too.
+    const ids = new Set(receivers.map(({ id }) => id));
+    return [
+      ...receivers.map(({ id, place }) => ({ addresses: [id], isReceiver: true, listed: Boolean(place) })),
+      ...heard.filter(({ addresses }) => !ids.has(addresses[0])),
+    ];
   };
   const take = (heard) => {
     radios = heard;
