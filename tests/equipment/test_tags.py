@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from app.positioning.geometry import Geometry
+from app.positioning.observation import Observation
 from app.positioning.tracking.tracker import Step, follow_all
+from hereabouts.wire.equipment import Equipment
 from tests.equipment.hall import ASKED, equipped, mean_error
 from tests.methods.venue import VENUE
 from tests.walks.walker import Walker
@@ -41,3 +43,14 @@ def test_a_receiver_that_is_offline_is_not_one_that_heard_nothing(model):
         ]
 
     assert mean_error(model, without(gone)) < 0.85 * mean_error(model, without(frozenset()))
+
+
+@pytest.mark.parametrize("heard", [{"a": -50.0}, {"a": -50.0, "b": -75.0}])
+def test_the_room_of_an_offline_receiver_does_not_win(heard):
+    placed = [Equipment(id=name, x=x, y=y) for name, x, y in (("a", 0, 0), ("b", 8, 0), ("c", 0, 8))]
+    model = equipped((), [*placed, Equipment(id="d", zone="Attic")]).model
+
+    [found] = model.positions(model.beliefs([[Observation(ble=heard, offline=frozenset("cd"))]]), 1, 1)
+
+    assert found.zone is None
+    assert np.hypot(found.x, found.y) < 4

@@ -61,7 +61,7 @@ class EquipmentMap:
                 read.append((radio_map, readings, _remote_m(radio_map, readings, levels, at_1_m_dbm)))
                 scores += radio_map.scores(readings)
                 for row in (row for row, scan in enumerate(scans) if scan.offline and levels[row]):
-                    scores[row] += radio_map.for_silence_of(scans[row].offline)
+                    scores[row] += radio_map.for_silence_of(scans[row].offline, readings.take(slice(row, row + 1)))
 
         probabilities, best = softmax(scores), scores.argmax(axis=1)
         used, misfit, off_list, remote_m, excess_db = np.array(

@@ -23,7 +23,8 @@ MAX_INDEPENDENT = 12
 # A scan's mean difference from the map is put down to its device, as far as it exceeds this.
 USUAL_GAIN_DB = 4.0
 DEGREES_OF_FREEDOM = 6
-MOST_LOST_SHARE = 0.9
+# Offline receivers are taken to have had no more than this share, or their own places would fit any scan.
+MOST_LOST_SHARE = 0.75
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000
 
@@ -65,10 +66,14 @@ class RadioMap:
         count = heard.sum(axis=1)
         return np.asarray(np.vecdot(heard, off_db) / np.where(count >= ENOUGH_RADIOS, count, np.nan))
 
-    def for_silence_of(self, offline: Iterable[str]) -> Floats:
-        """What to add to each cell's score: the shares of receivers that were not listening fall to the others."""
+    def for_silence_of(self, offline: Iterable[str], readings: Readings) -> Floats:
+        """What to add to one scan's scores: the shares of receivers that were not listening fall to the others."""
         lost = np.exp(self.shares[self.radios.listed_among(offline)] / np.float32(SHARE_STEPS)).sum(axis=0)
-        return np.asarray(-DRAWS * (1 - self.learned / 2) * np.log(1 - np.minimum(lost, MOST_LOST_SHARE)))
+        return np.asarray(
+            -_draws(self._heard_shares(readings)[2][0])
+            * (1 - self.learned / 2)
+            * np.log(1 - np.minimum(lost, MOST_LOST_SHARE))
+        )
 
     def _heard_shares(self, readings: Readings) -> tuple[Ints, Floats, Floats]:
         """Each reading's listed radio and its share of the scan, which is 0 for the others, and how many are listed."""
@@ -80,8 +85,7 @@ class RadioMap:
     def _by_shares(self, readings: Readings) -> Floats:
         """Σ heard share · log(expected share). It needs no powers, and holds a near radio's silence against a cell."""
         radios, heard, count = self._heard_shares(readings)
-        # That one or two are all it hears is more likely a fault of the scan than proof of standing under them.
-        draws = DRAWS / SHARE_STEPS * np.minimum(count / ENOUGH_RADIOS, 1)
+        draws = _draws(count) / SHARE_STEPS
         return np.asarray(np.maximum((heard * draws)[..., None] * self.shares[radios], -WRONG_PLACE_NATS).sum(axis=1))
 
     def _by_levels(self, readings: Readings) -> Floats:
@@ -99,3 +103,8 @@ class RadioMap:
     @cached_property
     def _inverse_widths(self) -> Floats:
         return np.asarray(DEGREES_OF_FREEDOM**-0.5 / self.noise_db, np.float32)
+
+
+def _draws(readings: Floats) -> Floats:
+    """That one or two are all it hears is more likely a fault of the scan than proof of standing under them."""
+    return np.asarray(DRAWS * np.minimum(readings / ENOUGH_RADIOS, 1))
