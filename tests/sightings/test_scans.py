@@ -54,6 +54,14 @@ def test_order_and_repeats_change_no_scan_and_every_second_has_one(seed):
     assert len(plain.sweeps) == 30
 
 
+@pytest.mark.parametrize("start_s", [LONG_AGO, LONG_AGO + 0.123])
+def test_one_sighting_a_second_makes_one_scan_each(start_s):
+    tag = Tag()
+    for first, last in (0, 2), (2, 4), (4, 40):
+        tag.hear(NOW, *[("a", start_s + n, -50 - n) for n in range(first, last)])
+    assert [each.sweep.ble["a"] for each in tag.sweeps] == [-50 - n for n in range(40)]
+
+
 @pytest.mark.parametrize("pace_s", [5, 40, 65])
 def test_slow_receivers_share_a_scan_until_one_has_missed_two_turns(pace_s):
     tag = Tag()

@@ -26,6 +26,10 @@ LONGEST_HOLD_S = 150.0
 USUAL_LATENESS_S = 15.0
 # Sightings this close are of one advertisement, on its three channels.
 _SAME_PACKET_S = 0.05
+# A live tag is looked at about once a second. A little more than that is still one scan.
+_ONE_SWEEP_S = 1.5
+# Times that are a whole second apart must not fall into one.
+_ROUNDING_S = 0.001
 _FORGET_RECEIVER_S = 600.0
 _MAX_SAMPLES = 100
 _MAX_CSI_BYTES = 256 * 2**10
@@ -75,7 +79,7 @@ class Link(Struct, array_like=True, gc=False):
 
     def average(self) -> None:
         self.samples.sort(key=_FIRST)
-        start_s = self.samples[-1][0] - WINDOW_S
+        start_s = self.samples[-1][0] - WINDOW_S + _ROUNDING_S
         self.samples = [each for each in self.samples[-_MAX_SAMPLES:] if each[0] > start_s]
         powers = [10 ** (level / 10) for _, level, _ in self.samples if level is not None]
         self.level = round(10 * math.log10(sum(powers) / len(powers)), 2) if powers else None
@@ -97,12 +101,14 @@ class Window(Struct, array_like=True, gc=False):
             return
         ordered = sorted(heard, key=_TIME)
         newest_s = ordered[-1].time_s
-        earliest = max(round((newest_s - max(ordered[0].time_s, self.time_s)) / WINDOW_S) - 1, 0)
-        if earliest:
-            seconds = groupby(ordered, lambda each: min(int((newest_s - each.time_s) / WINDOW_S), earliest))
-            yield from filter(None, (self.sweep(list(second)) for _, second in seconds))
-        elif sweep := self.sweep(ordered):
-            yield sweep
+        if (elapsed_s := newest_s - self.time_s) < _ONE_SWEEP_S:
+            seconds = [ordered]
+        else:
+            # Late sightings join the first second that is new.
+            most_s = elapsed_s - _ROUNDING_S
+            by_age = groupby(ordered, lambda each: min(newest_s - each.time_s + _ROUNDING_S, most_s) // WINDOW_S)
+            seconds = [list(second) for _, second in by_age]
+        yield from filter(None, map(self.sweep, seconds))
 
     def sweep(self, ordered: Sequence[Heard]) -> Sweep | None:
         """None if every sighting is a repeat, or too late. Time never goes back: a late one counts as of now."""
@@ -117,7 +123,7 @@ class Window(Struct, array_like=True, gc=False):
                 continue
             if link is None:
                 link = links[name] = Link(each.receiver, each.is_wifi, counted_s)
-            elif sample in link.samples or each.time_s <= link.samples[-1][0] - WINDOW_S:
+            elif sample in link.samples or each.time_s <= link.samples[-1][0] - WINDOW_S + _ROUNDING_S:
                 continue
             elif (gap_s := counted_s - link.counted_s) > _SAME_PACKET_S:
                 link.note_gap(gap_s)
