@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from app.services import following, sightings, tag_reports
+from app.services import following, health, receivers, sightings, tag_reports
 from app.services.runtime.live.inbox import Commit, TagKey
 from app.services.runtime.service import Service
 from app.storage.columns import now
@@ -43,6 +43,9 @@ def test_nothing_is_learned_while_a_receiver_is_offline_and_a_late_report_of_an_
         await sightings.note_receiver(service, site, "study", online=False)
         await hear()
         assert service.tag_reports == []
+        found = await receivers.add_to_health(service, site, health.describe(service.database, site))
+        assert [(each.id, each.state) for each in found.receivers] == [("study", "offline")]
+        assert found.advice.startswith("The receiver study has fallen silent. There")
         await sightings.note_receiver(service, site, "study", online=True)
         await hear()
         assert len(service.tag_reports) == 1

@@ -111,6 +111,21 @@ def test_receivers_with_wrong_clocks_come_to_share_each_scan(seed, together, rep
             assert replayed or tag.time_s == pytest.approx(arrived_s, abs=2)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("together", [True, False])
+def test_receivers_that_miss_many_packets_do_not_push_the_clock_on(seed, together):
+    rng, tag = random.Random(seed), Tag()
+    for start in range(0, 1_500, 10):
+        lots = [
+            [(name, LONG_AGO + start + n / 2, -70) for n in range(20) if rng.random() < share]
+            for name, share in {"a": 0.9, "b": 0.8, "c": 0.3, "d": 0.2}.items()
+        ]
+        for lot in [[each for lot in lots for each in lot]] if together else filter(None, lots):
+            tag.hear(NOW + start / 1_000, *lot)
+    assert not (together and any(each.offset_s for each in tag.memory.clock.receivers.values()))
+    assert tag.time_s == pytest.approx(LONG_AGO + 1_500, abs=10)
+
+
 @pytest.mark.parametrize("error_s", [-NOW + 100, -3_600, -30, 30, 3_600])
 def test_a_clock_that_all_receivers_share_is_corrected_once_it_has_run_steadily(error_s):
     tag = Tag()

@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import math
 import time
 from itertools import islice
 
@@ -243,3 +244,24 @@ def test_receivers_are_listed_with_their_places_and_warnings(new_home):
     assert (found["kitchen"]["place"], found["kitchen"]["warning"]) == ({"x": 1, "y": 1}, None)
     assert (found["kitchen"]["state"], found["kitchen"]["rate"] > 0) == ("online", True)
     assert [each["id"] for each in new_home.site.admin("GET", "health")["receivers"]] == ["attic"]
+
+
+def test_a_receiver_that_a_survey_finds_elsewhere_has_a_warning(sqlite_api):
+    home = Home.on(sqlite_api, calibrated=False)
+    hung = {f"node-{n}": (8 * (n % 4), 8 * (n // 4)) for n in range(12)}
+    listed = [{"id": name, "x": x, "y": y} for name, (x, y) in (hung | {"node-0": (20, 13)}).items()]
+    home.site.admin("PUT", "equipment", listed)
+    home.enrol()
+    places = [(x, y) for x in range(0, 25, 2) for y in range(0, 17, 2)]
+    home.send(
+        [
+            sighting | {"receiver": name, "rssi": -55 - 25 * math.log10(1 + math.dist(place, (x, y)))}
+            for n, (x, y) in enumerate(places)
+            for sighting in heard(WEST, LONG_AGO + 10 * n, receivers=["study"], location={"x": x, "y": y})
+            for name, place in hung.items()
+        ]
+    )
+    eventually(lambda: home.site.count == len(places))
+    home.site.calibrate("auto")
+    [warned] = home.site.admin("GET", "health")["receivers"]
+    assert (warned["id"], warned["warning"][:22]) == ("node-0", "It seems to have moved")

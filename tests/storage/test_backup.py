@@ -8,6 +8,7 @@ from app.services.backup import back_up, restore
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError
 from tests.service.test_walks import send, walk
+from tests.sightings.home import IRK, PRIVATE_ADDRESS, WEST, Home, heard
 from tests.support.api import Site
 from tests.support.building import report, scan
 from tests.support.services import hosted
@@ -28,6 +29,7 @@ def test_a_backup_of_either_database_restores_whole_into_either(api, settings, t
     site = api.surveyed_site()
     site.admin("PUT", "zones/desk", {"polygon": [[0, 0], [3, 0], [3, 3]]})
     site.admin("PUT", "equipment", [{"id": "tv", "zone": "desk"}, {"id": "lamp", "x": 1, "y": 2, "height_m": 2}])
+    site.admin("PUT", "tags/watch", {"irk": IRK})
     send(site, walk())
     key = site.key("reporter")
     back_up(api.context.database, tmp_path / "backup", unwatched)
@@ -39,6 +41,7 @@ def test_a_backup_of_either_database_restores_whole_into_either(api, settings, t
         copy = Site(restored, site.id)
         assert everything(copy) == everything(site)
         assert copy.post("reports", report(1, 1), key).status_code == 201
+        assert Home(copy).send(heard(WEST, address=PRIVATE_ADDRESS))["ignored"] == 0
         assert copy.calibrate()["model"] == 2
         assert restored.site().count == 0
 

@@ -10,7 +10,7 @@ import math
 from msgspec import Struct
 
 from app.positioning.sightings.heard import Delivery
-from app.positioning.sightings.windows import LONGEST_HOLD_S
+from app.positioning.sightings.windows import LONGEST_HOLD_S, USUAL_LATENESS_S
 
 # Clocks that agree within this are left alone. The window treats the rest as lateness.
 TOLERANCE_S = 2.0
@@ -25,6 +25,7 @@ class ReceiverClock(Struct, array_like=True, gc=False):
     newest_s: float  # by its own clock
     lead_s: float  # the tag's clock when that came
     offset_s: float = 0.0
+    was_behind: bool = False
 
 
 class Clock(Struct, array_like=True, gc=False):
@@ -35,26 +36,31 @@ class Clock(Struct, array_like=True, gc=False):
     steady_lag_s: float = 0.0
     steady_since_s: float = math.inf
     receivers: dict[str, ReceiverClock] = {}
+    leader: str = ""  # the receiver that `time_s` is from
 
     def align(self, delivery: Delivery) -> bool:
         """Corrects the delivery's times in place. True if it is from an earlier log, with which time starts anew."""
-        arrived_s, newest = delivery.arrived_s, dict[str, float]()
+        arrived_s, before_s, newest = delivery.arrived_s, self.time_s, dict[str, float]()
         for each in delivery.heard:
             if each.time_s > newest.get(each.receiver, -math.inf):
                 newest[each.receiver] = each.time_s
         offsets = {name: self._offset_s(name, own_s, delivery) for name, own_s in newest.items()}
-        lead_s = max([own_s + offsets[name] for name, own_s in newest.items()])
+        lead_s, leader = max([(own_s + offsets[name], name) for name, own_s in newest.items()])
         restarted = lead_s < self.since_s - LONGEST_HOLD_S and self._gives_way(newest, arrived_s)
         if restarted or lead_s > self.time_s + LONGEST_HOLD_S:
             self.since_s, self.error_s = lead_s, 0.0
             if restarted:
-                self.time_s, self.receivers = -math.inf, {}
+                self.time_s, before_s, self.receivers = -math.inf, -math.inf, {}
         slack_s = TOLERANCE_S + min(max(arrived_s - self.arrived_s, 0), LONGEST_HOLD_S)
         if lead_s > self.time_s:
-            self.time_s, self.arrived_s = lead_s, arrived_s
+            self.time_s, self.arrived_s, self.leader = lead_s, arrived_s, leader
             self._compare_with_server(arrived_s)
         for name, own_s in newest.items():
-            offsets[name] = self._learn(name, own_s, offsets[name], slack_s)
+            # In a log that is in order, a receiver is only behind because it has not heard the tag lately.
+            behind = self.time_s - own_s - offsets[name] > TOLERANCE_S and any(
+                each.time_s + offsets[name] < before_s for each in delivery.heard if each.receiver == name
+            )
+            offsets[name] = self._learn(name, own_s, offsets[name], behind, slack_s)
             if abs(arrived_s - own_s) <= TOLERANCE_S and own_s + offsets[name] >= self.time_s - TOLERANCE_S:
                 self.error_s = -offsets[name]
         if any(offsets.values()):
@@ -76,19 +82,23 @@ class Clock(Struct, array_like=True, gc=False):
             return arrived_s - self.error_s - own_s
         return offset_s
 
-    def _learn(self, name: str, own_s: float, offset_s: float, slack_s: float) -> float:
+    def _learn(self, name: str, own_s: float, offset_s: float, behind: bool, slack_s: float) -> float:
         if (known := self.receivers.get(name)) is None:
             if len(self.receivers) >= _MAX_RECEIVERS:
                 del self.receivers[min(self.receivers, key=lambda each: self.receivers[each].lead_s)]
-            self.receivers[name] = ReceiverClock(own_s, self.time_s, offset_s)
+            self.receivers[name] = ReceiverClock(own_s, self.time_s, offset_s, behind)
             return offset_s
         own_step_s, step_s = own_s - known.newest_s, self.time_s - known.lead_s
-        if self.time_s - own_s - offset_s > TOLERANCE_S:
-            if own_step_s > 0 and step_s > 0 and abs(own_step_s - step_s) <= slack_s:
-                offset_s = self.time_s - own_s
-            elif -LONGEST_HOLD_S < own_step_s <= 0:
-                return offset_s  # a repeat, or one that was overtaken
-        known.newest_s, known.lead_s, known.offset_s = own_s, self.time_s, offset_s
+        if behind and -LONGEST_HOLD_S < own_step_s <= 0:
+            return offset_s  # a repeat, or one that was overtaken
+        if behind and known.was_behind and own_step_s > 0 and step_s > 0 and abs(own_step_s - step_s) <= slack_s:
+            gap_s, leader, behind = self.time_s - own_s - offset_s, self.receivers.get(self.leader), False
+            if leader and leader.offset_s > 0 and gap_s < USUAL_LATENESS_S:
+                # It was moved too far. To move the others after it would push the clock on without end.
+                leader.offset_s = max(leader.offset_s - gap_s, 0.0)
+            else:
+                offset_s += gap_s
+        known.newest_s, known.lead_s, known.offset_s, known.was_behind = own_s, self.time_s, offset_s, behind
         return offset_s
 
     def _compare_with_server(self, arrived_s: float) -> None:
