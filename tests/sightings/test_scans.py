@@ -120,7 +120,7 @@ def test_receivers_that_miss_many_packets_do_not_push_the_clock_on(seed, togethe
             [(name, LONG_AGO + start + n / 2, -70) for n in range(20) if rng.random() < share]
             for name, share in {"a": 0.9, "b": 0.8, "c": 0.3, "d": 0.2}.items()
         ]
-        for lot in [[each for lot in lots for each in lot]] if together else filter(None, lots):
+        for lot in [[each for own in lots for each in own]] if together else filter(None, lots):
             tag.hear(NOW + start / 1_000, *lot)
     assert not (together and any(each.offset_s for each in tag.memory.clock.receivers.values()))
     assert tag.time_s == pytest.approx(LONG_AGO + 1_500, abs=10)
