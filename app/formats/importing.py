@@ -73,7 +73,7 @@ def _imported(contents: Contents, notes: Notes) -> Imported:
         first.append(item)
         if len(first) == _ORIGIN_ITEMS or isinstance(item, Walk) or item.csi:  # these two are too large to pile up
             break
-    if not (first or (contents.frame and contents.frame.equipment)):
+    if not (first or (contents.frame and (contents.frame.equipment or contents.frame.tags))):
         raise InvalidInputError(_why_empty(notes))
     return Imported(contents.description, chain(first, contents.items), notes, contents.frame, _origin(first))
 
