@@ -153,9 +153,8 @@ def test_a_flood_that_nobody_takes_is_cut_to_its_newest(broker, monkeypatch):
 
 def test_one_process_consumes_and_another_takes_over(broker, commands, redis_server):
     commands.settings |= {"mqtt_url": broker.url, "mqtt_receivers": "home"}
-    alone = commands.serve()
-    home.equipped(alone, "home")
-    commands.kill(alone.process)
+    with hosted(Settings(data_dir=commands.settings["data_dir"], admin_key=ADMIN_KEY)) as alone:
+        home.equipped(alone, "home")
     commands.settings["broker_url"] = redis_server.new_database()
     first, second = commands.serve(), commands.serve()
 

@@ -69,7 +69,7 @@ def test_a_bluetooth_receiver_has_an_enrolled_tag_followed_and_keeps_nothing(sql
 def test_an_adapter_that_goes_away_is_started_again_once_it_is_back(adapter):
     with bluetooth.listening("hall", None, 0.02) as window:
         adapter.is_deaf, adapter.is_on = True, False
-        with pytest.raises(UnavailableError, match=r"\(it is off\): check that the adapter is on"):
+        with pytest.raises(UnavailableError, match=r"\(it is off\): check that it is on"):
             list(map(lambda _: window(), range(20)))  # noqa: C417
         adapter.is_deaf, adapter.is_on = False, True
         assert {each.id for _ in range(3) for each in window()} == {home.STRANGER.upper(), "5A:00:00:00:00:02", IBEACON}

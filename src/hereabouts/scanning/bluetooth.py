@@ -46,7 +46,9 @@ def listening(receiver: str, adapter: str | None, window_s: float) -> Iterator[C
             return asyncio.run_coroutine_threadsafe(work, loop).result()
         except (BleakError, OSError, EOFError) as error:
             cause = error.args[0] if isinstance(error, BleakError) and error.args else error
-            raise UnavailableError(f"cannot scan for Bluetooth ({cause}): check that the adapter is on") from None
+            raise UnavailableError(
+                f"cannot scan for Bluetooth ({cause}): check that it is on, and on Linux that BlueZ runs"
+            ) from None
 
     def window() -> list[Sighting]:
         sleep(window_s)
