@@ -11,6 +11,7 @@ from app.positioning.beliefs import Beliefs, Fix, Radius
 from app.positioning.cells import Cells
 from app.positioning.equipment.equipment_map import EquipmentMap, Located
 from app.positioning.equipment.range_map import RangeMap
+from app.positioning.equipment.readings import ENOUGH_RADIOS
 from app.positioning.observation import Observation, TransmitterId
 
 # accuracy_m = hypot(base, gain · spread, …): these hold about 68% of the errors in most buildings.
@@ -56,9 +57,11 @@ class Hardware:
         beliefs = replace(beliefs, excess_db=[None if isnan(each) else each for each in located.excess_db.tolist()])
         # Fingerprints take a receiver that is offline for one that is far.
         mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
+        # And they have never seen a scan as thin as that of a faint tag, which only its own room's receiver hears.
+        usual = located.used >= np.minimum(beliefs.expected - 0.5, ENOUGH_RADIOS)
         recognised = np.less(beliefs.base_m, RECOGNISED_SHARE * radius.base_m)
         ground = np.maximum(
-            np.maximum(located.survey_say, self._names_a_room(beliefs, located)) * mapped,
+            np.maximum(located.survey_say, self._names_a_room(beliefs, located)) * (mapped & usual),
             np.maximum(located.off_list, recognised),
         )
         say = np.where(located.used > 0, say * ground, say).astype(np.float32)

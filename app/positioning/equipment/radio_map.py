@@ -50,7 +50,8 @@ class RadioMap:
         by_shares = self._by_shares(readings)
         if not self.learned:
             return by_shares
-        return np.asarray((1 - self.learned / 2) * by_shares + self.learned * self._by_levels(readings))
+        say = self._levels_say(readings)
+        return np.asarray((1 - say / 2) * by_shares + say * self._by_levels(readings))
 
     def misfits(self, readings: Readings, cell: Ints) -> Floats:
         """How unlike each scan's shares are to those of its `cell`: their Kullback-Leibler divergence."""
@@ -71,9 +72,14 @@ class RadioMap:
         lost = np.exp(self.shares[self.radios.listed_among(offline)] / np.float32(SHARE_STEPS)).sum(axis=0)
         return np.asarray(
             -_draws(self._heard_shares(readings)[2][0])
-            * (1 - self.learned / 2)
+            * (1 - self._levels_say(readings)[0] / 2)
             * np.log(1 - np.minimum(lost, MOST_LOST_SHARE))
         )
+
+    def _levels_say(self, readings: Readings) -> Floats:
+        """scans × 1. With few readings, a faint device cannot be told from a far one."""
+        count = readings.heard.sum(axis=1, keepdims=True)
+        return np.asarray(np.float32(self.learned) * np.clip((count - 1) / (ENOUGH_RADIOS - 1), 0, 1))
 
     def _heard_shares(self, readings: Readings) -> tuple[Ints, Floats, Floats]:
         """Each reading's listed radio and its share of the scan, which is 0 for the others, and how many are listed."""

@@ -42,7 +42,7 @@ _LEAST_RADIUS_M = 0.01
 
 
 class Track(Struct, array_like=True, frozen=True, gc=False):
-    """All that is kept of a device's past: about 250 bytes and a zone's name."""
+    """All that is kept of a device's past: about 250 bytes and a few zones' names."""
 
     time_s: float
     checksum: int | None = None  # of the last scan, to know it when a phone repeats it
@@ -177,7 +177,7 @@ def _in_steady_zone(
     zone, margin = track.zone or ZoneState(position.zone), 0.0
     if position.zone != zone.zone:
         margin = trust * margin_past(zone.zone, position, geometry.zones, model.cells, probabilities)
-    zone = steady_zone(zone, position.zone, margin, trust * max(news, REPEAT_WEIGHT), seldom=elapsed_s > FORGET_AFTER_S)
+    zone = steady_zone(zone, position.zone, margin, trust * max(news, REPEAT_WEIGHT), elapsed_s)
     if track.course or zone.zone:
         position.zone = zone.zone
     return Followed(msgspec.structs.replace(track, zone=zone), position)

@@ -19,8 +19,12 @@ CERTAIN_MARGIN, MOST_SCANS = 2.5, 10.0
 WARINESS_STEP, MAX_WARINESS = 0.25, 1.25
 # What is left of that after a scan.
 WARINESS_KEPT = 0.98
-# After minutes of silence a scan counts as this many. A clear one decides alone, but the next must be clearer by this.
-SELDOM_SCANS, SELDOM_WARINESS_STEP = 2.5, 0.5
+# It is wary of no more zones than meet at a corner.
+MAX_BESIDE = 4
+# A scan that was long in coming counts as one for each so many seconds, up to a limit.
+SLOW_S, MOST_SLOW_SCANS = 12.0, 2.5
+# After this long a clear one decides alone, but the next must then be clearer by this.
+SELDOM_S, SELDOM_WARINESS_STEP = 120.0, 0.5
 # Another floor is infinitely far, which times a trust of 0 would be no number.
 MAX_MARGIN = 100.0
 # Between named zones, odds of 20 to 1 count as one radius past the edge. Greater odds are seldom earned.
@@ -30,24 +34,35 @@ ODDS_PER_RADIUS, MAX_NAMED_MARGIN = 20.0, 1.4
 class ZoneState(Struct, array_like=True, frozen=True, gc=False):
     zone: str | None
     doubt: float = 0.0  # in scans
-    wariness: float = 0.0  # in radii
+    wariness: float = 0.0  # in radii, towards the zones `beside`
+    beside: tuple[str | None, ...] = ()  # those that it has lately seemed to be in, by mistake
+    rival: str | None = None  # the one that the doubt is for
 
 
-def steady_zone(state: ZoneState, seen: str | None, margin: float, weight: float, seldom: bool = False) -> ZoneState:
+def steady_zone(state: ZoneState, seen: str | None, margin: float, weight: float, elapsed_s: float) -> ZoneState:
     """`seen` is the latest answer's zone, and `margin` how far past the edge it lay, in radii of its error.
 
-    `weight` is 1 for a new and ordinary scan, and less for one that says less. A device that scans `seldom` has had
-    time to go anywhere, and its next scan is long in coming.
+    `weight` is 1 for a new and ordinary scan, and less for one that says less.
     """
     wariness = state.wariness * WARINESS_KEPT**weight
     if seen == state.zone:
-        return ZoneState(seen, 0.0, min(wariness + WARINESS_STEP * bool(state.doubt), MAX_WARINESS))
-    if seldom and margin >= CLEAR_MARGIN + wariness:
-        return ZoneState(seen, 0.0, min(wariness + SELDOM_WARINESS_STEP, MAX_WARINESS))
-    weight *= SELDOM_SCANS if seldom else 1
-    further = SCANS_PER_RADIUS * max(margin - CLEAR_MARGIN - wariness, 0)
-    doubt = state.doubt + weight + (further if margin >= CERTAIN_MARGIN + wariness else min(further, MOST_SCANS))
-    return ZoneState(seen, 0.0, wariness) if doubt >= PATIENCE else ZoneState(state.zone, doubt, wariness)
+        if not state.doubt:
+            return ZoneState(seen, 0.0, wariness, state.beside if wariness > WARINESS_STEP / 4 else ())
+        return ZoneState(seen, 0.0, min(wariness + WARINESS_STEP, MAX_WARINESS), _with(state.beside, state.rival))
+    # Wavering at one edge says nothing against a zone that lies elsewhere.
+    wary = wariness if seen in state.beside else 0.0
+    if elapsed_s > SELDOM_S and margin >= CLEAR_MARGIN + wary:
+        return ZoneState(seen, 0.0, min(wary + SELDOM_WARINESS_STEP, MAX_WARINESS), _with(state.beside, state.zone))
+    further = SCANS_PER_RADIUS * max(margin - CLEAR_MARGIN - wary, 0)
+    further = further if margin >= CERTAIN_MARGIN + wary else min(further, MOST_SCANS)
+    doubt = state.doubt + weight * min(max(elapsed_s / SLOW_S, 1), MOST_SLOW_SCANS) + further
+    if doubt >= PATIENCE:
+        return ZoneState(seen, 0.0, wary, _with(state.beside, state.zone))
+    return ZoneState(state.zone, doubt, wariness, state.beside, seen)
+
+
+def _with(zones: tuple[str | None, ...], zone: str | None) -> tuple[str | None, ...]:
+    return (*(each for each in zones if each != zone), zone)[-MAX_BESIDE:]
 
 
 def zone_of(position: Position, zones: Zones) -> str | None:

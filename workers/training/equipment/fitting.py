@@ -35,7 +35,7 @@ class HardwareFitter:
         self._rows = _sample(site, cell_size_m)
         survey = self._survey = site.take(self._rows)
         self.listed = self.mounts = listed
-        self.ground, self._ranging = lay_ground(listed, surveyed, cell_size_m), Ranging.of(listed, survey)
+        self.ground, self._ranging = lay_ground(listed, survey, surveyed, cell_size_m), Ranging.of(listed, survey)
         listenings = [Listening.of(technology, listed, survey) for technology in ("wifi", "ble") if len(listed)]
         self.moved, self.siblings = dict[str, Place](), dict[str, str]()
         for listening in listenings:
@@ -47,7 +47,7 @@ class HardwareFitter:
             self.moved |= misplaced_anchors(self._ranging, listed, self._ranged_spots(self._ranging), surveyed_ranges)
         if self.moved:
             self.mounts = listed.moved(self.moved)
-            self.ground = lay_ground(self.mounts, surveyed, cell_size_m)
+            self.ground = lay_ground(self.mounts, survey, surveyed, cell_size_m)
         cell = self._cell = self.ground.cells_of(survey)
         if ranged:  # a scan that ranges have placed teaches the levels nearly as well as a located one
             cell = np.where(survey.labelled, cell, self.ground.nearest(*self._placed_by(self._ranging)))

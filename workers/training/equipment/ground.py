@@ -69,8 +69,8 @@ class Ground:
         return np.where(survey.placed, self.nearest(survey.places, survey.floor), named)
 
 
-def lay_ground(mounts: Mounts, surveyed: Cells, cell_size_m: float) -> Ground:
-    """The `surveyed` cells, those around the placed mounts, and the rooms of the others."""
+def lay_ground(mounts: Mounts, survey: Survey, surveyed: Cells, cell_size_m: float) -> Ground:
+    """The `surveyed` cells, those around the placed mounts, and the rooms that mounts or reports name."""
     enclosed = _Enclosed(mounts.take(np.flatnonzero(mounts.placed)))
     on_grid = surveyed.placed
     taken = grid_squares(surveyed.places[on_grid], surveyed.floor[on_grid], cell_size_m)
@@ -78,7 +78,8 @@ def lay_ground(mounts: Mounts, surveyed: Cells, cell_size_m: float) -> Ground:
     both, numbers = numbered(np.vstack([squares, taken // (1, width, width)]))
     free = width**2 - np.bincount(numbers[len(squares) :], minlength=len(both))[numbers[: len(squares)]]
     squares, free = squares[free > 0], free[free > 0]
-    rooms = sorted({name for name in mounts.zone if name}.difference(surveyed.zone))
+    reported = [survey.zones[zone] for zone in np.unique(survey.zone) if zone != NONE]
+    rooms = sorted({name for name in (*mounts.zone, *reported) if name}.difference(surveyed.zone))
 
     added = np.vstack([(squares[:, 1:] + 0.5) * width * cell_size_m, np.full((len(rooms), 2), np.nan)])
     centres = np.vstack([surveyed.places, added])

@@ -21,6 +21,7 @@ const OPTIONS = {
     "Columns, one to a line",
     (name, label, value) => field(label, textArea(name, { rows: 2, placeholder: "x=East\ny=North" }, value)),
   ],
+  tag: ["In a log of receivers, only the tag", text("keys=c2:00:00:00:00:01")],
   date_order: ["Dates", (name, label, value) => field(label, select(name, DATE_ORDERS, value))],
   time_zone: ["Time zone", text("Europe/Paris")],
   not_heard: ["Level for not heard", number("any")],
@@ -29,6 +30,7 @@ const OPTIONS = {
   unlabelled: ["The scans have no place", box],
   survey: ["Use every waypoint of a walk", box],
   bluetooth: ["The transmitters are Bluetooth", box],
+  wifi_tags: ["The log's receivers heard Wi-Fi", box],
   decimal_comma: ["Numbers have a decimal comma", box],
 };
 
