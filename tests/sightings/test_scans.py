@@ -134,6 +134,50 @@ def test_a_clock_that_all_receivers_share_is_corrected_once_it_has_run_steadily(
     assert tag.time_s == pytest.approx(NOW + 11, abs=0.1)
 
 
+def live(errors_at, seconds=200):
+    """Each second's last scan, or None, with how far its time is off. Each receiver posts on its own."""
+    tag, scans = Tag(), []
+    for second in range(seconds):
+        before = len(tag.sweeps)
+        for order, (name, error_s) in enumerate(errors_at(second)):
+            tag.hear(NOW + second + order / 100, (name, NOW + second + error_s, -50 - second % 30))
+        scans.append((tag.sweeps[-1].sweep.ble, tag.time_s - NOW - second) if len(tag.sweeps) > before else None)
+    return scans
+
+
+def assert_follows(scans, seconds, receivers="ab"):
+    for second in seconds:
+        levels, off_s = scans[second]
+        assert [levels[name] for name in receivers] == pytest.approx([-50 - second % 30] * len(receivers), abs=0.01)
+        assert abs(off_s) <= 2
+
+
+@pytest.mark.parametrize("first", [0, 3, 60])
+@pytest.mark.parametrize("pace_s", [1, 5, 30, 60])
+@pytest.mark.parametrize("ahead_s", [30, 120, 300])
+def test_a_slow_receiver_that_is_ahead_shuts_out_no_other(ahead_s, pace_s, first):
+    scans = live(lambda s: [("c", ahead_s)] * (s >= first and (s - first) % pace_s == 0) + [("a", 0), ("b", 0)])
+    assert_follows(scans, range(first + 1, 200))
+    assert all("c" in scans[second][0] for second in range(first + pace_s, 200, pace_s))
+
+
+@pytest.mark.parametrize("when", [0, 3, 50])
+@pytest.mark.parametrize("name", ["a", "passing"])
+@pytest.mark.parametrize("ahead_s", [30, 100, 300, 590, 3e7])
+def test_one_sighting_from_the_future_freezes_nothing(ahead_s, name, when):
+    scans = live(lambda s: [("a", 0), ("b", 0)] + [(name, ahead_s)] * (s == when), 80)
+    assert all(scans)
+    assert_follows(scans, range(when + 2, 80))  # until then, a's mean holds the odd sighting too
+    assert when < 10 or abs(scans[when][1]) <= 2
+
+
+@pytest.mark.parametrize("back_s", [10, 60, 140, 3_600])
+@pytest.mark.parametrize("were_right", [True, False])
+def test_all_clocks_may_step_back(back_s, were_right):
+    scans = live(lambda s: [(name, back_s * ((s < 50) - were_right)) for name in "ab"], 100)
+    assert_follows(scans, range(55, 100))
+
+
 def test_a_receiver_whose_clock_is_set_is_believed_at_once():
     tag = Tag()
     for second in range(20):

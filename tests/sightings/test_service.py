@@ -4,6 +4,7 @@ import base64
 import logging
 import math
 import time
+from datetime import datetime
 from itertools import islice
 
 import pytest
@@ -60,6 +61,13 @@ def test_a_position_takes_each_answered_request_into_account(home):
     assert home.position()["zone"] == "East"
     [tag] = home.site.admin("GET", "tags")
     assert (tag["rate"], tag["position"]["zone"], tag["warning"]) == (4, "East", None)
+
+
+def test_a_sighting_from_the_future_does_not_hold_a_tag_in_its_room(home):
+    home.send(heard(WEST) + heard(WEST, time.time() + 100, receivers=["kitchen"]))
+    assert home.position()["zone"] == "West"
+    home.keep_sending(heard(EAST), lambda: home.position()["zone"] == "East")
+    assert datetime.fromisoformat(home.position()["time"]).timestamp() == pytest.approx(time.time(), abs=30)
 
 
 def test_events_come_unasked_and_for_every_second_of_a_replayed_log(home):
