@@ -17,7 +17,14 @@ from app.formats.options import ImportOptions
 from hereabouts import Client
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, warn
-from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
+from hereabouts.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    TooLargeError,
+    UnavailableError,
+)
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.batching import batches
 from hereabouts.wire.imports import ImportSummary
@@ -73,13 +80,13 @@ def import_files(
 
 
 def _enrolled(client: Client, site: str) -> Callable[[str], str | None]:
-    """The service is asked only if a log needs it."""
+    """The service is asked only if a table may be a log."""
 
     @cache
     def names() -> dict[str, str]:
         try:
             return {address: tag.device for tag in client.tags(site) for address in tag.addresses}
-        except NotFoundError:  # this import is to create the site
+        except (NotFoundError, ForbiddenError):  # this import is to create the site, or the key is no admin's
             return {}
 
     return lambda address: names().get(address)

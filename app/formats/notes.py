@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from app.formats.options import UnsettledError
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
+from hereabouts.wire.transmitters import without_keys
 from hereabouts.wire.walks import Walk
 
 # A screenful. The rest are counted.
@@ -14,7 +15,8 @@ MAX_QUOTED_CHARS = 60
 
 
 def quoted(value: str) -> str:
-    """A piece of a file, short and free of control characters, for a message."""
+    """A piece of a file, short and free of control characters and keys, for a message."""
+    value = without_keys(value)
     return repr(value if len(value) <= MAX_QUOTED_CHARS else value[:MAX_QUOTED_CHARS] + "…")
 
 

@@ -13,7 +13,7 @@ from app.storage.database import Database
 from hereabouts.errors import InvalidInputError, NotFoundError
 from hereabouts.wire.equipment import MAX_EQUIPMENT, Equipment, EquipmentChange, Rows
 from hereabouts.wire.reports import Location
-from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.transmitters import canonical_id, holds_key, without_keys
 
 EQUIPMENT_CHANGED = "the equipment changed"
 _SHOWN_ID_CHARS = 64
@@ -83,12 +83,14 @@ def checked(geometry: Geometry, rows: Rows, spelled: Callable[[str], str]) -> di
     for row, entry in rows:
         try:
             name = canonical_id(entry.id.strip())
+            if holds_key(entry.name or ""):
+                raise InvalidInputError("its name is a device's secret key: give it another")
             if name in first_rows:
                 raise InvalidInputError(f"{first_rows[name]} has the same id: list each once")
             _check_place(geometry, entry)
             entries[name], first_rows[name] = replace(entry, id=name, zone=entry.zone and spelled(entry.zone)), row
         except InvalidInputError as error:
-            raise InvalidInputError(f"{row} ({entry.id[:_SHOWN_ID_CHARS]!r}): {error}") from None
+            raise InvalidInputError(f"{row} ({without_keys(entry.id)[:_SHOWN_ID_CHARS]!r}): {error}") from None
     return entries
 
 

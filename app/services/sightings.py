@@ -12,12 +12,12 @@ from app.services import following, sighted_csi
 from app.services.runtime.live.inbox import TagKey
 from app.services.runtime.service import Service
 from app.services.site import Site
-from app.services.tag_index import IRK_PREFIX, spelled
+from app.services.tag_index import spelled
 from app.storage.tags import Enrolled
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.levels import UNKNOWN_MARKS, is_measured
 from hereabouts.wire.sightings import Sighting, SightingReceipt
-from hereabouts.wire.transmitters import canonical_id, is_name
+from hereabouts.wire.transmitters import IRK_PREFIX, canonical_id, is_name
 
 NATIVE = "sightings"
 _NO_RECEIVER = "a `receiver` is a MAC address, or a name of at most 64 characters with a letter or digit first"
@@ -32,7 +32,7 @@ async def take(service: Service, site: Site, key_id: str, sightings: Sequence[Si
     counts, names, faults = Counter[str](), dict[str, str](), list[str]()
     for given, count in Counter([each.receiver for each in sightings]).items():
         try:
-            names[given] = _receiver_id(given)
+            names[given] = canonical_id(given)
             counts[names[given]] += count
         except InvalidInputError:
             faults += [_NO_RECEIVER] * count
@@ -58,7 +58,7 @@ async def take(service: Service, site: Site, key_id: str, sightings: Sequence[Si
 async def note_receiver(service: Service, site: Site, receiver: str, online: bool) -> None:
     """A receiver says that it is there, or its will says that it is gone."""
     try:
-        name, receivers = _receiver_id(receiver), service.receivers_of(site)
+        name, receivers = canonical_id(receiver), service.receivers_of(site)
     except InvalidInputError:
         count_malformed(service, site, NATIVE)
         return
@@ -71,12 +71,6 @@ async def note_receiver(service: Service, site: Site, receiver: str, online: boo
 def count_malformed(service: Service, site: Site, source: str, count: int = 1) -> None:
     """`source` names a format, and is shown in the site's health."""
     service.receivers_of(site).count_malformed(source, count)
-
-
-def _receiver_id(given: str) -> str:
-    if given.lower().startswith(IRK_PREFIX):
-        raise InvalidInputError(_NO_RECEIVER)
-    return canonical_id(given)
 
 
 def _by_tag(

@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from app.storage.tags import Enrolled
-from hereabouts.wire.transmitters import is_mac_address
+from hereabouts.wire.transmitters import IRK_PREFIX, is_mac_address
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers import Cipher, modes
 
-IRK_PREFIX = "irk:"
 _IBEACON_PREFIX = "ibeacon:"
 _IRK_BYTES = 16
 _SEPARATORS = str.maketrans("", "", ":.-")

@@ -11,14 +11,14 @@ from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
 from app.services.senders import RECEIVERS
 from app.services.site import Site
-from app.services.tag_index import IRK_PREFIX, both_orders, parse_irk, spelled
+from app.services.tag_index import both_orders, parse_irk, spelled
 from app.services.zone_names import tidy_name
 from app.storage import layout, tags
 from app.storage.columns import now
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
 from hereabouts.wire.tags import MAX_TAGS, MAX_TAGS_WITH_IRK, NamedTag, Tag, TagInfo, TagSettings
-from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.transmitters import canonical_id, holds_key
 
 _Entry = tuple[Tag, bytes | None]
 
@@ -131,7 +131,7 @@ def _holds(text: str, irk: bytes) -> bool:
 
 
 def _checked(site: Site, tag: Tag) -> Tag:
-    if any(text.strip().lower().startswith(IRK_PREFIX) for text in (tag.device, *tag.addresses)):
+    if any(holds_key(text) for text in (tag.device, *tag.addresses)):
         raise InvalidInputError("an id that starts with `irk:` is a secret key: give it as `irk`, and name the tag")
     if tag.location and tag.equipment:
         raise InvalidInputError("give `location` or `equipment`, not both")

@@ -162,3 +162,21 @@ def test_a_folder_with_a_file_for_each_receiver_gives_no_partial_scans(tmp_path)
         (tmp_path / f"{name}.csv").write_text("\n".join([header, *(row for row in rows if name in row)]))
     with pytest.raises(InvalidInputError, match="put all receivers' rows into one file"):
         read_path(tmp_path, ImportOptions(unlabelled=True))
+
+
+@pytest.mark.parametrize("column", ["room", "source", "station"])
+@pytest.mark.parametrize("tag", [A, KEY, KEY.upper()])
+def test_a_tag_among_the_transmitters_raises_the_question_who_heard_whom(column, tag):
+    text = log(f"timestamp,{column},mac,rssi", "{time},{receiver},{tag},{rssi}", (B, C), turns=200)
+    text += f"\n{START},hall,{tag},-50"
+    options = {"unlabelled": True, "enrolled": {A: "watch", KEY: "watch"}.get}
+    with pytest.raises(InvalidInputError, match=f"who heard whom.*receiver={column}.*transmitter=mac"):
+        items(text, **options)
+    assert [each.device for each in items(text, columns=[f"receiver={column}"], **options)] == ["watch"]
+
+
+def test_a_key_is_no_transmitter_even_if_the_user_says_so():
+    text = log("timestamp,room,mac,rssi", "{time},{receiver},{tag},{rssi}", (A, KEY)) + f"\n{KEY},cut short"
+    reports, notes = read(text, columns=["transmitter=mac"])
+    assert {reading.bssid for each in reports for reading in each.wifi} == {A}
+    assert ("secret key" in notes, KEY[4:20] in notes) == (True, False)

@@ -273,3 +273,21 @@ def test_a_receiver_that_a_survey_finds_elsewhere_has_a_warning(sqlite_api):
     home.site.calibrate("auto")
     [warned] = home.site.admin("GET", "health")["receivers"]
     assert (warned["id"], warned["warning"][:22]) == ("node-0", "It seems to have moved")
+
+
+@pytest.mark.parametrize("key", [f"irk:{IRK}", f" IRK:{IRK}", f"irk:{IRK}{'0' * 40}"])
+def test_a_key_is_neither_stored_nor_quoted_as_a_transmitter_or_equipment(new_home, key):
+    site, at = new_home.site, {"x": 1, "y": 1}
+    scans = [
+        {"wifi": [{"bssid": key, "rssi": -50}]},
+        {"ble": [{"id": key, "rssi": -50}]},
+        {"ranges": [{"id": key, "distance_m": 2}]},
+        {"csi": [{"bssid": key, "amplitude": [[[1.0] * 52]]}]},
+    ]
+    reports = [*scans, {"ble": [{"id": "hall", "rssi": -50}], "offline": [key]}]
+    answers = [site.post("reports", [{**each, "location": at}]) for each in reports]
+    answers += [site.post("walks", {"scans": [{"t": 0, **each}]}) for each in scans]
+    for entry in {"id": key}, {"id": "hall", "name": key}:
+        answers.append(site.api.http.put(f"{site.admin_path}/equipment", json=[entry | at]))
+    assert all("secret key" in each.text and IRK[:16] not in each.text for each in answers)
+    assert IRK not in site.api.http.get(f"{site.admin_path}/export").text

@@ -11,7 +11,9 @@ from app.formats import values
 from app.formats.notes import Notes, quoted
 from app.formats.tables.headings import Heading
 from app.formats.tables.table import Table
+from app.formats.tables.wanted_tags import tag_address
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.transmitters import holds_key
 
 _DETAIL = "(id|name|mac|address|addr|macaddress)?"
 _RECEIVER = re.compile(f"(ble|bt)?(receiver|gateway|gw|sniffer|rx|locator){_DETAIL}")
@@ -52,7 +54,11 @@ def log_columns(table: Table) -> LogColumns | None:
 
 def refuse_a_disguised_log(table: Table, transmitter: Heading) -> None:
     """For a table that is about to be read as scans, though it may be a log whose headings do not say so."""
-    if transmitter.rank < 0 or len(table.sample) < _MIN_ROWS:
+    if transmitter.rank < 0:
+        return
+    if _holds_a_tag(table, transmitter):
+        raise _in_doubt(_varying_names(table, [transmitter], "device", "zone"), transmitter)
+    if len(table.sample) < _MIN_ROWS:
         return
     for rival in table.headings:
         # An access point has one name, however many addresses it has.
@@ -65,6 +71,14 @@ def refuse_a_disguised_log(table: Table, transmitter: Heading) -> None:
     first = next(addresses)
     if (other := _varying_names(table, [transmitter], "device", "zone")) and all(each == first for each in addresses):
         raise _in_doubt(other, transmitter)
+
+
+def _holds_a_tag(table: Table, column: Heading) -> bool:
+    """Every row counts, since a tag may turn up late among strangers."""
+    for cell in {cells[column.index] for _, cells in table.rows(Notes())}:
+        if (address := tag_address(cell)) and (holds_key(address) or table.options.enrolled(address)):
+            return True
+    return False
 
 
 def _is_log(table: Table, receiver: Heading, tag: Heading | None) -> bool:
@@ -82,10 +96,11 @@ def _is_log(table: Table, receiver: Heading, tag: Heading | None) -> bool:
     return False  # each transmitter has a name beside its address
 
 
-def _in_doubt(receiver: Heading, tag: Heading) -> InvalidInputError:
+def _in_doubt(receiver: Heading | None, tag: Heading) -> InvalidInputError:
+    column, name = (quoted(receiver.text), receiver.name) if receiver else ("a column", "NAME")
     return InvalidInputError(
-        f"it is not clear who heard whom. If {quoted(receiver.text)} names fixed receivers that heard tags, give "
-        f"--column receiver={receiver.name}. If these are a device's scans of what it heard, give "
+        f"it is not clear who heard whom. If {column} names fixed receivers that heard tags, give "
+        f"--column receiver={name}. If these are a device's scans of what it heard, give "
         f"--column transmitter={tag.name}"
     )
 

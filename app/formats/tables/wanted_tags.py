@@ -10,8 +10,8 @@ from app.formats.tables.headings import Heading
 from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.transmitters import holds_key
 
-_KEY_PREFIX = "irk:"
 _REMEMBERED_ADDRESSES = 2**16
 
 
@@ -47,14 +47,14 @@ class WantedTags:
         return self._device_of(cells[self._column.index]) if self._column else self._table.options.device
 
     def _look_up(self, cell: str) -> str | None:
-        if (address := _address(cell)) is None:
+        if (address := tag_address(cell)) is None:
             return None
         return self._named.get(address) if self._named else self._table.options.enrolled(address)
 
     def _only_address(self, column: Heading) -> str | None:
         only = None
         for _, cells in self._table.rows(Notes()):
-            if address := _address(cells[column.index]):
+            if address := tag_address(cells[column.index]):
                 if only not in (None, address):
                     return None
                 only = address
@@ -62,20 +62,22 @@ class WantedTags:
 
     def _read_option(self, option: str) -> tuple[str, str]:
         name, _, spelling = option.rpartition("=")
-        if (address := _address(spelling)) is None:
+        if (address := tag_address(spelling)) is None:
             raise InvalidInputError("--tag takes ADDRESS or NAME=ADDRESS, where the address is a MAC address or a name")
         return address, values.name(name) or self._enrolled_or_own_name(address)
 
     def _enrolled_or_own_name(self, address: str) -> str:
         if name := self._table.options.enrolled(address):
             return name
-        if address.startswith(_KEY_PREFIX):
+        if holds_key(address):
             raise InvalidInputError("the tag's id is a secret key, and cannot be its name: give --tag NAME=irk:…")
         return address
 
 
-def _address(cell: str) -> str | None:
+def tag_address(cell: str) -> str | None:
+    if holds_key(cell):
+        return cell.strip().lower()
     with suppress(InvalidInputError):
         address = values.transmitter(cell)
-        return address.lower() if address.lower().startswith((_KEY_PREFIX, "ibeacon:")) else address
+        return address.lower() if address.lower().startswith("ibeacon:") else address
     return None

@@ -7,6 +7,9 @@ from hereabouts.errors import InvalidInputError
 
 _MAC_ADDRESS = re.compile(r"[0-9a-fA-F]{2}(?:[:.-]?[0-9a-fA-F]{2}){5}")
 _NAME = re.compile(r"[^\W_][^\x00-\x1f\x7f]{0,63}")
+# ESPresense names a phone by its identity resolving key, with which anyone can recognise it.
+IRK_PREFIX = "irk:"
+_KEY_ID = re.compile(rf"(?<![a-z]){IRK_PREFIX}[\w+/=:.-]*", re.IGNORECASE)
 
 
 def is_mac_address(spelling: str) -> bool:
@@ -17,11 +20,24 @@ def is_name(spelling: str) -> bool:
     return bool(_NAME.fullmatch(spelling))
 
 
+def holds_key(text: str) -> bool:
+    return bool(_KEY_ID.search(text))
+
+
+def without_keys(text: str) -> str:
+    """For a message."""
+    return _KEY_ID.sub(f"{IRK_PREFIX}…", text)
+
+
 @lru_cache(maxsize=2**16)
 def canonical_id(spelling: str) -> str:
     """A MAC address as `02:00:00:00:00:0a`, or any other name as it is."""
     if is_mac_address(spelling):
         return bytes.fromhex(re.sub(r"[:.-]", "", spelling)).hex(":")
+    if holds_key(spelling):
+        raise InvalidInputError(
+            f"an id with `{IRK_PREFIX}` is a device's secret key, and no transmitter id: enrol that device as a tag"
+        )
     if is_name(spelling):
         return spelling
     raise InvalidInputError(
