@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from app.services import erasure, following, tags
 from app.services.runtime.live.devices import DeviceState
@@ -18,7 +19,7 @@ from app.storage import layout, models, reports, sites, walks
 from app.storage.columns import now
 from app.storage.database import AnyRow, Database
 from app.storage.tables import reports as report_table
-from hereabouts.errors import InvalidInputError
+from hereabouts.errors import ForbiddenError, InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.jobs import Erasure
@@ -77,7 +78,8 @@ async def forget(service: Service, site: Site, device: str | None = None) -> Non
         await service.devices.forget(site, device)
 
 
-async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin) -> Pin:
+async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin, reporter: str | None = None) -> Pin:
+    """`reporter` is the id of the key that asks, unless that is an admin's."""
     site.geometry.check(wanted.location)
     location = replace(wanted.location, zone=wanted.location.zone and tidy_name(wanted.location.zone))
     namesake = await service.devices.namesake(site, listed_name)
@@ -89,7 +91,7 @@ async def pin(service: Service, site: Site, listed_name: str, wanted: NewPin) ->
     elif not service.sites_and_keys.may_report(key_id, site.id):
         raise InvalidInputError(f"no key {key_id!r} may report to this site: give the device a reporter's key")
     start, batch = now(), NewBatch.of("stay", device)
-    pinned = Pin(location, start, start + timedelta(seconds=wanted.duration_s), batch.id, key_id)
+    pinned = Pin(location, start, start + timedelta(seconds=wanted.duration_s), batch.id, key_id, reporter)
     await service.change(_store_pin, service.database, site, device, pinned)
     return pinned
 
@@ -111,6 +113,7 @@ def _first_to_report_lately(database: Database, site: Site, device: str) -> str 
 def _store_pin(database: Database, site: Site, device: str, pinned: Pin) -> None:
     with database.write() as connection:
         sites.lock(connection, site.pk)
+        _refuse_anothers(connection, site, device, pinned.set_by)
         for other, old in layout.pins_of(connection, site.pk).items():
             if old.end < pinned.start:
                 layout.remove_pin(connection, site.pk, other)
@@ -118,8 +121,15 @@ def _store_pin(database: Database, site: Site, device: str, pinned: Pin) -> None
         sites.announce(connection, site.pk)
 
 
-def unpin(database: Database, site: Site, device: str) -> None:
+def unpin(database: Database, site: Site, device: str, reporter: str | None = None) -> None:
     with database.write() as connection:
         sites.lock(connection, site.pk)
+        _refuse_anothers(connection, site, device, reporter)
         layout.remove_pin(connection, site.pk, device)
         sites.announce(connection, site.pk)
+
+
+def _refuse_anothers(connection: Connection, site: Site, device: str, reporter: str | None) -> None:
+    held = layout.pins_of(connection, site.pk).get(device) if reporter else None
+    if held and held.end > now() and held.set_by != reporter:
+        raise ForbiddenError("another key is surveying with that device: wait until it ends, or use an admin key")

@@ -60,6 +60,12 @@ def test_find3s_passive_learning_surveys_with_a_tag_that_only_an_admin_can_enrol
     )
 
     assert setting(admin, device=name.upper(), location="Attic")["success"]
+    [pinned] = site.admin("GET", "devices")
+    for fields in {"location": "Kitchen"}, {}:
+        assert "another key is surveying" in setting(scanner, device=name, **fields)["message"]
+    assert site.admin("GET", "devices") == [pinned]
+    assert setting(admin, device=name)["success"]
+    assert setting(scanner, device=name, location="Hall")["success"]
     assert setting(scanner, device=name, location="Kitchen")["success"]
     report = eventually(lambda: passive(scanner, "kitchen", "wifi") and site.exported("reports"))[-1]
     assert (report["device"], report["location"]) == (name, {"zone": "kitchen"})

@@ -113,10 +113,10 @@ async def passive_settings(request: Request) -> _Reply:
     key, site = await enter(service, _secret(request), "reporter", wanted.family)
     if not wanted.device:
         return {"message": "nothing changed: the window and the least number of receivers need no setting"}
-    tag = _tag_named(site, wanted)
+    tag, reporter = _tag_named(site, wanted), None if key.role == "admin" else key.id
     if not wanted.location:
         if tag:
-            await service.change(unpin, service.database, site, tag)
+            await service.change(unpin, service.database, site, tag, reporter)
         return {"message": "switched to tracking" if tag else "that device is no enrolled tag, and was not learning"}
     place = NewPin(Location(zone=values.name(wanted.location)), _LEARNING_S)
     if tag is None:
@@ -124,7 +124,7 @@ async def passive_settings(request: Request) -> _Reply:
             raise ForbiddenError("that device is no enrolled tag, and only an admin key may enrol it")
         tag = wanted.device
         await tags.enrol(service, site, [NamedTag(device=tag, addresses=[wanted.address])])
-    await pin(service, await service.sites_and_keys.site(site.id), tag, place)
+    await pin(service, await service.sites_and_keys.site(site.id), tag, place, reporter)
     return {"message": f"learning {wanted.location} for {_LEARNING_S // 60} minutes: send this again for longer"}
 
 

@@ -136,3 +136,4 @@ class Pin(Struct):
     end: Time
     batch: str
     key: str | None = None
+    set_by: Annotated[str | None, Meta(description="The id of the key that set it, unless that is an admin's.")] = None
