@@ -13,6 +13,7 @@ from app.services.runtime.live.inbox import TagKey
 from app.services.runtime.service import Service
 from app.services.site import Site
 from app.services.tag_index import spelled
+from app.services.zone_names import tidy_name
 from app.storage.tags import Enrolled
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.levels import UNKNOWN_MARKS, is_measured
@@ -85,6 +86,8 @@ def _by_tag(
         try:
             if each.location:
                 site.geometry.check(each.location)
+                if each.location.zone:
+                    tidy_name(each.location.zone)
             if each.csi:
                 csi = sighted_csi.packed(site, owner, receiver, each.csi, rssi)
         except InvalidInputError as error:

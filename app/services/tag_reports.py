@@ -20,6 +20,8 @@ from hereabouts.wire.tags import Tag
 
 Lot = tuple[Sender, list[Report]]
 
+# The name in a site's health for scans that could not be stored. Their sightings were acknowledged long before.
+REFUSED = "tag reports"
 # So many wait in a process while the database is away. The oldest then go.
 MAX_WAITING_REPORTS = 50_000
 # A receiver that is offline now says nothing about a log that is older than this.
@@ -94,7 +96,9 @@ async def store_waiting(service: Service) -> None:
     async def store(site: Site, submission: ingest.Submission) -> bool:
         try:
             with suppress(NotFoundError):
-                await service.writer.store(site.pk, submission)
+                receipt = await service.writer.store(site.pk, submission)
+                if receipt.rejected:
+                    service.receivers_of(site).count_malformed(REFUSED, len(receipt.rejected))
         except UnavailableError:
             return False
         return True

@@ -291,3 +291,15 @@ def test_a_key_is_neither_stored_nor_quoted_as_a_transmitter_or_equipment(new_ho
         answers.append(site.api.http.put(f"{site.admin_path}/equipment", json=[entry | at]))
     assert all("secret key" in each.text and IRK[:16] not in each.text for each in answers)
     assert IRK not in site.api.http.get(f"{site.admin_path}/export").text
+
+
+def test_no_located_sighting_is_lost_without_a_trace(new_home):
+    new_home.enrol()
+    receipt = new_home.send(heard(WEST, LONG_AGO, location={"zone": " "}))
+    assert (receipt["accepted"], "only blanks" in receipt["detail"]) == (0, True)
+    new_home.send(heard(WEST, LONG_AGO, location={"zone": "West"}))
+    eventually(lambda: new_home.site.exported("reports"))
+    new_home.send(heard(WEST, LONG_AGO - 100, location={"zone": "East"}))
+    eventually(lambda: len(new_home.site.exported("reports")) == 2)
+    new_home.send(heard(EAST, LONG_AGO, location={"zone": "West"}))
+    eventually(lambda: new_home.site.admin("GET", "health")["malformed"] == {"sightings": 4, "tag reports": 1})
