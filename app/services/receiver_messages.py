@@ -1,6 +1,7 @@
 """Hands on what another maker's receivers have said."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,8 +18,12 @@ async def take(service: Service, site: Site, key_id: str, source: str, heard: He
     total = SightingReceipt(0, heard.malformed)
     if heard.malformed:
         sightings.count_malformed(service, site, source, heard.malformed)
+    uncounted = heard.aliases.copy()
     for start in range(0, len(heard.sightings), MAX_BATCH):
-        receipt = await sightings.take(service, site, key_id, heard.sightings[start : start + MAX_BATCH])
+        batch = heard.sightings[start : start + MAX_BATCH]
+        aliases = uncounted & Counter(each.receiver for each in batch)
+        uncounted -= aliases
+        receipt = await sightings.take(service, site, key_id, batch, aliases)
         total.accepted += receipt.accepted
         total.ignored += receipt.ignored
         await asyncio.sleep(0)  # requests get their turn

@@ -27,14 +27,19 @@ _NO_LEVEL = "a sighting needs `csi`, or an `rssi` in negative dBm"
 _encode = msgspec.json.Encoder().encode
 
 
-async def take(service: Service, site: Site, key_id: str, sightings: Sequence[Sighting]) -> SightingReceipt:
-    """A tag's position takes them into account once this has returned. A bad one costs only itself, and is counted."""
+async def take(
+    service: Service, site: Site, key_id: str, sightings: Sequence[Sighting], aliases: Counter[str] | None = None
+) -> SightingReceipt:
+    """A tag's position takes them into account once this has returned. A bad one costs only itself, and is counted.
+
+    `aliases` says for each receiver how many only repeat a packet under another id, which adds nothing to its rate.
+    """
     now_s, receivers = time.time(), service.receivers_of(site)
     counts, names, faults = Counter[str](), dict[str, str](), list[str]()
     for given, count in Counter([each.receiver for each in sightings]).items():
         try:
             names[given] = canonical_id(given)
-            counts[names[given]] += count
+            counts[names[given]] += count - (aliases[given] if aliases else 0)
         except InvalidInputError:
             faults += [_NO_RECEIVER] * count
     receivers.note(site, counts, now_s)

@@ -1,9 +1,13 @@
 """When a receiver counts as not listening."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
+from app.formats.receivers import espresense
+from app.formats.receivers.heard import Heard
+from app.services import receiver_messages
 from app.services.runtime.live import listening, receivers
 from app.services.runtime.live.state import LiveState
 from app.services.site import Site
@@ -75,3 +79,14 @@ def test_listening_holds_a_few_addresses_and_forgets_them_after_a_minute(board):
     board.run(listening.DURATION_S)
     assert listener.session() is None
     assert "a0" not in repr(list(vars(listener).values())[3:])
+
+
+def test_a_packet_under_two_ids_counts_once_in_a_receivers_rate(board):
+    heard = Heard()
+    for _ in range(700):
+        espresense.read(["devices", "x", "hall"], b'{"id": "x", "mac": "c20000000001", "rssi": -60}', None, heard)
+    assert len(heard.sightings) == 1_400
+    service = SimpleNamespace(receivers_of=lambda _: board.receivers)
+    asyncio.run(receiver_messages.take(service, SITE, "key", "espresense", heard))
+    board.run(1)
+    assert board.receivers.rates == {"hall": 700}

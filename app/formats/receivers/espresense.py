@@ -31,7 +31,7 @@ def read(levels: list[str], payload: bytes, time: datetime, heard: Heard) -> Non
         case ["devices", _, node]:
             report = _decode(payload)
             if report.rssi is not None:
-                heard.sightings += [Sighting(node, each, report.rssi, time) for each in _ids(report)]
+                heard.add_packet([Sighting(node, each, report.rssi, time) for each in _ids(report)])
         case ["rooms", node, "status"]:
             heard.online[node] = is_online(payload)
         case ["rooms", node, "telemetry"]:

@@ -3,7 +3,8 @@
 A message holds strangers' addresses, and may hold a key. So a fault is only counted, and no error quotes it.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -24,6 +25,13 @@ class Heard:
     sightings: list[Sighting] = field(default_factory=list)
     online: dict[str, bool] = field(default_factory=dict)
     malformed: int = 0
+    aliases: Counter[str] = field(default_factory=Counter)  # by receiver, the sightings that repeat a packet
+
+    def add_packet(self, sightings: Sequence[Sighting]) -> None:
+        """One packet, under each id by which its tag may be enrolled."""
+        self.sightings += sightings
+        for alias in sightings[1:]:
+            self.aliases[alias.receiver] += 1
 
     @contextmanager
     def counting_faults(self) -> Iterator[None]:

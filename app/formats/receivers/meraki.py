@@ -86,10 +86,8 @@ class MerakiPost(msgspec.Struct):
         for raw in data.observations or ():
             with heard.counting_faults():
                 observation = _decode_observation(raw)
-                heard.sightings += [
-                    Sighting(receiver, each, rssi, time, technology)
-                    for each in observation.ids()
-                    for receiver, rssi, time in observation.levels()
-                ]
+                ids = observation.ids()
+                for receiver, rssi, time in list(observation.levels()):
+                    heard.add_packet([Sighting(receiver, each, rssi, time, technology) for each in ids])
         heard.sightings.sort(key=lambda sighting: sighting.time or 0)
         return heard

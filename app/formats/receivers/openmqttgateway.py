@@ -31,7 +31,7 @@ def read(levels: list[str], payload: bytes, time: datetime, heard: Heard) -> Non
         case [gateway, "BTtoMQTT", device] if device != "undecoded":
             report = _decode(payload)
             if report.id and report.rssi is not None:
-                heard.sightings += [Sighting(gateway, each, report.rssi, time) for each in _ids(report)]
+                heard.add_packet([Sighting(gateway, each, report.rssi, time) for each in _ids(report)])
         case [gateway, "LWT"]:
             heard.online[gateway] = is_online(payload)
         case [gateway, "SYStoMQTT"]:

@@ -35,5 +35,5 @@ class RuuviPost(msgspec.Struct):
             with heard.counting_faults():
                 tag = _decode_tag(raw)
                 time = from_epoch(tag.timestamp)  # a gateway without a clock counts from its start
-                heard.sightings += [Sighting(gateway, id_, tag.rssi, time) for id_ in (address, *ibeacons_in(tag.data))]
+                heard.add_packet([Sighting(gateway, id_, tag.rssi, time) for id_ in (address, *ibeacons_in(tag.data))])
         return heard
