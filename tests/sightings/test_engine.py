@@ -60,7 +60,7 @@ def test_nothing_is_learned_while_a_receiver_is_offline_and_a_late_report_of_an_
 
 
 def test_of_two_commits_one_counts_and_sightings_that_came_between_stay(settings):
-    tag, keys = TagKey(1, 1), {TagKey(1, 1): "device:1:"}
+    tag, keys = TagKey(1, 1), {TagKey(1, 1): "tracked:1:"}
 
     async def work():
         inbox = Service(settings).inboxes[0]

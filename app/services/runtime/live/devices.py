@@ -146,7 +146,8 @@ def key_of(site: Site, device: str, key_id: str) -> str:
 
 def prefix_of(site: Site, device: str | None = None) -> str:
     # In hexadecimal, no name can pass for a pattern or for the start of another name.
-    return f"device:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
+    # The first word must change with the form of `DeviceState`, since Redis outlasts an upgrade.
+    return f"tracked:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
 
 
 def events_between(site: Site, before: DevicePosition | None, after: DevicePosition | None) -> Iterator[Event]:
