@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
+from app.positioning.beliefs import Beliefs
 from app.positioning.drift import add_to_totals
-from app.positioning.model import Beliefs
 from app.positioning.observation import Observation
 from app.positioning.tracking.tracker import Followed, Step, follow_all
 from app.positioning.tracking.zones import zone_of
