@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from app.services import transmitters
 from app.services.runtime.live.receivers import Receivers
 from app.services.runtime.service import Service
@@ -15,6 +17,7 @@ from app.storage.database import Database
 from hereabouts.errors import NotFoundError
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.receivers import Listening, NearbyAddress, ReceiverInfo
+from hereabouts.wire.reports import Location
 from hereabouts.wire.transmitters import canonical_id
 
 
@@ -30,7 +33,7 @@ async def every(service: Service, site: Site) -> list[ReceiverInfo]:
         ReceiverInfo(
             id=name,
             name=names.get(name),
-            place=site.listed.get(name),
+            place=_place(site, name),
             state=receivers.state_of(name, now_s),
             last_heard=moment(signs.heard_s) if signs.heard_s else None,
             rate=round(receivers.rates.get(name, 0.0), 2),
@@ -71,6 +74,16 @@ async def heard(service: Service, site: Site) -> Listening:
         for address, (level, count) in session.levels.items()
     ]
     return Listening(receiver=session.receiver, until=moment(session.until_s), heard=nearby, hidden=session.hidden)
+
+
+def _place(site: Site, name: str) -> Location | None:
+    listed = site.listed.get(name)
+    if listed is None or listed.zone:
+        return listed
+    at = site.geometry.place(listed)
+    return (
+        listed if at.x is None or at.y is None else replace(listed, zone=site.geometry.zones.at(at.x, at.y, at.floor))
+    )
 
 
 def _silence(receivers: Receivers, name: str, now_s: float) -> str | None:

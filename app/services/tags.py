@@ -17,6 +17,7 @@ from app.storage import layout, tags
 from app.storage.columns import now
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
+from hereabouts.wire.scans import Scan
 from hereabouts.wire.tags import MAX_TAGS, MAX_TAGS_WITH_IRK, NamedTag, Tag, TagInfo, TagSettings
 from hereabouts.wire.transmitters import canonical_id, holds_key
 
@@ -86,6 +87,12 @@ def no_position(site: Site, state: DeviceState | None) -> str:
         return "No receiver has heard it in the last hour."
     if site.active_version is None:
         return "It is heard, but the site has no model yet. List where the receivers hang, or survey with it."
+    scan = state.unanswered or Scan()
+    if any(name in site.listed for name in [*(each.id for each in scan.ble), *(each.bssid for each in scan.wifi)]):
+        return (
+            "It is heard by listed receivers, but the active model leaves them out, as that of a named method does. "
+            "Calibrate with `auto`."
+        )
     return "It is heard only by receivers that the model does not know. List them as equipment."
 
 

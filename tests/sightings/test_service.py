@@ -249,7 +249,7 @@ def test_an_export_carries_tags_without_their_keys(new_home, api):
 def test_receivers_are_listed_with_their_places_and_warnings(new_home):
     new_home.send([*heard(WEST, address=STRANGER), {"receiver": "attic", "id": STRANGER, "rssi": -80}])
     found = new_home.receivers()
-    assert (found["kitchen"]["place"], found["kitchen"]["warning"]) == ({"x": 1, "y": 1}, None)
+    assert (found["kitchen"]["place"], found["kitchen"]["warning"]) == ({"x": 1, "y": 1, "zone": "West"}, None)
     assert (found["kitchen"]["state"], found["kitchen"]["rate"] > 0) == ("online", True)
     assert [each["id"] for each in new_home.site.admin("GET", "health")["receivers"]] == ["attic"]
 
@@ -303,3 +303,26 @@ def test_no_located_sighting_is_lost_without_a_trace(new_home):
     eventually(lambda: len(new_home.site.exported("reports")) == 2)
     new_home.send(heard(EAST, LONG_AGO, location={"zone": "West"}))
     eventually(lambda: new_home.site.admin("GET", "health")["malformed"] == {"sightings": 4, "tag reports": 1})
+
+
+def test_a_receivers_place_names_the_zone_that_holds_it(home):
+    home.send(heard(WEST))
+    assert [home.receivers()[name]["place"]["zone"] for name in RECEIVERS] == ["West", "West", "East", "East"]
+
+
+def test_a_tags_warning_tells_unlisted_receivers_from_those_that_a_named_method_leaves_out(new_home):
+    reports = [
+        {
+            "wifi": [{"bssid": "one", "rssi": -40 - 4 * x}, {"bssid": "two", "rssi": -80 + 4 * x}],
+            "location": {"x": x, "y": 1},
+        }
+        for x in range(10)
+    ]
+    new_home.site.post("reports", reports * 3)
+    new_home.site.calibrate("knn")
+    new_home.enrol()
+    new_home.send([{"receiver": "attic", "id": ADDRESS, "rssi": -60}])
+    assert "List them as equipment" in problem(new_home.ask(), 404)
+    new_home.send(heard(WEST))
+    assert "named method" in problem(new_home.ask(), 404)
+    assert "named method" in new_home.site.admin("GET", "tags/watch")["warning"]
