@@ -11,8 +11,7 @@ from statistics import fmean, median
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
-from app.positioning.beliefs import Beliefs as Beliefs
-from app.positioning.beliefs import Radius as Radius
+from app.positioning.beliefs import Beliefs, Radius
 from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
 from app.positioning.cells import Cells
 from app.positioning.csi.spots import Spots

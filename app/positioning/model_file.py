@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
+from app.positioning.beliefs import Radius
 from app.positioning.cells import Cells
 from app.positioning.csi.encoder import Coder, CsiEncoder
 from app.positioning.csi.gain import GainScale
@@ -36,7 +37,7 @@ from app.positioning.methods.network import Network
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.methods.projection import Projection
 from app.positioning.methods.shortlist import Shortlist
-from app.positioning.model import Model, Radius
+from app.positioning.model import Model
 from app.positioning.observation import Observation, TransmitterId
 from hereabouts.errors import ConflictError
 

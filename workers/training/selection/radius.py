@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from app.positioning.arrays import Bools, Floats, Ints
-from app.positioning.model import Radius
+from app.positioning.beliefs import Radius
 from app.positioning.observation import TransmitterId
 from app.positioning.sparse import heard, row_numbers
 from app.positioning.survey import NONE
