@@ -21,7 +21,7 @@ from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.live.inbox import Commit, Inbox, TagKey, Waiting
 from app.services.runtime.live.state import RedisAwayError
 from app.services.runtime.model_cache import Active
-from app.services.runtime.service import Service, repeat
+from app.services.runtime.service import Service, in_background, repeat
 from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.tag_memory import SURVEY_WAIT_S, TagMemory, Timed, moment
@@ -58,13 +58,10 @@ class _Look:
 @asynccontextmanager
 async def ticking(service: Service) -> AsyncIterator[None]:
     work = {_settle_due: TICK_S, tag_reports.store_waiting: TICK_S, _swap_notes: _SWAP_NOTES_S}
-    tasks = [asyncio.create_task(repeat(interval_s, partial(job, service))) for job, interval_s in work.items()]
     try:
-        yield
+        async with in_background(repeat(interval_s, partial(job, service)) for job, interval_s in work.items()):
+            yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
         # What only this process holds would be lost.
         await _settle_due_in(service, service.inboxes[-1], early_s=SURVEY_WAIT_S)
         await tag_reports.store_waiting(service)

@@ -6,7 +6,7 @@ from math import hypot, isnan
 
 import numpy as np
 
-from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.arrays import Floats, Ints
 from app.positioning.beliefs import Beliefs, Fix, Radius
 from app.positioning.cells import Cells
 from app.positioning.equipment.equipment_map import EquipmentMap, Located
@@ -21,7 +21,7 @@ RANGING_BASE_M, RANGING_GAIN, MISFIT_GAIN = 0.03, 1.1, 3.0
 RECOGNISED_SHARE = 0.7
 # Beside n ranges, fingerprints count for 1 / n, as they share the walls' errors. Equipment gets this much of that.
 EQUIPMENT_SAY = 0.5
-# Nor can they make any cell less likely than this share of an even guess.
+# Neither can make any cell less likely than this share of an even guess.
 DOUBT = 0.005
 
 
@@ -55,16 +55,9 @@ class Hardware:
         """A mixture: the survey answers on its own ground, and the equipment beyond it."""
         located = equipment.locate(scans, beliefs.probabilities)
         beliefs = replace(beliefs, excess_db=[None if isnan(each) else each for each in located.excess_db.tolist()])
-        # Fingerprints take a receiver that is offline for one that is far.
-        mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
-        # And they have never seen a scan as thin as that of a faint tag, which only its own room's receiver hears.
-        usual = located.used >= np.minimum(beliefs.expected - 0.5, ENOUGH_RADIOS)
-        recognised = np.less(beliefs.base_m, RECOGNISED_SHARE * radius.base_m)
-        ground = np.maximum(
-            np.maximum(located.survey_say, self._names_a_room(beliefs, located)) * (mapped & usual),
-            np.maximum(located.off_list, recognised),
+        say = np.where(located.used > 0, say * self._survey_say(beliefs, scans, radius, located), say).astype(
+            np.float32
         )
-        say = np.where(located.used > 0, say * ground, say).astype(np.float32)
         helped = (located.used > 0) & (say < 1)
         if not helped.any():
             return beliefs, say
@@ -77,19 +70,31 @@ class Hardware:
             accuracy_m = alone_m + share * (hypot(beliefs.base_m[row], radius.gain * spread_m) - alone_m)
             fixes[row], outside[row] = Fix(float(places[row, 0]), float(places[row, 1]), accuracy_m), False
         # Beyond the survey, it is no wonder that the loudest transmitters belong to none of its cells.
-        beliefs = replace(
-            beliefs, contradicted=[each and not helped[row] for row, each in enumerate(beliefs.contradicted)]
+        contradicted = [each and not helped[row] for row, each in enumerate(beliefs.contradicted)]
+        mixed = replace(
+            beliefs,
+            probabilities=probabilities,
+            known=np.maximum(beliefs.known, located.used),
+            trust=np.where(helped, 1 + say * (beliefs.trust - 1), beliefs.trust),
+            outside=outside,
+            fixes=fixes,
+            contradicted=contradicted,
         )
-        known = np.maximum(beliefs.known, located.used)
-        trust = np.where(helped, 1 + say * (beliefs.trust - 1), beliefs.trust)
-        return replace(
-            beliefs, probabilities=probabilities, known=known, trust=trust, outside=outside, fixes=fixes
-        ), say
+        return mixed, say
 
-    def _names_a_room(self, beliefs: Beliefs, located: Located) -> Bools | bool:
-        """Nothing says where a room lies that is known only by name, so no place from the equipment contradicts it."""
-        placed = self.cells.placed
-        return not placed[-1] and ~placed[beliefs.probabilities.argmax(axis=1)] & (located.probabilities @ placed > 0.5)
+    def _survey_say(self, beliefs: Beliefs, scans: Sequence[Observation], radius: Radius, located: Located) -> Floats:
+        say, placed = located.survey_say, self.cells.placed
+        if not placed[-1]:
+            # Nothing says where a room lies that is known only by name, so no place can contradict it.
+            say = np.maximum(
+                say, ~placed[beliefs.probabilities.argmax(axis=1)] & (located.probabilities @ placed > 0.5)
+            )
+        # Fingerprints take a receiver that is offline for one that is far.
+        mapped = [not (outside or scan.offline) for outside, scan in zip(beliefs.outside, scans, strict=True)]
+        # And they have never seen a scan as thin as that of a faint tag, which only its own room's receiver hears.
+        usual = located.used >= np.minimum(beliefs.expected - 0.5, ENOUGH_RADIOS)
+        recognised = np.less(beliefs.base_m, RECOGNISED_SHARE * radius.base_m)
+        return np.asarray(np.maximum(say * (mapped & usual), np.maximum(located.off_list, recognised)))
 
     def _with_ranges(self, ranging: RangeMap, beliefs: Beliefs, scans: Sequence[Observation], say: Floats) -> Beliefs:
         """A product: ranges are evidence of their own."""

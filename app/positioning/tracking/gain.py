@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from app.positioning.observation import Observation
 
-# No gain counts as so many scans, and the estimate remembers no more than this many.
+# The usual gain, 0, counts as so many scans, and the estimate remembers no more than this many.
 USUAL_SCANS, MAX_SCANS = 2, 120
 # The map itself is off by about this much in places, so a gain that is no larger is mostly left alone.
 MAP_ERROR_DB = 3.0

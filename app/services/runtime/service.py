@@ -4,10 +4,10 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from app.services import health, versions
 from app.services.runtime.live.devices import Devices
@@ -70,13 +70,10 @@ class Service:
         await self.sites_and_keys.refresh()
         loops = [repeat(_REFRESH_S, self._catch_up), repeat(_TOTALS_FLUSH_S, self._flush_totals)]
         loops += [inbox.state.run() for inbox in self.inboxes]
-        tasks = [asyncio.create_task(loop) for loop in loops]
         try:
-            yield
+            async with in_background(loops):
+                yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
             await self.writer.close()
             self.database.close()
 
@@ -181,6 +178,17 @@ def _inboxes(settings: Settings, events: Events) -> list[Inbox]:
     from app.services.runtime.live.redis_state import RedisState
 
     return [RedisInbox(RedisState(settings.broker_url.get_secret_value(), events.deliver)), own]
+
+
+@asynccontextmanager
+async def in_background(loops: Iterable[Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(loop) for loop in loops]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def repeat(interval_s: float, work: Callable[[], Awaitable[None]]) -> None:
