@@ -34,6 +34,11 @@ class Cells:
         return ~np.isnan(self.places[:, 0])
 
     @cached_property
+    def rooms(self) -> dict[str, int]:
+        """The number of each zone that is known only by name."""
+        return {name: number for number, name in enumerate(self.zone) if name}
+
+    @cached_property
     def floors(self) -> frozenset[int]:
         return frozenset(self.floor[self.placed].tolist())
 

@@ -17,6 +17,7 @@ from app.storage.database import Database
 from hereabouts.errors import NotFoundError
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.receivers import Listening, NearbyAddress, ReceiverInfo
+from hereabouts.wire.records import BEACON_MARK
 from hereabouts.wire.reports import Location
 from hereabouts.wire.transmitters import canonical_id
 
@@ -114,10 +115,10 @@ def _moved(database: Database, site: Site, names: Collection[str]) -> dict[str, 
     found = {
         name: "It seems to have moved: it hears places differently than it did. Check where it hangs."
         for each in record.transmitters
-        if each.state == "moved" and (name := each.id.removeprefix("~")) in names
+        if each.state == "moved" and (name := each.id.removeprefix(BEACON_MARK)) in names
     }
     for place in transmitters.model_places(site, record):
-        if place.how == "misplaced" and (name := place.id.removeprefix("~")) in names:
+        if place.how == "misplaced" and (name := place.id.removeprefix(BEACON_MARK)) in names:
             where = f"about {place.off_m:.0f} m from" if place.off_m else "away from"
             found[name] = f"It seems to have moved: scans put it {where} its listed place. Correct the equipment."
     return found

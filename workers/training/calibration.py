@@ -86,7 +86,8 @@ def calibrate(
 
     asked = [recipe for recipe in recipes if method in ("auto", recipe.method)]
     result = ModelSelection(dataset, fold, validation, active, progress).run(asked)
-    spots = spots_of(dataset, result.experts + result.fallbacks)
+    fitted = result.experts + result.fallbacks
+    spots = spots_of(dataset, fitted)
     radius = fit_radius(dataset, result.errors, fold, result.unproven, recognises=spots is not None)
     errors, fitter, hardware = result.errors, None, None
     if len(listed) or (method == "auto" and dataset.survey.ranged.any()):
@@ -103,7 +104,7 @@ def calibrate(
             "send reports with signal strengths or CSI from at least two places, or with ranges from four"
         )
 
-    expected, known_share = usual_hearing(dataset, known_to(result.experts + result.fallbacks, hardware))
+    expected, known_share = usual_hearing(dataset, known_to(fitted, hardware))
     known_share *= prepared.common_share
     model = Model(
         cells=hardware.cells if hardware else dataset.cells,
@@ -115,14 +116,14 @@ def calibrate(
         expected=expected,
         known_share=known_share,
         former=_former(prepared.former, result.experts, asked, active),
-        footprint=footprint_of(dataset, result.experts + result.fallbacks),
+        footprint=footprint_of(dataset, fitted),
         spots=spots,
         hardware=hardware,
     )
     record = Record(
         method="+".join(names),
         candidates=result.candidates,
-        transmitters=with_gain_states(prepared.transmitters, dataset, result.experts + result.fallbacks),
+        transmitters=with_gain_states(prepared.transmitters, dataset, fitted),
         equipment=places_of(dataset.survey, listed, fitter, hardware),
         unknown_share=round(1 - known_share, 4),
         notes=notes,

@@ -97,7 +97,7 @@ class Spreading:
 
     def __init__(self, cells: Cells) -> None:
         self._layer = cells.layer
-        self._points = stacked(cells.places, cells.layer)[~np.isnan(cells.places[:, 0])]
+        self._points = stacked(cells.places, cells.layer)[cells.placed]
         self._tree = KDTree(self._points)
         self._around = nearest_among(self._points, TARGET_CELLS)[1]
         self._few = self._around.shape[1]

@@ -22,7 +22,7 @@ from workers.training.equipment.range_checks import evident_errors, misplaced_an
 from workers.training.equipment.range_map import fit_range_map
 from workers.training.equipment.ranging import Ranging, Spots
 from workers.training.gridding import square_numbers
-from workers.training.prepare.weights import HALF_WEIGHT_ACCURACY_M, fair_share
+from workers.training.prepare.weights import fair_share, vagueness
 
 # Its maps are smooth, so more reports than these would not change them.
 MAX_LOCATED, MAX_UNLABELLED = 10_000, 4_000
@@ -64,9 +64,8 @@ class HardwareFitter:
             return [hardware]
         wifi, ble = (each.fit(hidden) for each in self._radio_maps)
         rows = (cell != NONE) & survey.fingerprinted
-        sharpness = 1 / (1 + (np.nan_to_num(survey.accuracy_m[rows]) / HALF_WEIGHT_ACCURACY_M) ** 2)
         worth = np.zeros(len(ground.cells))
-        np.maximum.at(worth, cell[rows], sharpness)
+        np.maximum.at(worth, cell[rows], 1 / vagueness(survey)[rows])
         return [
             replace(hardware, equipment=EquipmentMap(wifi, ble, ground.priors, well_surveyed(ground, worth, density)))
             for density in DENSITIES

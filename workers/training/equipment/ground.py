@@ -64,8 +64,7 @@ class Ground:
         return cell
 
     def cells_of(self, survey: Survey) -> Ints:
-        rooms = {name: number for number, name in enumerate(self.cells.zone) if name}
-        named = np.array([*(rooms.get(name, NONE) for name in survey.zones), NONE])[survey.zone]
+        named = np.array([*(self.cells.rooms.get(name, NONE) for name in survey.zones), NONE])[survey.zone]
         return np.where(survey.placed, self.nearest(survey.places, survey.floor), named)
 
 

@@ -117,10 +117,9 @@ class Mounts:
     def distances_m(self, cells: Cells) -> Floats:
         """mounts × cells, on the level."""
         distances = np.nan_to_num(cdist(self.places, cells.places).astype(np.float32), nan=NAMED_APART_M, copy=False)
-        rooms = {name: number for number, name in enumerate(cells.zone) if name}
         for number, name in enumerate(self.zone):
-            if name in rooms:
-                distances[number, rooms[name]] = 0
+            if name in cells.rooms:
+                distances[number, cells.rooms[name]] = 0
         return distances
 
     def paths(self, cells: Cells) -> tuple[Floats, Floats]:

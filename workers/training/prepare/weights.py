@@ -22,10 +22,14 @@ def age_s(survey: Survey) -> Floats:
     return np.asarray(np.maximum(np.quantile(survey.time_s, NEWEST_QUANTILE, method="lower") - survey.time_s, 0))
 
 
+def vagueness(survey: Survey) -> Floats:
+    """1 + (accuracy / half-accuracy)². A report that claims no accuracy is exact."""
+    return np.asarray(1 + (np.nan_to_num(survey.accuracy_m) / HALF_WEIGHT_ACCURACY_M) ** 2)
+
+
 def report_weights(survey: Survey) -> Floats:
-    """1 / (1 + age / half-age) / (1 + (accuracy / half-accuracy)²). A report that claims no accuracy is exact."""
-    vagueness = np.nan_to_num(survey.accuracy_m) / HALF_WEIGHT_ACCURACY_M
-    return np.asarray(1 / (1 + age_s(survey) / HALF_WEIGHT_AGE_S) / (1 + vagueness**2))
+    """1 / (1 + age / half-age) / vagueness."""
+    return np.asarray(1 / (1 + age_s(survey) / HALF_WEIGHT_AGE_S) / vagueness(survey))
 
 
 def fair_share(group: Ints, merit: Floats, limit: int) -> Ints:

@@ -46,7 +46,7 @@ def _loud_around(dataset: Dataset, encoder: LevelEncoder, levels: csr_array) -> 
     ones, shape = np.ones(close.nnz, bool), (len(dataset.cells), levels.shape[1])
     own = csr_array((ones, (cell[row_numbers(close)], close.indices)), shape)
     # A named zone is near no other cell, and so gets a layer to itself.
-    cells, named = dataset.cells, np.isnan(dataset.cells.places[:, 0])
+    cells, named = dataset.cells, ~dataset.cells.placed
     tree = KDTree(stacked(np.nan_to_num(cells.places), np.where(named, np.arange(len(cells)), cells.layer)))
     pairs = tree.sparse_distance_matrix(tree, max(AROUND_M, 2 * dataset.cell_size_m), output_type="ndarray")
     near = csr_array((np.ones(len(pairs), bool), (pairs["i"], pairs["j"])))

@@ -30,7 +30,7 @@ class Errors(NamedTuple):
 def errors(cells: Cells, probabilities: Floats, truth: Survey) -> Errors:
     estimate = cells.estimate(probabilities)
     best, placed = estimate.probabilities.argmax(axis=1), truth.placed
-    in_zone = np.isnan(cells.places[best, 0])
+    in_zone = ~cells.placed[best]
     right = placed & ~in_zone & (cells.floor[best] == truth.floor)
     for row in np.flatnonzero(truth.zone != NONE):
         right[row] = cells.zone[best[row]] == truth.zones[truth.zone[row]]

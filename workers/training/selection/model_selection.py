@@ -197,7 +197,7 @@ def _starts(active: Model | None, name: str) -> list[WarmStart]:
 def _absent_cells(dataset: Dataset, held: Bools) -> Bools:
     """The cells that exist only because of the held-out reports, and so would give away where those were."""
     cells, kept = dataset.cells, np.unique(dataset.cell[dataset.survey.placed & ~held])
-    points, absent = stacked(cells.places, cells.layer), ~np.isnan(cells.places[:, 0])
+    points, absent = stacked(cells.places, cells.layer), cells.placed.copy()
     absent[absent] = KDTree(points[kept]).query(points[absent])[0] > BESIDE_CELLS * dataset.cell_size_m
     return absent
 

@@ -48,7 +48,7 @@ def find_states(survey: Survey, visit: Ints, cell_size_m: float) -> TransmitterS
     coarse_map = CoarseRadioMap.over(survey, cell_size_m)
     cells = coarse_map.cells
     squares = grid_squares(np.nan_to_num(cells.places), cells.floor, max(AREA_M, coarse_map.cell_size_m))
-    zones = np.where(np.isnan(cells.places[:, 0]), np.arange(len(cells)), NONE)
+    zones = np.where(cells.placed, NONE, np.arange(len(cells)))
     area_of = np.append(numbered(np.column_stack([zones, squares]))[1], NONE)
 
     levels, moves = survey.levels, 0

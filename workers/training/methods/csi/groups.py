@@ -26,7 +26,7 @@ def group_means(values: Floats, group: Ints) -> Floats:
 def adjacent_rows(dataset: Dataset, pairs: Ints) -> Ints:
     """Pairs of rows of (transmitter, cell) that have the same transmitter and layer, and lie next to each other."""
     sender, cell = pairs.T
-    placed = np.flatnonzero(~np.isnan(dataset.cells.places[cell, 0]))
+    placed = np.flatnonzero(dataset.cells.placed[cell])
     sheet = (sender * len(dataset.cells.layer_starts) + dataset.cells.layer[cell])[placed]
     points = stacked(dataset.cells.places[cell[placed]], sheet)
     _, nearest = KDTree(points).query(points, k=list(range(2, ADJACENT_CELLS + 2)))

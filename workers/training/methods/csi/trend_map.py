@@ -96,7 +96,7 @@ def _smoothed(tally: Tally, kernel: csr_array, encoder: CsiEncoder, spreads: Flo
 
 def _spacing_m(cells: Cells, surveyed: Floats, cell_size_m: float) -> float:
     """The usual distance from a surveyed cell to the next on its floor."""
-    sources = np.flatnonzero(~np.isnan(cells.places[:, 0]) & (surveyed > 0))
+    sources = np.flatnonzero(cells.placed & (surveyed > 0))
     if len(sources) < 2:
         return cell_size_m
     distances, nearest = nearest_among(stacked(cells.places, cells.layer)[sources], 2)
@@ -106,7 +106,7 @@ def _spacing_m(cells: Cells, surveyed: Floats, cell_size_m: float) -> float:
 
 def _kernel(cells: Cells, surveyed: Floats, width_m: float) -> csr_array:
     """Cells × cells: a Gaussian from every cell to the nearest surveyed ones of its floor, and 1 to itself."""
-    placed = np.flatnonzero(~np.isnan(cells.places[:, 0]))
+    placed = np.flatnonzero(cells.placed)
     named = np.setdiff1d(np.arange(len(cells)), placed)
     rows, columns, weights = named, named, np.ones(len(named))
     if len(sources := placed[surveyed[placed] > 0]):
