@@ -33,6 +33,7 @@ from hereabouts.wire.reports import Report
 _REFRESH_S = 0.25
 _CATCH_UP_MARGIN_S = 0.1
 _KEY_CHECK_S = 1
+_CANCEL_AGAIN_S = 1
 # A busy stream sends its events in lots, since each lot costs a query.
 _EVENT_LOT_S = 0.05
 _TOTALS_FLUSH_S = 2.0
@@ -186,8 +187,11 @@ async def in_background(loops: Iterable[Coroutine[Any, Any, None]]) -> AsyncIter
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
+        # A library's timeout can swallow a cancellation that comes at the same moment, and its loop would go on.
+        while running := [task for task in tasks if not task.done()]:
+            for task in running:
+                task.cancel()
+            await asyncio.wait(running, timeout=_CANCEL_AGAIN_S)
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
