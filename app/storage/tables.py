@@ -33,7 +33,7 @@ metadata = MetaData(
 )
 
 
-def _site(primary_key: bool = False, nullable: bool = False) -> Column[int]:
+def site_column(primary_key: bool = False, nullable: bool = False) -> Column[int]:
     owner = ForeignKey("sites.pk", ondelete="CASCADE")
     return Column("site_pk", Serial, owner, primary_key=primary_key, nullable=nullable)
 
@@ -96,7 +96,7 @@ keys = Table(
     Column("id", Text, primary_key=True),
     Column("digest", LargeBinary, nullable=False, unique=True),
     Column("role", Text, nullable=False),
-    _site(nullable=True),
+    site_column(nullable=True),
     Column("name", Text),
     Column("created", Moment, nullable=False),
 )
@@ -104,7 +104,7 @@ keys = Table(
 floors = Table(
     "floors",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("floor", Integer, primary_key=True),
     Column("plan", Json(Plan)),
     Column("picture", LargeBinary),
@@ -113,7 +113,7 @@ floors = Table(
 zones = Table(
     "zones",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("name", Text, primary_key=True),
     Column("zone", Json(Zone), nullable=False),
     Column("folded", Text, nullable=False, server_default=""),  # what all spellings of the name have in common
@@ -124,7 +124,7 @@ zones = Table(
 equipment = Table(
     "equipment",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("number", Integer, primary_key=True),  # its place in the list
     Column("entry", Json(Equipment), nullable=False),
     # These two keep a zone or a floor in being that no report names.
@@ -136,7 +136,7 @@ tags = Table(
     "tags",
     metadata,
     Column("pk", Serial, primary_key=True),
-    _site(),
+    site_column(),
     Column("device", Text, nullable=False),
     Column("tag", Json(Tag), nullable=False),
     Column("irk", LargeBinary),  # apart from the rest, which is shown and exported
@@ -147,7 +147,7 @@ tags = Table(
 pins = Table(
     "pins",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("device", Text, primary_key=True),
     Column("pin", Json(Pin), nullable=False),
 )
@@ -155,7 +155,7 @@ pins = Table(
 batches = Table(
     "batches",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("id", Text, primary_key=True),
     Column("source", Text, nullable=False),
     Column("key_id", Text, nullable=False),
@@ -166,7 +166,7 @@ walks = Table(
     "walks",
     metadata,
     Column("pk", Serial, primary_key=True),
-    _site(),
+    site_column(),
     Column("device", Text, nullable=False),
     Column("id", Text, nullable=False),
     Column("key_id", Text, nullable=False),
@@ -188,7 +188,7 @@ reports = Table(
     "reports",
     metadata,
     Column("pk", Serial, primary_key=True),
-    _site(),
+    site_column(),
     Column("period", BigInteger, nullable=False),
     _walk(),
     Column("device", Text, nullable=False),  # empty for none, since NULLs never clash in a unique index
@@ -220,7 +220,7 @@ reports = Table(
 cells = Table(
     "cells",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("key", Text, primary_key=True),
     Column("floor", Integer),
     Column("summary", LargeBinary, nullable=False),
@@ -230,7 +230,7 @@ cells = Table(
 models = Table(
     "models",
     metadata,
-    _site(primary_key=True),
+    site_column(primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("created", Moment, nullable=False),
     Column("reports", BigInteger, nullable=False),
@@ -256,7 +256,7 @@ jobs = Table(
     "jobs",
     metadata,
     Column("id", Serial, primary_key=True),
-    _site(),
+    site_column(),
     _walk(),
     Column("kind", Text, nullable=False),
     Column("method", Text),
