@@ -18,5 +18,6 @@ class DeviceInfo(Struct, kw_only=True):
     walks: int
     seen: Time | None
     position: DevicePosition | None
+    away: Annotated[bool, Meta(description="It has fallen silent, and `position` is where it was last.")] = False
     pin: Pin | None
     ignored: str | None

@@ -8,6 +8,8 @@ from hereabouts.wire.fields import MAX_BURST, Name, Time
 from hereabouts.wire.scans import Scan
 from hereabouts.wire.walks import Imu
 
+EventKind = Literal["position", "enter", "leave", "away", "back", "erased"]
+
 
 class Query(Scan, kw_only=True):
     """A scan, or several `scans` from one spot. With a `device`, the answer also uses that device's past."""
@@ -51,9 +53,9 @@ class DevicePosition(Position, kw_only=True):
 
 
 class Event(Struct, omit_defaults=True):
-    """A tracked device was located, or entered or left `zone`."""
+    """A tracked device was located, entered or left `zone`, fell silent, is here again or anew, or was erased."""
 
-    kind: Literal["position", "enter", "leave"]
+    kind: EventKind
     site: str
     position: DevicePosition
     zone: str | None = None

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from hereabouts.wire.equipment import EquipmentList
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.reports import Location
-from hereabouts.wire.tags import MAX_TAGS, Tag
+from hereabouts.wire.tags import MAX_TAGS, AwayAfter, Tag
 
 MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
@@ -19,6 +19,7 @@ SiteRadius = Annotated[float, Meta(ge=1, le=100_000, description="How far from t
 Interval = Annotated[float, Meta(ge=1, le=1e9)]
 ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
 Days = Annotated[float, Meta(gt=0, le=100_000, description="Counted from a report's arrival.")]
+KeptDays = Annotated[float, Meta(ge=0, le=100_000, description="With 0, nothing is kept.")]
 
 
 class GeoOrigin(Struct, forbid_unknown_fields=True):
@@ -39,6 +40,9 @@ class SiteSettings(Struct, forbid_unknown_fields=True, kw_only=True):
     keep_models: ModelCount = 20
     keep_unlabelled_days: Days | None = 90.0
     keep_labelled_days: Days | None = None
+    keep_history_days: KeptDays = 0.0
+    keep_occupancy_days: KeptDays = 400.0
+    away_after_s: AwayAfter | None = None
 
 
 class NewSite(SiteSettings, kw_only=True):
@@ -59,6 +63,9 @@ class SiteChanges(Struct, forbid_unknown_fields=True):
     keep_models: ModelCount | UnsetType = UNSET
     keep_unlabelled_days: Days | UnsetType | None = UNSET
     keep_labelled_days: Days | UnsetType | None = UNSET
+    keep_history_days: KeptDays | UnsetType = UNSET
+    keep_occupancy_days: KeptDays | UnsetType = UNSET
+    away_after_s: AwayAfter | UnsetType | None = UNSET
 
 
 class SiteInfo(NewSite, forbid_unknown_fields=False, kw_only=True):

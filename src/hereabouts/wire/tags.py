@@ -13,6 +13,10 @@ MAX_TAGS_WITH_IRK = 1_000
 MAX_ADDRESSES = 16
 MAX_READERS = 32
 
+AwayAfter = Annotated[
+    float, Meta(ge=1, le=86_400, description="The silence after which a device is away. By default, its pace decides.")
+]
+
 
 class TagSettings(Struct, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
     addresses: Annotated[
@@ -26,6 +30,7 @@ class TagSettings(Struct, omit_defaults=True, kw_only=True, forbid_unknown_field
     readers: Annotated[
         list[Name], Meta(max_length=MAX_READERS, description="The ids of the keys that may read its position.")
     ] = []
+    away_after_s: AwayAfter | None = None
 
 
 class NewTag(TagSettings, kw_only=True):
