@@ -1,6 +1,7 @@
 """Settings, read from environment variables that start with HEREABOUTS_."""
 
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -35,6 +36,9 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     mqtt_url: SecretStr | None = None
+    # Trusted for the broker in place of the system's authorities.
+    mqtt_ca_file: Path | None = None
+    mqtt_discovery_prefix: str = "homeassistant"
     # The site for each prefix of the broker's topics.
     mqtt_receivers: Annotated[dict[str, str], NoDecode] = {}
     cors_origins: Annotated[list[str], NoDecode] = []
@@ -68,6 +72,26 @@ class Settings(BaseSettings):
         if wanted not in ("required", "optional", "none"):
             raise ValueError("ssl_cert_reqs takes required, optional or none")
         return SecretStr(parts._replace(query=urlencode(options)).geturl())
+
+    @field_validator("mqtt_ca_file")
+    @classmethod
+    def _holds_authorities(cls, path: Path | None, about: ValidationInfo) -> Path | None:
+        if path is None:
+            return None
+        if (url := about.data.get("mqtt_url")) and urlsplit(url.get_secret_value()).scheme != "mqtts":
+            raise ValueError("it has no effect unless HEREABOUTS_MQTT_URL starts with mqtts://")
+        try:
+            ssl.create_default_context(cafile=path)
+        except OSError:
+            raise ValueError(f"{path} is not a readable file of certificates in PEM") from None
+        return path
+
+    @field_validator("mqtt_discovery_prefix")
+    @classmethod
+    def _is_topic(cls, prefix: str) -> str:
+        if not (prefix := prefix.strip("/")) or not _TOPIC_PREFIX.fullmatch(prefix):
+            raise ValueError("write the prefix that is set in Home Assistant, with no + or #")
+        return prefix
 
     @field_validator("mqtt_receivers", mode="before")
     @classmethod

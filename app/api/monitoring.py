@@ -40,7 +40,7 @@ async def readiness(request: Request) -> Response:
     """200 when reports can be stored too, and 503 when they cannot."""
     service = service_of(request)
     await service.readiness.require()
-    return answer(Readiness(tracking=await service.live.is_up()))
+    return answer(Readiness(tracking=await service.live.is_up(), mqtt_faults=service.readiness.mqtt_faults()))
 
 
 @router.get("/metrics", **described({"text/plain": {"type": "string"}}))

@@ -141,7 +141,7 @@ def test_a_fault_in_the_engine_costs_one_lot_and_its_text_stays_out_of_the_log(b
 
 def test_a_flood_that_nobody_takes_is_cut_to_its_newest(broker, monkeypatch):
     monkeypatch.setattr(mqtt_receivers, "MAX_WAITING", 10)
-    subscription = mqtt_receivers.Subscription(broker.url, ["flood/#"])
+    subscription = mqtt_receivers.Subscription(Settings(mqtt_url=broker.url), ["flood/#"])
     with publishing(broker) as publish:
         until(subscription.lot, lambda: publish("flood/0", ""))
         for number in range(100):

@@ -11,12 +11,9 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-import msgspec
 from cachetools import LRUCache, TTLCache
 from paho.mqtt.client import MQTTMessageInfo
 from paho.mqtt.enums import MQTTProtocolVersion
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 
 from app.formats import find3
 from app.services.runtime import mqtt_messages
@@ -24,8 +21,10 @@ from app.services.runtime.live.events import Erased, encode_erased
 from app.services.runtime.mqtt_clearing import RefusedError, RetainedTopics, UnconfirmedError
 from app.services.runtime.mqtt_connection import Connection
 from app.services.runtime.mqtt_messages import AWAY_AFTER_S, topics
+from app.services.runtime.mqtt_sending import Sending
 from app.services.runtime.service import Service, repeat
 from app.services.runtime.site_key_cache import SiteKeyCache
+from app.settings import Settings
 from app.storage import mqtt_erasures
 from app.storage.database import Database
 from hereabouts.errors import UnavailableError
@@ -36,7 +35,6 @@ _MAX_WAITING_DEVICES = 10_000
 _DISCOVERY_LIFETIME_S = 30 * 86_400
 # Discovery is repeated this often, since another process may have erased the device meanwhile.
 _ANNOUNCE_EVERY_S = 60
-_POLL_S = 0.5
 _LOOK_FOR_ERASURES_EVERY_S = 2
 
 
@@ -46,7 +44,8 @@ async def publishing(service: Service) -> AsyncIterator[None]:
     if service.settings.mqtt_url is None:
         yield
         return
-    publisher = _Publisher(service.settings.mqtt_url.get_secret_value(), service.sites_and_keys, service.database)
+    publisher = _Publisher(service.settings, service.sites_and_keys, service.database)
+    service.readiness.mqtt.append(publisher.connection.faults)
 
     async def erase(site: str, device: str | None) -> None:
         await asyncio.to_thread(publisher.erase, Erased(site, device))
@@ -67,7 +66,8 @@ async def publishing(service: Service) -> AsyncIterator[None]:
 
 
 class _Publisher:
-    def __init__(self, url: str, sites_and_keys: SiteKeyCache, database: Database) -> None:
+    def __init__(self, settings: Settings, sites_and_keys: SiteKeyCache, database: Database) -> None:
+        self._discovery_prefix = settings.mqtt_discovery_prefix
         self._database = database
         self._sites_and_keys = sites_and_keys
         self._changed = threading.Condition()
@@ -75,10 +75,12 @@ class _Publisher:
         self._erasures_due = True
         self._announced: TTLCache[tuple[str, str], bool] = TTLCache(_MAX_WAITING_DEVICES, _ANNOUNCE_EVERY_S)
         self._stopping = self._erasing = False
-        self._connection = Connection(url, MQTTProtocolVersion.MQTTv5, "publish to", self._connected)
-        self._client = self._connection.client
-        self._retained = RetainedTopics(self._client)
-        self._connection.open()
+        self.connection = Connection(settings, MQTTProtocolVersion.MQTTv5, "publish to", self._connected)
+        self._client = self.connection.client
+        self._sending = Sending(self.connection, lambda: self._stopping)
+        self._retained = RetainedTopics(self._client, self._discovery_prefix)
+        self._sending.on_receipt = self._retained.answered
+        self.connection.open()
         self._sender = threading.Thread(target=self._send_until_stopped, name="mqtt", daemon=True)
         self._sender.start()
 
@@ -110,7 +112,7 @@ class _Publisher:
             self._stopping = True
             self._changed.notify()
         self._sender.join()
-        self._connection.close()
+        self.connection.close()
 
     def _send_until_stopped(self) -> None:
         while True:
@@ -128,7 +130,7 @@ class _Publisher:
                 self._finish_erasures()
                 self._erasing = False
             elif sent := self._publish_position(noted[0][0], noted[1], announce):
-                self._wait_until_written(sent)
+                self._sending.wait(sent)  # meanwhile, newer positions replace those that wait
 
     def _wake_for_erasures(self) -> None:
         with self._changed:
@@ -145,16 +147,11 @@ class _Publisher:
                 try:
                     self._retained.clear(site, device)
                 except RefusedError as refusal:
-                    self._connection.complain(f"it refuses an erasure: {refusal}")
+                    self._sending.note_refusal("an erasure", site, str(refusal))
                     continue
+                self._sending.note_refusal("an erasure", site, None)
                 with self._database.write() as connection:
                     mqtt_erasures.remove(connection, pk)
-
-    def _wait_until_written(self, sent: MQTTMessageInfo) -> None:
-        """Meanwhile, newer positions replace those that wait."""
-        with suppress(RuntimeError):  # the connection broke, and the next scan makes up for the loss
-            while self._client.is_connected() and not (sent.is_published() or self._stopping):
-                sent.wait_for_publish(_POLL_S)
 
     def _has_work(self) -> bool:
         return bool(self._waiting or self._erasures_due) and self._client.is_connected()
@@ -162,18 +159,12 @@ class _Publisher:
     def _publish_position(self, site_id: str, position: DevicePosition, announce: bool) -> MQTTMessageInfo | None:
         if (site := self._sites_and_keys.sites.get(site_id)) is None:
             return None
-        where = topics(site.id, position.device)
+        where, send = topics(site.id, position.device, self._discovery_prefix), self._sending.send
         if announce:
-            self._publish(where.discovery, mqtt_messages.discovery(site.id, position.device), _DISCOVERY_LIFETIME_S)
-        self._publish(where.find3, find3.frame(site.id, position, site.geometry.zones), None)
-        return self._publish(where.state, mqtt_messages.state(position), AWAY_AFTER_S)
-
-    def _publish(self, topic: str, value: object, retained_s: int | None) -> MQTTMessageInfo:
-        properties = None
-        if retained_s:
-            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-            properties.MessageExpiryInterval = retained_s
-        return self._client.publish(topic, msgspec.json.encode(value), retain=bool(retained_s), properties=properties)
+            discovery = mqtt_messages.discovery(site.id, position.device, where)
+            send("Home Assistant's discovery", site.id, where.discovery, discovery, _DISCOVERY_LIFETIME_S)
+        send("FIND3's frames", site.id, where.find3, find3.frame(site.id, position, site.geometry.zones), None)
+        return send("positions", site.id, where.state, mqtt_messages.state(position), AWAY_AFTER_S)
 
     def _connected(self) -> None:
         with self._changed:

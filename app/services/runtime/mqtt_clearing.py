@@ -28,18 +28,17 @@ class RefusedError(UnconfirmedError):
 class RetainedTopics:
     """For the one thread that publishes on `client`, so that a clearing follows every position sent before it."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, discovery_prefix: str) -> None:
+        self._client, self._discovery_prefix = client, discovery_prefix
         self._answers: SimpleQueue[tuple[int, Sequence[ReasonCode]]] | None = None
         self._found: list[str] = []
-        client.on_publish = lambda _, __, mid, reason, ___: self._answered(mid, [reason])
-        client.on_subscribe = lambda _, __, mid, reasons, ___: self._answered(mid, reasons)
-        client.on_unsubscribe = lambda _, __, mid, reasons, ___: self._answered(mid, reasons)
+        client.on_subscribe = lambda _, __, mid, reasons, ___: self.answered(mid, *reasons)
+        client.on_unsubscribe = lambda _, __, mid, reasons, ___: self.answered(mid, *reasons)
         client.on_message = self._heard
 
     def clear(self, site: str, device: str | None) -> None:
         """Returns once the broker has confirmed it."""
-        where = topics(site, device)
+        where = topics(site, device, self._discovery_prefix)
         retained = [where.state, where.discovery]
         if device is not None:
             self._empty(retained)
@@ -79,7 +78,8 @@ class RetainedTopics:
         finally:
             self._answers = None
 
-    def _answered(self, mid: int, reasons: Sequence[ReasonCode]) -> None:
+    def answered(self, mid: int, *reasons: ReasonCode) -> None:
+        """Whoever gets the client's receipts hands them on to this."""
         if answers := self._answers:
             answers.put((mid, reasons))
 

@@ -24,11 +24,11 @@ class Topics(NamedTuple):
     find3: str
 
 
-def topics(site: str, device: str | None) -> Topics:
+def topics(site: str, device: str | None, discovery_prefix: str) -> Topics:
     level, node = ("+", "+") if device is None else (_escaped(device), _identifier(device))
     return Topics(
         f"hereabouts/{site}/devices/{level}",
-        f"homeassistant/sensor/hereabouts_{_identifier(site)}/{node}/config",
+        f"{discovery_prefix}/sensor/hereabouts_{_identifier(site)}/{node}/config",
         f"{site}/location/{level}",
     )
 
@@ -40,9 +40,9 @@ def state(position: DevicePosition) -> dict[str, Any]:
     return facts | (on_earth if position.lat is not None else {})
 
 
-def discovery(site: str, device: str) -> dict[str, Any]:
+def discovery(site: str, device: str, where: Topics) -> dict[str, Any]:
     """A sensor whose state is the zone, and whose attributes are the position."""
-    unique, topic = f"hereabouts_{_identifier(site)}_{_identifier(device)}", topics(site, device).state
+    unique, topic = f"hereabouts_{_identifier(site)}_{_identifier(device)}", where.state
     return {
         "name": "Zone",
         "unique_id": unique,

@@ -22,6 +22,7 @@ from app.services import receiver_messages
 from app.services.runtime import lease
 from app.services.runtime.mqtt_connection import Connection
 from app.services.runtime.service import Service
+from app.settings import Settings
 from hereabouts.errors import HereaboutsError
 
 SOURCE = "mqtt"
@@ -39,7 +40,7 @@ async def consuming(service: Service) -> AsyncIterator[None]:
     settings = service.settings
     async with AsyncExitStack() as stack:
         if settings.mqtt_url and settings.mqtt_receivers:
-            consumer = _Consumer(service, settings.mqtt_url.get_secret_value(), Topics(settings.mqtt_receivers))
+            consumer = _Consumer(service, Topics(settings.mqtt_receivers))
             if settings.broker_url:  # without Redis there is one process
                 contending = lease.contending(settings.broker_url.get_secret_value(), SOURCE)
                 consumer.may_consume = (await stack.enter_async_context(contending)).is_held
@@ -50,12 +51,12 @@ async def consuming(service: Service) -> AsyncIterator[None]:
 
 
 class Subscription:
-    def __init__(self, url: str, filters: list[str]) -> None:
+    def __init__(self, settings: Settings, filters: list[str]) -> None:
         self.dropped = 0
         self._waiting: deque[Message] = deque(maxlen=MAX_WAITING)
         self._filters = filters
         # paho reads a message of version 5 in nearly twice the time.
-        self.connection = Connection(url, MQTTProtocolVersion.MQTTv311, "take sightings from", self._subscribe)
+        self.connection = Connection(settings, MQTTProtocolVersion.MQTTv311, "take sightings from", self._subscribe)
         self.connection.client.on_message = self._arrived
         self.connection.client.on_subscribe = self._subscribed
         self.connection.open()
@@ -68,7 +69,7 @@ class Subscription:
 
     def _subscribed(self, _client: Client, _userdata: Any, _id: int, reasons: list[ReasonCode], _more: Any) -> None:
         if any(reason.is_failure for reason in reasons):
-            self.connection.complain("it refuses this user some of the receivers' topics")
+            self.connection.note("topics", "it refuses some of the receivers' topics: check its access rules")
 
     def _arrived(self, _client: Client, _userdata: Any, message: MQTTMessage) -> None:
         try:
@@ -80,9 +81,9 @@ class Subscription:
 
 
 class _Consumer:
-    def __init__(self, service: Service, url: str, topics: Topics) -> None:
+    def __init__(self, service: Service, topics: Topics) -> None:
         self.may_consume: Callable[[], bool] = lambda: True
-        self._service, self._url, self._topics = service, url, topics
+        self._service, self._topics = service, topics
         self._complained_at: dict[str, float] = {}
 
     async def run(self) -> None:
@@ -92,7 +93,8 @@ class _Consumer:
             await asyncio.sleep(_LOT_S)
 
     async def _consume(self) -> None:
-        subscription = Subscription(self._url, self._topics.filters)
+        subscription = Subscription(self._service.settings, self._topics.filters)
+        self._service.readiness.mqtt.append(subscription.connection.faults)
         try:
             while self.may_consume():
                 due = time.monotonic() + _LOT_S
@@ -102,6 +104,7 @@ class _Consumer:
                     self._complain("receivers publish more than this process can take: the oldest are dropped")
                 await asyncio.sleep(max(due - time.monotonic(), 0))
         finally:
+            self._service.readiness.mqtt.remove(subscription.connection.faults)
             await asyncio.to_thread(subscription.connection.close)
 
     async def _hand_on(self, messages: list[Message]) -> None:

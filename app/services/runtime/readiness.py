@@ -1,7 +1,8 @@
-"""Whether reports can be stored just now."""
+"""Whether reports can be stored just now, and what is wrong with the MQTT broker."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from app.services import status
@@ -18,6 +19,10 @@ class ReadinessCheck:
         self._database = database
         self._checking: asyncio.Task[str | None] | None = None
         self._next_at = 0.0
+        self.mqtt: list[Callable[[], list[str]]] = []  # the faults of each of this process's connections
+
+    def mqtt_faults(self) -> list[str]:
+        return [fault for faults in self.mqtt for fault in faults()]
 
     async def require(self) -> None:
         """Callers that come together share one check."""

@@ -8,6 +8,8 @@ from hereabouts.wire.fields import Time
 from hereabouts.wire.receivers import ReceiverInfo
 from hereabouts.wire.records import Transmitter, TransmitterPlace
 
+MqttFaults = Annotated[list[str], Meta(description="What is wrong between the MQTT broker and the answering process.")]
+
 
 class SignalTotals(Struct):
     """Sums over scans, from which no scan or place can be recovered."""
@@ -76,9 +78,11 @@ class SiteHealth(Struct, kw_only=True):
     misplaced: Annotated[list[TransmitterPlace], Meta(description="Listed equipment, where scans put it instead.")] = []
     receivers: Annotated[list[ReceiverInfo], Meta(description="Those that have a warning.")] = []
     malformed: Annotated[dict[str, int], Meta(description="Receivers' unreadable messages, by format.")] = {}
+    mqtt_faults: MqttFaults = []
 
 
-class Readiness(Struct):
+class Readiness(Struct, omit_defaults=True):
     """Reports can be stored. `tracking` is false while Redis is away, and locates then use single scans."""
 
     tracking: bool
+    mqtt_faults: MqttFaults = []
