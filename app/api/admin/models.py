@@ -36,4 +36,5 @@ async def activate_model(service: AdminService, site: AdminSite, version: PathNu
 async def site_health(service: AdminService, site: AdminSite) -> Response:
     """Whether the model has drifted, what became of each transmitter, and where to survey next."""
     found = await asyncio.to_thread(health.describe, service.database, site)
+    found.mqtt_faults = service.readiness.mqtt_faults()
     return answer(await receivers.add_to_health(service, site, found))
