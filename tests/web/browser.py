@@ -12,8 +12,8 @@ DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _PATIENCE_MS = 30_000
-# Chromium logs every refusal by the API, and the pages show those to the operator.
-_REFUSAL = "the server responded with a status of 4"
+# Chromium logs every refusal by the API and every request that a test cuts off, and the pages show those.
+_SHOWN = "the server responded with a status of 4", "ERR_INTERNET_DISCONNECTED"
 
 
 def launch(playwright):
@@ -32,7 +32,7 @@ def watched(chromium, **options):
     faults = []
 
     def note(message):
-        expected = _REFUSAL in message.text and "/v1/" in message.location["url"]
+        expected = any(text in message.text for text in _SHOWN) and "/v1/" in message.location["url"]
         if message.type == "error" and not expected:
             faults.append(f"{message.text} at {message.location['url']}")
 
@@ -69,6 +69,18 @@ def visit(page, site, name):
 
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
+
+
+@contextmanager
+def cut_off(page, requests="**/v1/**"):
+    """New requests that match get no answer."""
+    page.route(requests, lambda route: route.abort("internetdisconnected"))
+    yield
+    page.unroute(requests)
 
 
 def surface(page):

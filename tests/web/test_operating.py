@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support import building
 from tests.support.servers import eventually
-from tests.web.browser import colour_at, legend_colour, on_map, press, surface, visit
+from tests.web.browser import card, colour_at, legend_colour, on_map, press, surface, visit
 
 DEVICE_COLOUR, WALK_COLOUR = "rgb(217, 83, 11)", "rgb(11, 107, 138)"
 
@@ -13,10 +13,6 @@ DEVICE_COLOUR, WALK_COLOUR = "rgb(217, 83, 11)", "rgb(11, 107, 138)"
 @pytest.fixture(scope="module")
 def site(sqlite_api):
     return sqlite_api.surveyed_site(cell_size_m=3)
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
 
 
 def test_a_cell_has_its_legends_colour_in_each_mode_and_theme(page, site):

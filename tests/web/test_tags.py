@@ -1,6 +1,5 @@
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -95,16 +94,17 @@ def test_from_an_empty_site_to_a_tag_in_its_room(page, sqlite_api):
     assert [(tag["device"], tag["addresses"]) for tag in site.admin("GET", "tags")] == [("watch", [WATCH])]
 
 
-def test_a_louder_address_does_not_take_the_line_under_the_pointer(page, sqlite_api):
+def test_a_louder_address_is_marked_and_takes_no_line_from_under_a_finger(phone, sqlite_api):
     site = sqlite_api.site()
     site.admin("POST", "listening", {"receiver": "node-1"})
     hear(site, WATCH, {"node-1": -60})
-    visit(page, site, "tags")
-    page.get_by_role("button", name=f"Enrol {WATCH}").hover()
+    visit(phone, site, "tags")
+    expect(line(phone, WATCH)).to_contain_text("loudest")
+    before = line(phone, WATCH).bounding_box()["y"]
     hear(site, STRANGER, {"node-1": -30})
-    expect(page.locator("td code")).to_have_text([WATCH, STRANGER])
-    page.mouse.move(0, 0)
-    expect(page.locator("td code")).to_have_text([STRANGER, WATCH])
+    expect(line(phone, STRANGER)).to_contain_text("loudest")
+    expect(phone.locator("td code")).to_have_text([WATCH, STRANGER])
+    assert line(phone, WATCH).bounding_box()["y"] == before
 
 
 def test_a_silent_receiver_is_warned_of_in_its_list_and_on_the_map(page, sqlite_api, monkeypatch):
@@ -241,17 +241,16 @@ def test_erasing_a_tag_says_what_goes(page, sqlite_api, keep):
     assert hear(site, PRIVATE, IN_THE_KITCHEN)["accepted"] == 0
 
 
-def test_hundreds_of_tags_can_be_searched_and_their_times_age(page, sqlite_api):
+def test_hundreds_of_tags_can_be_paged_and_searched(page, sqlite_api):
     site = sqlite_api.site()
     site.admin("POST", "tags", [{"device": f"bed {n}", "addresses": [f"beacon-{n}"]} for n in range(500)])
     hear(site, "beacon-499", IN_THE_KITCHEN)
     site.admin("GET", "tags/bed 499")
-    page.clock.install()
     visit(page, site, "tags")
-    expect(page.get_by_text("These are the first 200 of 500. Search")).to_be_visible()
+    for _ in range(9):
+        press(page, "Next page")
+    expect(page.get_by_text("451\N{EN DASH}500 of 500")).to_be_visible()
+    expect(page.locator("tbody strong").last).to_have_text("bed 499")
     page.get_by_label("Find a tag").fill("BEACON-499")
     expect(page.locator("tbody strong")).to_have_text(["bed 499"])
     expect(line(page, "bed 499")).to_contain_text("just now")
-    page.clock.set_system_time(datetime.now(UTC) + timedelta(minutes=3))
-    page.clock.fast_forward(5000)
-    expect(line(page, "bed 499")).to_contain_text("3 minutes ago")

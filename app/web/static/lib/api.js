@@ -1,6 +1,12 @@
 // Requests to the service's public API.
 
+import { noteAnswer, noteFailure } from "./connection.js";
 import { session } from "./session.js";
+
+const NO_ANSWER = "the service does not answer: check that it is running, and your connection";
+// A reading that takes this long counts as an outage, and after the second time it is given up.
+const OVERDUE_MS = 10_000;
+const GIVEN_UP_MS = 60_000;
 
 /** A failure whose message is fit to show. */
 export class ApiError extends Error {
@@ -29,11 +35,37 @@ export async function call(method, path, { body, query = {}, signal, key = sessi
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const response = await fetch(url, { method, headers, body, signal, cache: "no-store" }).catch(noAnswer);
+  const options = { method, headers, body, signal, cache: "no-store" };
+  const response = await (method === "GET" ? read(url, options) : fetch(url, options).catch(unknownOutcome));
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
   if (response.status === 401) refuse(key, "the service does not know this key: it may have been revoked");
-  throw new ApiError(problem.detail ?? `the service answered with status ${response.status}`, response.status);
+  throw await problemOf(response);
+}
+
+/** Fetches, and tells lib/connection.js how it went. */
+async function read(url, options) {
+  const patience = new AbortController();
+  const timers = [
+    setTimeout(() => noteFailure(url.pathname, new ApiError(NO_ANSWER)), OVERDUE_MS),
+    setTimeout(() => patience.abort(new Error()), GIVEN_UP_MS),
+  ];
+  try {
+    const signal = AbortSignal.any([patience.signal, options.signal].filter(Boolean));
+    const response = await fetch(url, { ...options, signal }).catch(noAnswer);
+    if (response.status >= 500) throw await problemOf(response);
+    noteAnswer(url.pathname, response);
+    return response;
+  } catch (error) {
+    if (error instanceof ApiError) noteFailure(url.pathname, error);
+    throw error;
+  } finally {
+    timers.forEach(clearTimeout);
+  }
+}
+
+async function problemOf(response) {
+  const { detail } = await response.json().catch(() => ({}));
+  return new ApiError(detail ?? `the service answered with status ${response.status}`, response.status);
 }
 
 export async function json(method, path, options) {
@@ -52,11 +84,16 @@ export function orMissing(request) {
 
 function noAnswer(error) {
   if (error.name === "AbortError") throw error;
-  throw new ApiError("the service does not answer: check that it is running, and your connection");
+  throw new ApiError(NO_ANSWER);
+}
+
+function unknownOutcome(error) {
+  if (error.name === "AbortError") throw error;
+  throw new ApiError("no answer came, so this may or may not have been done: check your connection, and look again");
 }
 
 function refuse(key, reason) {
   const error = new ApiError(reason, 401);
-  if (key === session.key) session.end(error.message);
+  if (key === session.key) session.drop(error.message);
   throw error;
 }

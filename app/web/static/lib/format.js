@@ -1,5 +1,7 @@
 // Numbers, times and places as people read them.
 
+import { now } from "./connection.js";
+
 export const NOTHING = "–";
 
 // A receiver can be called silent after this long.
@@ -28,9 +30,10 @@ export function duration(seconds) {
   return counted(Math.round(seconds / size), unit);
 }
 
+/** As of now. On a page, use `age` of ui/age.js, which goes on ageing. */
 export function ago(time) {
   if (!time) return NOTHING;
-  const seconds = (Date.now() - new Date(time)) / 1000;
+  const seconds = (now() - new Date(time)) / 1000;
   return seconds < JUST_NOW_S ? "just now" : `${duration(seconds)} ago`;
 }
 

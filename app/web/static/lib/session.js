@@ -17,18 +17,15 @@ export const session = {
     showAgain();
   },
 
-  end(reason = "") {
-    sessionStorage.removeItem(ITEM);
+  end() {
     localStorage.removeItem(ITEM);
-    this.whyEnded = reason;
-    showAgain();
+    this.drop("");
   },
 
-  /** A link that signs in has its key after the #, which is sent to no server. */
-  takeKeyFromAddress() {
-    const key = new URLSearchParams(location.hash.slice(1)).get("key");
-    if (!key) return;
-    sessionStorage.setItem(ITEM, key);
-    history.replaceState(null, "", location.pathname);
+  /** Forgets the key in use. A lasting one that lay under the tab's own takes over. */
+  drop(reason) {
+    (sessionStorage.getItem(ITEM) ? sessionStorage : localStorage).removeItem(ITEM);
+    this.whyEnded = reason;
+    showAgain();
   },
 };

@@ -6,7 +6,6 @@ import { byDevice, counted, metres, NOTHING, number, place } from "../lib/format
 import { age } from "../ui/age.js";
 import { badge, button, code, empty, hint, linkButton, row, sheet } from "../ui/blocks.js";
 import { confirmFirst, dialog } from "../ui/dialog.js";
-import { register } from "../ui/register.js";
 import { table } from "../ui/table.js";
 import { toast } from "../ui/toast.js";
 
@@ -42,10 +41,9 @@ export async function devicesPage(visit) {
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),
       ),
   };
-  const list = register({
+  const list = table([], columns, {
     noun: "device",
-    columns,
-    texts: ({ device }) => [device],
+    texts: ({ device, position }) => [device, position?.zone],
     whenEmpty: () => noDevices(visit),
   });
   const show = (devices) => list.show(devices.toSorted(byDevice));
@@ -53,7 +51,7 @@ export async function devicesPage(visit) {
   return sheet(
     "Devices",
     "Everything that has reported here, or was located in the last hour, and every tag.",
-    list.element,
+    h("section", { class: "card register" }, list),
   );
 }
 

@@ -7,7 +7,6 @@ import { age } from "../ui/age.js";
 import { badge, button, card, code, empty, hint, linkButton, row, sheet, stack, warning } from "../ui/blocks.js";
 import { dialog } from "../ui/dialog.js";
 import { field, form, input, suggestions } from "../ui/forms.js";
-import { register } from "../ui/register.js";
 import { table } from "../ui/table.js";
 import { toast } from "../ui/toast.js";
 import { wayToDemoTags } from "./map/demo.js";
@@ -35,20 +34,20 @@ export async function receiversPage(visit) {
       );
     });
   };
-  const list = register({
+  const columns = {
+    Receiver: described,
+    Place: (each) => (each.place ? place(each.place) : badge("Not placed yet", "warn")),
+    "Last heard": (each) => age(each.last_heard),
+    Sightings: (each) => perSecond(each.rate),
+    "": (each) =>
+      row(
+        !each.place &&
+          button("Choose a room", () => chooseRoom(each), { kind: "quiet", label: `Choose a room for ${each.id}` }),
+        linkButton(each.place ? "Move" : "Place on the map", visit.link("equipment"), "quiet"),
+      ),
+  };
+  const list = table([], columns, {
     noun: "receiver",
-    columns: {
-      Receiver: described,
-      Place: (each) => (each.place ? place(each.place) : badge("Not placed yet", "warn")),
-      "Last heard": (each) => age(each.last_heard),
-      Sightings: (each) => perSecond(each.rate),
-      "": (each) =>
-        row(
-          !each.place &&
-            button("Choose a room", () => chooseRoom(each), { kind: "quiet", label: `Choose a room for ${each.id}` }),
-          linkButton(each.place ? "Move" : "Place on the map", visit.link("equipment"), "quiet"),
-        ),
-    },
     texts: (each) => [each.id, each.name, each.place?.zone],
     whenEmpty: () => noReceivers(visit),
   });
@@ -67,7 +66,7 @@ export async function receiversPage(visit) {
   ]);
   const lead = ["The fixed hardware that hears ", h("a", { href: visit.link("tags") }, "tags"), "."];
   const elsewhere = visit.simulated && (await wayToDemoTags(visit, "receivers"));
-  return sheet("Receivers", lead, elsewhere, list.element, malformed);
+  return sheet("Receivers", lead, elsewhere, h("section", { class: "card register" }, list), malformed);
 }
 
 function described(receiver) {

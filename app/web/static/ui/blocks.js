@@ -1,10 +1,11 @@
 // The small pieces of which pages are made.
 
-import { h } from "../lib/dom.js";
+import { h, once } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
-/** `kind` is "primary", "danger" or "quiet". `label` tells apart the buttons of a list. */
-export function button(text, onclick, { kind = "", label } = {}) {
+/** `kind` is "primary", "danger" or "quiet". `label` tells apart the buttons of a list. One that `repeats` takes every click. */
+export function button(text, act, { kind = "", label, repeats } = {}) {
+  const onclick = repeats ? act : once(act);
   return h(
     "button",
     { type: "button", class: `button ${kind}`, onclick, "aria-label": label, "data-key": label ?? text },

@@ -1,12 +1,18 @@
 // Modal dialogs.
 
-import { h } from "../lib/dom.js";
+import { h, rememberFocus } from "../lib/dom.js";
 import { button } from "./blocks.js";
 import { form } from "./forms.js";
 
 /** `content` is given a function that closes the dialog. */
 export function dialog(title, content) {
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });
+  const restoreFocus = rememberFocus();
+  const onclose = () => {
+    element.remove();
+    // The browser finds no way back to a control that has been redrawn or deleted.
+    if (document.activeElement === document.body) restoreFocus();
+  };
+  const element = h("dialog", { "aria-label": title, onclose });
   element.append(
     h(
       "div",
@@ -24,9 +30,26 @@ export function dialog(title, content) {
 export function confirmFirst({ title, consequence, action, submit }, ...fields) {
   dialog(title, (close) => {
     const cancel = button("Cancel", close);
-    cancel.autofocus = !fields.some((field) => field.matches(".field"));
-    const options = { action, kind: "danger solid", others: cancel, submit: (values) => submit(values).then(close) };
-    return form(options, h("p", {}, consequence), fields);
+    const carryOut = async (values) => {
+      await submit(values);
+      close();
+    };
+    const element = form(
+      { action, kind: "danger solid", others: cancel, submit: carryOut },
+      h("p", {}, consequence),
+      fields,
+    );
+    cancel.autofocus = !element.querySelector(".field");
+    return element;
+  });
+}
+
+export function confirmDiscard(submit) {
+  confirmFirst({
+    title: "Discard your edit?",
+    consequence: "What you have changed here is not saved.",
+    action: "Discard",
+    submit,
   });
 }
 

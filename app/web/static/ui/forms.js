@@ -1,41 +1,76 @@
 // Forms that show the service's refusal beside their button.
 
 import { ApiError } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { h, once } from "../lib/dom.js";
 import { row } from "./blocks.js";
 
-/** `submit` gets the values by name. */
+// What each control held when it last agreed with the service.
+const stored = new WeakMap();
+
+/** `submit` gets all values by name, and then those that were edited. It runs once at a time. */
 export function form({ action, submit, kind = "primary", others }, ...fields) {
   const refusal = h("p", { class: "notice bad", role: "alert" });
-  const go = h("button", { class: `button ${kind}` }, action);
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    if (go.ariaDisabled) return;
-    go.ariaDisabled = "true"; // `disabled` would drop the keyboard's focus
+  const onclick = (event) => event.detail > 1 && event.preventDefault();
+  const send = once(async () => {
     refusal.textContent = "";
     try {
-      await submit(valuesOf(event.target));
+      await submit(valuesOf(element), editsOf(element));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       refusal.textContent = error.message;
-    } finally {
-      go.ariaDisabled = null;
     }
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    return send(event);
   };
+  const go = h("button", { class: `button ${kind}`, onclick }, action);
   const element = h("form", { class: "stack", onsubmit }, fields, refusal, row(go, others));
+  for (const control of controlsOf(element)) stored.set(control, valueOf(control));
   // A browser cannot point at a wrong value that is folded away.
   element.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
   return element;
 }
 
 /** Numbers as numbers, boxes as booleans, and what was left blank as null. */
-export function valuesOf(parent) {
-  const read = (control) => {
-    if (control.type === "checkbox") return control.checked;
-    if (control.value.trim() === "") return null;
-    return control.type === "number" ? control.valueAsNumber : control.value.trim();
-  };
-  return Object.fromEntries([...parent.querySelectorAll("[name]")].map((control) => [control.name, read(control)]));
+export const valuesOf = (parent) => byName(controlsOf(parent));
+
+/** The values of a form, or of a part of one, that differ from those it was made with or was last shown. */
+export const editsOf = (parent) => byName(controlsOf(parent).filter(isEdited));
+
+export const hasEdits = (parent) => controlsOf(parent).some(isEdited);
+
+/** Shows what the service holds now in the controls that `values` names, but for those that are being edited. */
+export function showStored(parent, values) {
+  for (const control of controlsOf(parent).filter(({ name }) => name in values)) {
+    const value = values[control.name] ?? null;
+    if (!isEdited(control) && value !== valueOf(control)) put(control, value);
+    stored.set(control, value);
+  }
+}
+
+/** Drops any edits, and shows these `values`. A control that they do not name is left blank. */
+export function startOver(parent, values = {}) {
+  for (const control of controlsOf(parent)) {
+    put(control, values[control.name]);
+    stored.set(control, valueOf(control));
+  }
+  for (const refusal of parent.querySelectorAll("[role=alert]")) refusal.textContent = "";
+}
+
+const controlsOf = (parent) => [...parent.querySelectorAll("[name]")];
+const byName = (controls) => Object.fromEntries(controls.map((control) => [control.name, valueOf(control)]));
+const isEdited = (control) => valueOf(control) !== stored.get(control);
+
+function valueOf(control) {
+  if (control.type === "checkbox") return control.checked;
+  if (control.value.trim() === "") return null;
+  return control.type === "number" ? control.valueAsNumber : control.value.trim();
+}
+
+function put(control, value) {
+  if (control.type === "checkbox") control.checked = Boolean(value);
+  else control.value = value ?? "";
 }
 
 export function field(label, control, help) {

@@ -16,6 +16,8 @@ const PATHS = {
   tag: `M4 4h8l8.5 8.5-8 8L4 12z${ring(8.5, 8.5, 1)}`,
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
+  back: "M14.5 6l-6 6 6 6",
+  on: "M9.5 6l6 6-6 6",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   moon: "M20 14A8.3 8.3 0 1 1 10 4a6.8 6.8 0 0 0 10 10z",
   leave: "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",

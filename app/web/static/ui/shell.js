@@ -33,8 +33,12 @@ export function shell({ sites, site, page, pages, simulated }, content) {
 
 function siteChooser(sites, site, page) {
   const options = [...sites.map((each) => [each.id, each.name ?? each.id]), [NEW_SITE, "New site…"]];
-  const onchange = ({ target }) => (location.hash = link(target.value, page?.id));
-  return select("site", options, site?.id ?? NEW_SITE, { "aria-label": "Site", onchange });
+  const chosen = site?.id ?? NEW_SITE;
+  const onchange = ({ target }) => {
+    location.hash = link(target.value, page?.id);
+    target.value = chosen; // until the other site is really shown
+  };
+  return select("site", options, chosen, { "aria-label": "Site", onchange });
 }
 
 function sections(site, current, pages) {

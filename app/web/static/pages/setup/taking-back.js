@@ -1,30 +1,17 @@
 // Imports, survey stays and walks, and taking one back.
 
 import { fill } from "../../lib/dom.js";
-import { counted, moment, NOTHING, number } from "../../lib/format.js";
+import { moment, NOTHING, number } from "../../lib/format.js";
 import { button, card, hint, stack } from "../../ui/blocks.js";
-import { confirmFirst } from "../../ui/dialog.js";
+import { confirmLoss } from "../../ui/loss.js";
 import { table } from "../../ui/table.js";
-import { toast } from "../../ui/toast.js";
 
 const LISTED_BATCHES = 200;
 const LISTED_WALKS = 20;
 const KINDS = { import: "Import", stay: "Survey stay", survey: "Tag's survey" };
 
-const amount = ({ reports, walks }) => counted(reports, "report") + (walks ? ` and ${counted(walks, "walk")}` : "");
-
-/** Says what the `selection` holds, and deletes it if the operator agrees. */
-export async function takeBack(visit, selection, title, afterwards) {
-  const selected = await visit.preview("DELETE", "reports", undefined, selection);
-  confirmFirst({
-    title,
-    consequence: [`${amount(selected)} will be deleted for good.`, ...(selected.warnings ?? [])].join(" "),
-    action: "Delete",
-    async submit() {
-      toast(`Deleted ${amount(await visit.send("DELETE", "reports", undefined, selection))}.`);
-      await afterwards();
-    },
-  });
+export function takeBack(visit, query, title, afterwards) {
+  return confirmLoss(visit, { title, path: "reports", query, afterwards });
 }
 
 /** Resolves to the cards, and a function that reads their lists again. */

@@ -73,7 +73,11 @@ export async function zonesPage(visit) {
         if (!wanted) throw new ApiError("give the zone a name");
         const merge = map.zones.some((other) => other.name !== zone.name && alike(other.name, wanted));
         const action = merge ? "Merge" : "Rename";
-        await change(["PATCH", `zones/${segment(zone.name)}`, { name: wanted, merge }], `${action} ${zone.name}?`, action);
+        await change(
+          ["PATCH", `zones/${segment(zone.name)}`, { name: wanted, merge }],
+          `${action} ${zone.name}?`,
+          action,
+        );
         close();
       };
       return form(
@@ -117,7 +121,10 @@ export async function zonesPage(visit) {
   });
   map.showsCellsOnPlan = false;
   await load();
-  const others = [button("Undo corner", () => write(lines().slice(0, -1))), button("Clear", () => edit(null))];
+  const others = [
+    button("Undo corner", () => write(lines().slice(0, -1)), { repeats: true }),
+    button("Clear", () => edit(null)),
+  ];
   return besideMap(
     "Zones",
     map.element,

@@ -1,12 +1,13 @@
 // Listening at one receiver for a minute, and enrolling what is loudest there.
 
 import { orMissing } from "../../lib/api.js";
-import { fill, h, isPointedAt, unlessPressed } from "../../lib/dom.js";
+import { now } from "../../lib/connection.js";
+import { fill, h } from "../../lib/dom.js";
 import { counted, number, place } from "../../lib/format.js";
 import { readReceivers } from "../../lib/receivers.js";
 import { badge, button, code, hint, linkButton, notice, row, stack, warning } from "../../ui/blocks.js";
 import { field, form, input, offer, select, sideBySide } from "../../ui/forms.js";
-import { table } from "../../ui/table.js";
+import { wholeTable } from "../../ui/table.js";
 import { enrol } from "./changes.js";
 import { editTag } from "./editor.js";
 
@@ -30,7 +31,7 @@ export async function listeningCard(visit, otherWay, afterwards) {
     const latest = await request;
     if (look !== looks) return;
     const [isSame, wasOn] = [latest?.until === session?.until, Boolean(session)];
-    heard = latest ? inOrder(latest.heard, isSame && isPointedAt(list) ? heard : []) : [];
+    heard = latest ? inOrder(latest.heard, isSame ? heard : []) : [];
     [session, isOver] = [latest, !latest && (wasOn || isOver)];
     if (!isSame) fill(status, state());
     show();
@@ -58,25 +59,28 @@ export async function listeningCard(visit, otherWay, afterwards) {
       code(address),
       rotates && !tag && warning("It may change. A phone or a watch needs its IRK."),
     ],
-    Strength: ({ rssi }) => `${Math.round(rssi)} dBm`,
+    Strength: ({ rssi, rank }) =>
+      rank == null
+        ? "Fainter now"
+        : h("span", { class: rank ? "" : "loudest" }, `${Math.round(rssi)} dBm`, rank === 0 && " · loudest"),
     Sightings: ({ sightings }) => number(sightings),
     "": (each) =>
       each.tag
         ? row(badge(`Enrolled as ${each.tag}`, "good"))
         : row(button("Enrol", () => choose(each), { kind: "quiet", label: `Enrol ${each.address}` })),
   };
-  const show = unlessPressed(list, () => {
+  const show = () => {
     clock.hidden = !session;
-    clock.value = session ? (Date.parse(session.until) - Date.now()) / DURATION_MS : 0;
+    clock.value = session ? (Date.parse(session.until) - now()) / DURATION_MS : 0;
     fill(
       list,
-      session && (heard.length ? table(heard, columns) : hint("Nothing is heard yet.")),
+      session && (heard.length ? wholeTable(heard, columns) : hint("Nothing is heard yet.")),
       session?.hidden > 0 &&
         hint(
           `Not listed: ${counted(session.hidden, "sighting")} named by an IRK that no tag has. Add that tag by its IRK.`,
         ),
     );
-  });
+  };
 
   const submit = ({ receiver }) => visit.send("POST", "listening", { receiver }).then(take);
   name.onkeydown = (event) => !(event.key === "Enter" && session); // Enter would start the minute anew
@@ -105,7 +109,11 @@ export async function listeningCard(visit, otherWay, afterwards) {
   return h("section", { class: "card" }, header, lacking, controls, status, clock, list);
 }
 
-/** The lines that are `held` stay where they are, so that a click cannot enrol a stranger who took one's place. */
-function inOrder(latest, held) {
-  return [...new Map([...held, ...latest].map((each) => [each.address, each])).values()];
+/** A line never moves once it is `shown`, or a finger on its way down could enrol a stranger who took its place. */
+function inOrder(loudestFirst, shown) {
+  const lines = [
+    ...shown.map((each) => ({ ...each, rank: null })),
+    ...loudestFirst.map((each, rank) => ({ ...each, rank })),
+  ];
+  return [...new Map(lines.map((each) => [each.address, each])).values()];
 }

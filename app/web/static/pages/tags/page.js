@@ -4,7 +4,7 @@ import { h } from "../../lib/dom.js";
 import { byDevice, NOTHING, perSecond, place } from "../../lib/format.js";
 import { age } from "../../ui/age.js";
 import { badge, button, empty, row, sheet, warning } from "../../ui/blocks.js";
-import { register } from "../../ui/register.js";
+import { table } from "../../ui/table.js";
 import { wayToDemoTags } from "../map/demo.js";
 import { askToErase } from "./changes.js";
 import { editTag } from "./editor.js";
@@ -14,22 +14,22 @@ const POLL_MS = 3000;
 
 export async function tagsPage(visit) {
   const afterwards = () => lookAgain();
-  const list = register({
+  const columns = {
+    Tag: described,
+    Place: ({ position }) => (position ? place(position) : NOTHING),
+    "Last heard": (tag) => age(tag.last_heard),
+    Sightings: (tag) => perSecond(tag.rate),
+    "": (tag) =>
+      row(
+        button("Edit", () => editTag(visit, tag, { afterwards }), { kind: "quiet", label: `Edit ${tag.device}` }),
+        button("Erase", () => askToErase(visit, tag, afterwards), {
+          kind: "quiet danger",
+          label: `Erase ${tag.device}`,
+        }),
+      ),
+  };
+  const list = table([], columns, {
     noun: "tag",
-    columns: {
-      Tag: described,
-      Place: ({ position }) => (position ? place(position) : NOTHING),
-      "Last heard": (tag) => age(tag.last_heard),
-      Sightings: (tag) => perSecond(tag.rate),
-      "": (tag) =>
-        row(
-          button("Edit", () => editTag(visit, tag, { afterwards }), { kind: "quiet", label: `Edit ${tag.device}` }),
-          button("Erase", () => askToErase(visit, tag, afterwards), {
-            kind: "quiet danger",
-            label: `Erase ${tag.device}`,
-          }),
-        ),
-    },
     texts: (tag) => [tag.device, tag.position?.zone, ...tag.addresses],
     whenEmpty: () => empty("tag", "No tags yet", "Listen for one, or add it by its address, iBeacon or IRK."),
   });
@@ -38,7 +38,13 @@ export async function tagsPage(visit) {
   const add = button("Add a tag by hand", () => editTag(visit, {}, { isNew: true, afterwards }));
   const listening = await listeningCard(visit, add, afterwards);
   const lead = "Tags, watches and phones that receivers hear. Only those that are enrolled here are followed.";
-  return sheet("Tags", lead, visit.simulated && (await wayToDemoTags(visit, "tags")), listening, list.element);
+  return sheet(
+    "Tags",
+    lead,
+    visit.simulated && (await wayToDemoTags(visit, "tags")),
+    listening,
+    h("section", { class: "card register" }, list),
+  );
 }
 
 function described(tag) {

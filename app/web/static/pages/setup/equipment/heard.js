@@ -1,7 +1,8 @@
 // The radios and receivers that have been heard and that the list lacks, so that nobody types an address.
 
-import { fill, h, isPointedAt } from "../../../lib/dom.js";
+import { fill, h } from "../../../lib/dom.js";
 import { counted, metres, number } from "../../../lib/format.js";
+import { isPointedAt } from "../../../lib/pointer.js";
 import { readReceivers } from "../../../lib/receivers.js";
 import { card, entry, hint, linkButton, row } from "../../../ui/blocks.js";
 import { field, input, segments } from "../../../ui/forms.js";
