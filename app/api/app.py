@@ -9,7 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
 from app.api import importing, keys, locating, monitoring, openapi, reporting, sightings, walks
-from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, tags
+from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, stays, tags
 from app.api.body_budget import BodyBudget
 from app.api.compat import find3, gateways, geolocation
 from app.api.direct_routing import route_directly
@@ -40,6 +40,7 @@ _OTHERS = (
     data,
     imports,
     devices,
+    stays,
     tags,
     qr,
     monitoring,

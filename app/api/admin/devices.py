@@ -1,22 +1,20 @@
-"""A site's devices: listing, following, surveying with, and erasing them."""
+"""A site's devices: listing, following and erasing them."""
 
 import asyncio
 from collections.abc import AsyncIterator
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from sse_starlette import EventSourceResponse
 
-from app.api import examples
 from app.api.access import AdminKey, AdminService, AdminSite, PathName
 from app.api.admin.parameters import DryRun
-from app.api.bodies import answer, read_json
-from app.api.openapi import described, json_body, schema_of
+from app.api.bodies import answer
+from app.api.openapi import described, schema_of
 from app.services import devices
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.positions import Event
-from hereabouts.wire.sites import NewPin, Pin
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Devices"])
 
@@ -32,19 +30,6 @@ async def list_devices(service: AdminService, site: AdminSite) -> Response:
 async def erase_device(service: AdminService, site: AdminSite, device: PathName, dry_run: DryRun) -> Response:
     """Erases what the device sent and rebuilds the cells. A calibration from nothing then replaces every model."""
     return answer(await devices.erase(service, site, device, dry_run))
-
-
-@router.put("/pins/{device:path}", **described(Pin, body=json_body(NewPin, examples.PIN)))
-async def pin_device(request: Request, service: AdminService, site: AdminSite, device: PathName) -> Response:
-    """For surveying. For a while, the scans that this device sends with its own key are stored with this place."""
-    return answer(await devices.pin(service, site, device, await read_json(request, NewPin)))
-
-
-@router.delete("/pins/{device:path}", **described(status=204))
-async def unpin_device(service: AdminService, site: AdminSite, device: PathName) -> Response:
-    namesake = await service.devices.namesake(site, device)
-    await service.change(devices.unpin, service.database, site, namesake.device if namesake else device)
-    return Response(status_code=204)
 
 
 @router.get("/events", **described({"text/event-stream": schema_of(Event)}))

@@ -18,11 +18,11 @@ from app.formats.find3 import Find3Scan, PassiveSettings
 from app.formats.identity import identified
 from app.formats.receivers.heard import Heard
 from app.services import following, ingest, job_queue, receiver_messages, tags
-from app.services.devices import pin, unpin
 from app.services.locate import locate_many, question
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
+from app.services.stays import pin, unpin
 from app.services.surveying import store_pinned
 from app.storage.columns import now
 from hereabouts.errors import ConflictError, ForbiddenError, HereaboutsError, InvalidInputError, NotFoundError
