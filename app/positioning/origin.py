@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import pymap3d
 
+from app.positioning.arrays import Floats
 from hereabouts.wire.sites import GeoOrigin
+
+_Metres = TypeVar("_Metres", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,15 @@ class Origin:
         return _turned(float(east) * stretch, float(north) * stretch, self.rotation_deg)
 
     def to_earth(self, x: float, y: float) -> tuple[float, float]:
-        east, north = _turned(x, y, -self.rotation_deg)
-        lat, lon, _ = pymap3d.enu2geodetic(east, north, 0, self.lat, self.lon, 0)
+        lat, lon = self.all_to_earth(x, y)
         return float(lat), float(lon)
 
+    def all_to_earth(self, x: _Metres, y: _Metres) -> tuple[_Metres, _Metres]:
+        east, north = _turned(x, y, -self.rotation_deg)
+        lat, lon, _ = pymap3d.enu2geodetic(east, north, 0, self.lat, self.lon, 0)
+        return lat, lon
 
-def _turned(x: float, y: float, degrees: float) -> tuple[float, float]:
+
+def _turned(x: _Metres, y: _Metres, degrees: float) -> tuple[_Metres, _Metres]:
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     return x * cos - y * sin, x * sin + y * cos

@@ -1,0 +1,25 @@
+"""A site's places as GeoJSON has them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.services.site import Site
+from hereabouts.wire.geojson import Feature, FeatureCollection
+
+# About a millimetre.
+_DEGREE_DIGITS = 8
+
+
+def coordinates(site: Site, places: ArrayLike) -> list[Any]:
+    """`places` are rows of x and y."""
+    rows, origin = np.asarray(places, float).reshape(-1, 2), site.geometry.origin
+    if origin:
+        rows = np.column_stack(origin.all_to_earth(*rows.T)[::-1]).round(_DEGREE_DIGITS)
+    listed: list[Any] = rows.tolist()
+    return listed
+
+
+def collection(site: Site, features: list[Feature]) -> FeatureCollection:
+    return FeatureCollection(features, "degrees" if site.geometry.origin else "metres")
