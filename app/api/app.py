@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 from app.api import importing, keys, locating, monitoring, openapi, reporting, sightings, walks
 from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, stays, tags
 from app.api.body_budget import BodyBudget
-from app.api.compat import find3, gateways, geolocation
+from app.api.compat import find3, find3_queries, gateways, geolocation
 from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
 from app.services import following
@@ -27,7 +27,7 @@ Indoor positioning that calibrates itself.
 Press **Authorize** and paste a key. For a first position, run the examples of
 *Create Site*, *Send Reports* and, a few seconds later, *Locate Scan*.
 """
-_BUSIEST = locating, reporting, sightings, find3, geolocation, gateways
+_BUSIEST = locating, reporting, sightings, find3, find3_queries, geolocation, gateways
 _OTHERS = (
     walks,
     importing,

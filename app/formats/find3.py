@@ -1,10 +1,11 @@
 """FIND3's scan object, as its scanners send it and its dump files hold it, and the answers that its clients read."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from app.formats import values
 from app.formats.times import from_epoch
@@ -19,6 +20,12 @@ from hereabouts.wire.transmitters import canonical_id
 
 UNKNOWN_ROOM = "?"
 _TECHNOLOGIES: dict[str, Literal["ble", "wifi"]] = {"wifi": "wifi", "bluetooth": "ble"}
+# How passive scanning names a device, when the address is a locally administered one.
+_RANDOMIZED = re.compile(r"(wifi-|bluetooth-)?[0-9a-f][2367abef](:[0-9a-f]{2}){5}")
+FILTER_ADVICE = (
+    "`history` (minutes), `probability` and `num_scanners` take a number, and `randomized` 0 or 1. "
+    "`active_mins` can only be 0"
+)
 
 
 def folded(name: str) -> str:
@@ -63,6 +70,29 @@ class Find3Scan(Struct, kw_only=True):
         if len(levels) > MAX_READINGS:
             raise InvalidInputError(f"`s.{radio}` has {len(levels):,} readings: send at most {MAX_READINGS:,}")
         return sorted(_usable(levels))
+
+
+class _Router(Struct):
+    mac: str = ""
+    rssi: Any = None
+
+
+class FindFingerprint(Struct, kw_only=True):
+    """The scan of FIND, FIND3's forerunner."""
+
+    group: str = ""
+    username: str = ""
+    location: str = ""
+    timestamp: float | None = None
+    routers: Annotated[list[_Router], Meta(max_length=MAX_READINGS)] | None = field(
+        name="wifi-fingerprint", default=None
+    )
+
+    def to_scan(self, room: str) -> Find3Scan:
+        sensors: dict[str, dict[str, Any] | None] = {"wifi": {each.mac: each.rssi for each in self.routers or ()}}
+        return Find3Scan(
+            family=self.group, device=self.username, time_ms=self.timestamp, location=room, sensors=sensors
+        )
 
 
 class PassiveSettings(Struct, kw_only=True):
@@ -119,13 +149,35 @@ def analysis(position: Position | None, zones: Zones) -> Analysis:
     return Analysis([Guess(room, round(min(share, 1.0), 4)) for room, share in ranked])
 
 
+class DeviceFilter(Struct):
+    """The parameters of `by_location`."""
+
+    history: float = 120
+    probability: float = 0
+    num_scanners: float = 0
+    randomized: bool = True
+    active_mins: Literal[0] = 0  # how long a device has been about is not kept
+
+
+def by_location(positions: Iterable[DevicePosition], zones: Zones, wanted: DeviceFilter) -> list[dict[str, Any]]:
+    rooms: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+    for position in positions:
+        best, heard = analysis(position, zones).guesses[0], len(position.scan.wifi) + len(position.scan.ble)
+        randomized = bool(_RANDOMIZED.fullmatch(position.device))
+        if best.probability >= wanted.probability and heard >= wanted.num_scanners and randomized <= wanted.randomized:
+            facts = {"probability": best.probability, "randomized": randomized, "num_scanners": heard}
+            rooms[best.location].append({"device": position.device, "timestamp": position.time} | facts)
+    return [{"location": room, "devices": devices, "total": len(devices)} for room, devices in sorted(rooms.items())]
+
+
 def sensors(family: str, position: DevicePosition) -> dict[str, Any]:
-    """The scan that gave `position`. FIND3's app crashes without `t`, `s.wifi` or `s.bluetooth`."""
+    """The scan that gave `position`. FIND3's app crashes without `t`, `s.wifi` or `s.bluetooth`, and shows `l`."""
     heard = {
         "wifi": {reading.bssid: reading.rssi for reading in position.scan.wifi},
         "bluetooth": {beacon.id: beacon.rssi for beacon in position.scan.ble},
     }
-    return {"t": round(position.time.timestamp() * 1000), "f": family, "d": position.device, "s": heard, "gps": {}}
+    names = {"f": family, "d": position.device, "l": position.reported_zone or ""}
+    return {"t": round(position.time.timestamp() * 1000), **names, "s": heard, "gps": {}}
 
 
 def frame(family: str, position: DevicePosition, zones: Zones) -> dict[str, Any]:

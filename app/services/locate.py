@@ -45,6 +45,7 @@ class Question:
     query: Query
     burst: list[Observation]
     last_scan: Scan | None
+    reported_zone: str | None = None
 
 
 class Move(NamedTuple):
@@ -154,6 +155,8 @@ async def _track(
     measured = asked.query.time or state.seen
     move = Move(state, asked.burst, asked.last_scan or Scan(), measured, measured.timestamp(), asked.query.imu)
     [position] = await move_all(service, site, active, [move], top)
+    if state.position and state.position is not before:
+        state.position.reported_zone = asked.reported_zone
     await service.devices.remember(site, state, before)
     return position
 

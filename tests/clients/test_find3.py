@@ -78,7 +78,7 @@ def test_a_tracked_device_is_in_every_listing(phone):
     scan = find3_scan(*ROOMS["hall"], " Pixel", t=time.time_ns() // 10**6 - 7_000)
     assert phone.post("/data", scan)["success"]
     last = phone.get("/api/v1/location/Home/PIXEL")
-    assert last["sensors"] == scan | {"d": "pixel"}
+    assert last["sensors"] == scan | {"d": "pixel", "l": ""}
     best = last["analysis"]["guesses"][0]
     basic = phone.get("/api/v1/location_basic/home/pixel")["data"]
     assert (basic["loc"], basic["prob"], 7 <= basic["seen"] < 60) == ("hall", best["probability"], True)
@@ -93,8 +93,72 @@ def test_a_frame_has_both_radios_and_echoes_the_time(phone):
         phone.post("/data", find3_scan(*ROOMS["hall"], "another"))
         phone.post("/data", scan := find3_scan(*ROOMS["study"], t=T))
         frame = json.loads(socket.recv(10))
-    assert frame["sensors"] == scan
+    assert frame["sensors"] == scan | {"l": ""}
     assert (frame["sensors"]["s"]["bluetooth"], frame["time"], frame["location"]) == ({}, T, "study")
+
+
+def test_a_frame_names_the_room_only_while_it_is_being_learned(home):
+    phone = Find3(home.api, home.key("reporter"))
+    with connect(phone.socket_url()) as socket:
+        phone.post("/data", find3_scan(*ROOMS["hall"], l=" Hall"))
+        phone.post("/data", find3_scan(*ROOMS["hall"]))
+        assert [json.loads(socket.recv(10))["sensors"]["l"] for _ in range(2)] == ["hall", ""]
+
+
+@pytest.mark.parametrize("room", ["", "hall"])
+@pytest.mark.parametrize("sensors", [{}, {"wifi": {}, "bluetooth": None}, {"wifi": {"02:00:00:00:00:01": 0}}])
+def test_an_empty_scan_is_not_said_to_be_inserted(home, room, sensors):
+    reply = Find3(home.api, home.key("reporter")).post("/data", {"f": "home", "d": "pixel", "l": room, "s": sensors})
+    assert (reply["success"], "cannot be empty" in reply["message"]) == (False, True)
+
+
+def test_devices_are_grouped_by_room_and_filtered(home, phone):
+    random_address, long_ago = "wifi-da:00:00:00:00:01", time.time_ns() // 10**6 - 600_000
+    phone.post("/data", find3_scan(*ROOMS["hall"], "pixel"))
+    phone.post("/data", find3_scan(*ROOMS["hall"], random_address))
+    phone.post("/data", find3_scan(*ROOMS["study"], "laptop", t=long_ago))
+    Find3(home.api, home.key("requester")).post("/data", find3_scan(*ROOMS["kitchen"], "neighbour"))
+
+    def rooms(query=""):
+        found = phone.get(f"/api/v1/by_location/home?{query}")["locations"]
+        assert all(room["total"] == len(room["devices"]) for room in found)
+        return {room["location"]: [each["device"] for each in room["devices"]] for room in found}
+
+    assert rooms() == rooms("active_mins=0&randomized=1") == {"hall": ["pixel", random_address], "study": ["laptop"]}
+    assert rooms("history=5&randomized=0") == {"hall": ["pixel"]}
+    assert rooms("probability=1.1") == rooms("num_scanners=99") == {}
+    for query in ("history=soon", "active_mins=5"):
+        assert "take a number" in phone.get(f"/api/v1/by_location/home?{query}")["message"]
+
+
+def test_efficacy_shows_which_rooms_are_confused(api):
+    site, rng = api.site(), np.random.default_rng(0)
+    surveyor, rooms = Find3(api, site.key("reporter")), [*ROOMS.items(), ("pantry", ROOMS["kitchen"])]
+    for number, (room, place) in enumerate(rooms * 10):
+        surveyor.post("/data", find3_scan(*place, rng=rng, l=room, t=T + number * 3_600_000))
+    site.calibrate()
+    rates = Find3(api, ADMIN_KEY).get(f"/api/v1/efficacy/{site.id}")["efficacy"]["accuracy_breakdown"]
+    assert (rates["hall"], rates["study"], rates["kitchen"] + rates["pantry"] < 1.7) == (1, 1, True)
+    assert "role admin" in surveyor.get("/api/v1/efficacy/home")["message"]
+
+
+def test_the_first_finds_clients_learn_and_track(home):
+    phone, before = Find3(home.api, home.key("reporter")), home.count
+    heard = [{"mac": mac, "rssi": rssi} for mac, rssi in find3_scan(*ROOMS["study"])["s"]["wifi"].items()]
+    fingerprint = {"group": "home", "username": "Old", "location": "study", "wifi-fingerprint": heard}
+    assert phone.post("/track", fingerprint)["success"]
+    assert (phone.get("/api/v1/location_basic/home/old")["data"]["loc"], home.count) == ("study", before)
+    assert "room's name" in phone.post("/learn", fingerprint | {"location": " "})["message"]
+    assert (phone.post("/learn", fingerprint | {"timestamp": T // 1000})["success"], home.count) == (True, before + 1)
+
+
+def test_the_apps_results_link_shows_the_room_as_text(phone):
+    link = f"{phone.base}/view/location/home/<b>pixel"
+    assert "No position" in anonymous(phone.api, "GET", link).text
+    phone.post("/data", find3_scan(*ROOMS["study"], "<b>pixel"))
+    page = anonymous(phone.api, "GET", link)
+    assert ("<h1>study</h1>" in page.text, "<b>" in page.text, "&lt;b&gt;pixel" in page.text) == (True, False, True)
+    assert page.headers["Referrer-Policy"] == "no-referrer"
 
 
 def test_a_key_sees_only_its_own_devices(home, phone):

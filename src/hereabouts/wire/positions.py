@@ -50,6 +50,7 @@ class DevicePosition(Position, kw_only=True):
     device: str
     time: Time
     scan: Scan
+    reported_zone: Annotated[str | None, Meta(description="Where a FIND3 client was learning with it.")] = None
 
 
 class Event(Struct, omit_defaults=True):

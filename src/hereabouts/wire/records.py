@@ -20,6 +20,7 @@ class Score(Struct, kw_only=True):
     p90_m: float | None = None
     floor_rate: float | None = None
     zone_rate: float | None = None
+    zone_rates: dict[str, float] = {}  # the same for each zone
     quantiles_m: list[float] = []  # at 0%, 5%, … 100%
 
 

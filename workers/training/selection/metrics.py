@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
@@ -21,6 +22,7 @@ class Errors(NamedTuple):
     spread_m: Floats
     right: Bools  # the floor, or for a report that only names a zone, that zone
     placed: Bools
+    zone: NDArray[np.str_]  # the report's own, if it only names one
 
     @property
     def cost_m(self) -> Floats:
@@ -35,7 +37,8 @@ def errors(cells: Cells, probabilities: Floats, truth: Survey) -> Errors:
     for row in np.flatnonzero(truth.zone != NONE):
         right[row] = cells.zone[best[row]] == truth.zones[truth.zone[row]]
     error_m = np.where(in_zone, np.nan, np.linalg.norm(estimate.places - truth.places, axis=1))
-    return Errors(error_m, estimate.spread_m, right, placed)
+    zone = np.where(truth.zone == NONE, "", np.array([*truth.zones, ""])[truth.zone])
+    return Errors(error_m, estimate.spread_m, right, placed, zone)
 
 
 def summarise(result: Errors, weight: Floats) -> Score | None:
@@ -54,11 +57,18 @@ def summarise(result: Errors, weight: Floats) -> Score | None:
         mean_m=mean(result.error_m, measured),
         floor_rate=mean(result.right, result.placed),
         zone_rate=mean(result.right, ~result.placed),
+        zone_rates=_zone_rates(result, weight, counted & ~result.placed),
     )
     if measured.any():
         score.quantiles_m = quantiles(result.error_m[measured], weight[measured], QUANTILES).round(3).tolist()
         score.median_m, score.p90_m = score.quantiles_m[10], score.quantiles_m[18]
     return score
+
+
+def _zone_rates(result: Errors, weight: Floats, rows: Bools) -> dict[str, float]:
+    names, zone = np.unique(result.zone[rows], return_inverse=True)
+    rates = np.bincount(zone, (weight * result.right)[rows]) / np.bincount(zone, weight[rows])
+    return dict(zip(names.tolist(), rates.round(4).tolist(), strict=True))
 
 
 def quantiles(values: Floats, weight: Floats, levels: Floats | float) -> Floats:
