@@ -1,0 +1,61 @@
+"""Server-sent events: every device's for admins, and a key's own for apps."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Request, Response
+from msgspec.structs import replace
+from sse_starlette import EventSourceResponse
+
+from app.api.access import AdminKey, AdminService, AdminSite, SiteName, enter
+from app.api.openapi import described, schema_of
+from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.positions import Event
+from hereabouts.wire.scans import Scan
+
+router = APIRouter()
+
+_STREAM = {"text/event-stream": schema_of(Event)}
+_Device = Annotated[
+    str | None, Query(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN, description="Only this device's.")
+]
+
+
+# As dependencies, they are listening, or have been refused, before the answer begins.
+async def _for_admins(service: AdminService, site: AdminSite, key: AdminKey) -> AsyncIterator[AsyncIterator[Event]]:
+    with service.listen(site, key) as happening:
+        yield happening
+
+
+async def _for_apps(request: Request, site: SiteName) -> AsyncIterator[AsyncIterator[Event]]:
+    service, key, found = await enter(request, "requester")
+    with service.listen(found, key) as happening:
+        # A scan names transmitters, and a tag's names receivers.
+        yield (replace(event, position=replace(event.position, scan=Scan())) async for event in happening)
+
+
+@router.get("/v1/admin/sites/{site}/events", tags=["Devices"], **described(_STREAM))
+async def stream_events(
+    happening: Annotated[AsyncIterator[Event], Depends(_for_admins)], device: _Device = None
+) -> Response:
+    """Server-sent events: each tracked device's positions, and the zones that it enters and leaves."""
+    return _stream(happening, device)
+
+
+@router.get("/v1/sites/{site}/events", tags=["Apps"], **described(_STREAM))
+async def stream_own_events(
+    happening: Annotated[AsyncIterator[Event], Depends(_for_apps)], device: _Device = None
+) -> Response:
+    """The events of the devices that this key tracks, and of the tags that it may read. Their `scan` is empty."""
+    return _stream(happening, device)
+
+
+def _stream(happening: AsyncIterator[Event], device: str | None) -> Response:
+    async def messages() -> AsyncIterator[dict[str, str]]:
+        yield {"comment": "listening"}
+        async for event in happening:
+            if device in (None, event.position.device):
+                yield {"event": event.kind, "data": msgspec.json.encode(event).decode()}
+
+    return EventSourceResponse(messages())
