@@ -17,9 +17,11 @@ from sqlalchemy import (
     true,
 )
 
+from app.positioning.sender_clock import SenderClock
 from app.storage.columns import Json, Moment, Serial
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
+from hereabouts.wire.reports import Location
 from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
 from hereabouts.wire.tags import Tag
 
@@ -152,6 +154,49 @@ pins = Table(
     Column("pin", Json(Pin), nullable=False),
 )
 
+stays = Table(
+    "stays",
+    metadata,
+    site_column(primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("device", Text, nullable=False),
+    Column("key", Text),
+    Column("location", Json(Location), nullable=False),
+    Column("start", Moment, nullable=False),
+    Column("end", Moment, nullable=False),
+    Column("confirmed", Moment),
+    Column("pinned", Boolean, nullable=False),
+    Column("set_by", Text),
+    Column("doubted", Integer, nullable=False),
+    Column("clock_lag_s", Double, nullable=False),
+    Index(None, "site_pk", "device"),
+)
+
+stay_candidates = Table(
+    "stay_candidates",
+    metadata,
+    site_column(primary_key=True),
+    Column("device", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("report_id", Text, primary_key=True),
+    Column("received", Moment, nullable=False),
+    Column("claimed", Moment),
+    Column("has_own_time", Boolean, nullable=False),
+    Column("silent_since", Moment),
+    Column("withheld", LargeBinary),
+    Column("stay", Text),
+    Column("fate", Text, nullable=False),
+)
+
+sender_clocks = Table(
+    "sender_clocks",
+    metadata,
+    site_column(primary_key=True),
+    Column("device", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("clock", Json(SenderClock), nullable=False),
+)
+
 batches = Table(
     "batches",
     metadata,
@@ -273,6 +318,7 @@ jobs = Table(
     Column("announced", Moment),
     Column("created", Moment, nullable=False),
     Column("finished", Moment),
+    Column("asked_by", Text, nullable=False, server_default="change"),
     Index(None, "status", "kind"),
     Index(None, "site_pk", "id"),
     Index(None, "walk_pk"),
