@@ -6,7 +6,7 @@ that deletes every row that refers to it.
 
 from alembic import context
 
-from app.storage.tables import metadata
+from app.storage.schema import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 with context.begin_transaction():

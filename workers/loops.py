@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hereabouts.errors import UnavailableError
+from workers.alerts import lanes
 from workers.jobs import retention, schedule
 from workers.jobs.context import WorkerContext
 
@@ -28,6 +29,8 @@ def housekeeping(context: WorkerContext) -> list[Loop]:
         Loop(partial(schedule.tick, context), schedule.TICK_S),
         Loop(partial(retention.run_due, context.database), retention.CHECK_S),
         Loop(context.database.scrub, _SCRUB_S),
+        Loop(partial(lanes.open_ready, context.database), lanes.CHECK_S),
+        Loop(partial(lanes.give_up_stale, context.database), lanes.STALE_CHECK_S),
     ]
 
 

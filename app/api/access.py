@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Query, Request
 from starlette.requests import HTTPConnection
 
 from app.services.runtime.service import Service
@@ -38,6 +38,7 @@ AdminKey = Annotated[KeyInfo, Depends(_admin_key)]
 SiteName = Annotated[str, Path(openapi_examples={EXAMPLE_SITE: {"value": EXAMPLE_SITE}})]
 PathNumber = Annotated[int, Path(ge=0, lt=2**31)]
 PathName = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN)]
+QueryName = Annotated[str | None, Query(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN)]
 
 
 async def _admin_service(request: Request, _key: AdminKey) -> Service:

@@ -8,8 +8,8 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api import events, importing, keys, locating, monitoring, openapi, reporting, sightings, walks
-from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, stays, tags
+from app.api import events, importing, keys, locating, monitoring, openapi, presence, reporting, sightings, walks
+from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, stays, tags, webhooks
 from app.api.body_budget import BodyBudget
 from app.api.compat import find3, find3_queries, gateways, geolocation
 from app.api.direct_routing import route_directly
@@ -43,6 +43,8 @@ _OTHERS = (
     events,
     stays,
     tags,
+    presence,
+    webhooks,
     qr,
     monitoring,
     pages,

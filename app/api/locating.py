@@ -75,7 +75,7 @@ async def locate_batch(request: Request) -> Response:
     **described(DevicePosition, parameters=[SITE, parameter("device", Name, "The device's name.", "phone-1", "path")]),
 )
 async def last_position(request: Request) -> Response:
-    """A device's last answer, which is kept for an hour. For admins, the key that tracked it, and a tag's readers."""
+    """A device's last answer, for admins, its own key and a tag's readers. Only a tag's is kept beyond an hour."""
     service, key, site = await enter(request, "requester")
     device = request.path_params["device"]
     state = await last_state(service, site, device, key)

@@ -8,7 +8,7 @@ from functools import cache
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -61,7 +61,8 @@ class _Gauges(Collector):
 
     def collect(self) -> Iterator[Metric]:
         for gauge in self._gauges:
-            family = GaugeMetricFamily(f"hereabouts_{gauge.name}", gauge.meaning, labels=gauge.labels)
+            kind = CounterMetricFamily if gauge.only_grows else GaugeMetricFamily
+            family = kind(f"hereabouts_{gauge.name}", gauge.meaning, labels=gauge.labels)
             for labels, value in gauge.values.items():
                 family.add_metric(labels, value)
             yield family

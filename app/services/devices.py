@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from app.services import erasure, following, tags
+from app.services.presence import roll
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
 from app.services.site import Site
@@ -28,7 +31,8 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
         walk_counts = by_listed_name(walks.counts_by_sender(connection, site.pk))
         active = models.get(connection, site.pk, site.active_version)
     ignored = {each.device: each.reason for each in models.record_of(active).ignored_devices} if active else {}
-    states = {state.listed_name: state for state in tracked}
+    states, records = {state.listed_name: state for state in tracked}, roll.records(database, site)
+    states |= {name: known for name in records if (known := roll.with_last_position(states.get(name), records[name]))}
     pins = {listed_names.get((device, pin.key), device): pin for device, pin in site.pins.items() if pin.end > now()}
     return [
         DeviceInfo(
@@ -37,7 +41,8 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
             reports=report_counts[device],
             walks=walk_counts[device],
             seen=states[device].seen if device in states else None,
-            position=states[device].as_listed().position if device in states else None,
+            position=replace(last, device=device) if device in states and (last := states[device].position) else None,
+            away=device in records and records[device].away,
             pin=pins.get(device),
             ignored=ignored.get(device),
         )
@@ -53,7 +58,10 @@ async def erase(service: Service, site: Site, listed_name: str, dry_run: bool, k
         erased = await service.change(erasure.erase, service.database, site, name, key_id, dry_run)
     elif not dry_run:
         await service.change(tags.unenrol, service.database, site, listed_name)
+    if site.settings.keep_history_days:
+        erased.warnings.append("This deletes its history for good.")
     if not dry_run:
+        await service.presence.erase(site, listed_name, with_namesakes=not namesake)
         await (service.devices.forget_namesake(site, namesake) if namesake else forget(service, site, listed_name))
     return erased
 

@@ -8,16 +8,21 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
+from typing import NamedTuple
 
 import msgspec
 
 from app.positioning.observation import Observation
 from app.positioning.sightings.heard import Delivery
 from app.positioning.sightings.windows import WINDOW_S
+from app.positioning.tracking.filtering import Sample
 from app.services import sighted_csi, tag_reports
+from app.services.alerts.silence import SilenceWatch
 from app.services.locate import DEFAULT_TOP, Move, move_all
+from app.services.presence import roll
 from app.services.runtime.live import devices
 from app.services.runtime.live.devices import DeviceState
+from app.services.runtime.live.events import Notice
 from app.services.runtime.live.inbox import Commit, Inbox, TagKey, Waiting
 from app.services.runtime.live.state import RedisAwayError
 from app.services.runtime.model_cache import Active
@@ -28,7 +33,7 @@ from app.services.tag_memory import SURVEY_WAIT_S, TagMemory, Timed, moment
 from app.storage.tags import Enrolled
 from hereabouts.errors import HereaboutsError
 from hereabouts.wire.keys import KeyInfo
-from hereabouts.wire.positions import Event
+from hereabouts.wire.positions import DevicePosition
 
 TICK_S = 0.05
 # A tag is looked at this long after its first new sighting, which with the tick makes a position a second.
@@ -43,6 +48,12 @@ _decode_memory = msgspec.msgpack.Decoder(TagMemory).decode
 _decode_deliveries = msgspec.json.Decoder(Delivery).decode_lines
 
 
+class _Step(NamedTuple):
+    before: DevicePosition | None
+    after: DevicePosition
+    sample: Sample | None
+
+
 @dataclass(slots=True)
 class _Look:
     """One look at one tag. Nothing of it counts until it is committed."""
@@ -52,14 +63,16 @@ class _Look:
     memory: TagMemory
     state: DeviceState
     sweeps: list[Timed]
-    events: list[Event] = field(default_factory=list)
+    steps: list[_Step] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 @asynccontextmanager
 async def ticking(service: Service) -> AsyncIterator[None]:
     work = {_settle_due: TICK_S, tag_reports.store_waiting: TICK_S, _swap_notes: _SWAP_NOTES_S}
+    loops = [repeat(interval_s, partial(job, service)) for job, interval_s in work.items()]
     try:
-        async with in_background(repeat(interval_s, partial(job, service)) for job, interval_s in work.items()):
+        async with in_background([*loops, repeat(_SWAP_NOTES_S, SilenceWatch(service).look)]):
             yield
     finally:
         # What only this process holds would be lost.
@@ -83,7 +96,11 @@ async def last_state(service: Service, site: Site, device: str, key: KeyInfo) ->
     if devices.reads_tag(site, device, key):
         for inbox in service.inboxes:
             with suppress(RedisAwayError):
-                return await _newest_state(service, inbox, site, site.tags.by_device[device])
+                state = await _newest_state(service, inbox, site, site.tags.by_device[device])
+                if state and state.position:
+                    return state
+                records = await asyncio.to_thread(roll.records, service.database, site, [device])
+                return roll.with_last_position(state, records.get(device), RECEIVERS)
     return await service.devices.visible(site, device, key)
 
 
@@ -169,7 +186,9 @@ async def _settle_read(
     lots = [list(tag_reports.due(site, look.tag, look.memory, look.sweeps, offline, now_s)) for look in looks]
     outcomes = await inbox.commit([_commit(site, look) for look in looks], time.time() + _GATHER_S)
     for look, own_lots in compress(zip(looks, lots, strict=True), outcomes):
-        service.devices.tell_outlets(look.events)
+        service.devices.tell_outlets(look.notices)
+        for step in look.steps:
+            service.presence.note(site, look.state, *step)
         service.tag_reports += [(site, *lot) for lot in own_lots]
     return [look.state if committed else None for look, committed in zip(looks, outcomes, strict=True)]
 
@@ -196,9 +215,11 @@ async def _follow(service: Service, site: Site, looks: list[_Look], offline: fro
     while looks:
         moves = [_move(look, look.sweeps[number], offline, now_s) for look in looks]
         before = [look.state.position for look in looks]
-        await move_all(service, site, active, moves, DEFAULT_TOP)
-        for look, position in zip(looks, before, strict=True):
-            look.events += devices.events_between(site, position, look.state.position)
+        followed = await move_all(service, site, active, moves, DEFAULT_TOP)
+        for look, position, each in zip(looks, before, followed, strict=True):
+            if (after := look.state.position) and after is not position:
+                look.steps.append(_Step(position, after, each.sample))
+                look.notices.append(devices.notice(site, look.state, after, look.tag.tag.readers))
         number += 1
         if looks := [look for look in looks if len(look.sweeps) > number]:
             await asyncio.sleep(0)
@@ -224,6 +245,6 @@ def _commit(site: Site, look: _Look) -> Commit:
         _encode(look.memory),
         devices.key_of(site, tag.device, RECEIVERS),
         _encode(look.state) if look.read.sightings else b"",
-        devices.notices(look.state, look.events, tag.readers),
+        list(map(_encode, look.notices)),
         survey.due_s if survey else None,
     )

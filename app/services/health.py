@@ -6,13 +6,16 @@ from contextlib import suppress
 from app.positioning import drift
 from app.positioning.survey_advice import unsurveyed_spots, wanted_reports
 from app.services import cells, held_reports, transmitters
+from app.services.alerts import outbox
 from app.services.runtime.model_cache import ModelCache
 from app.services.site import Site
 from app.services.surveys import survey_of
 from app.storage import jobs, models, reports, sites
+from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import NotFoundError
+from hereabouts.wire.alerts import Alert, AlertFacts
 from hereabouts.wire.health import Drift, HeldReports, SignalTotals, SiteHealth
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.records import TransmitterPlace
@@ -53,8 +56,11 @@ def assess(database: Database, cache: ModelCache, row: SiteRow) -> None:
     in_locates = drift.signs_in_totals(row.locate_totals)
     found = drift.judge(models.record_of(model_row), site.geometry.cell_size_m, in_reports, in_locates)
     with database.write() as connection:
-        if sites.lock(connection, row.pk).active_version == row.active_version:
+        if (locked := sites.lock(connection, row.pk)).active_version == row.active_version:
             sites.change(connection, row.pk, drift=found, arrivals_assessed=row.arrivals)
+            if found.reasons and not (locked.drift and locked.drift.reasons):
+                facts = AlertFacts(site=row.id, detail=" ".join(found.reasons))
+                outbox.queue(connection, row.pk, Alert("drift", now(), facts))
 
 
 def describe(database: Database, site: Site) -> SiteHealth:

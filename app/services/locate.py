@@ -91,7 +91,7 @@ async def locate_many(
         for device, scan in {asked.query.device: asked.last_scan for asked in questions if asked.query.device}.items():
             holds_name = (await _state_of(service, key, site, device)).holds_name
             state = DeviceState(device, key.id, now(), holds_name=holds_name, unanswered=scan)
-            await service.devices.remember(site, state, None)
+            await service.devices.remember(site, state, moved=False)
         raise
     if len(questions) * top > MAX_CELLS_IN_A_BATCH < len(questions) * len(active.model.cells):
         raise TooLargeError(
@@ -154,18 +154,17 @@ async def _track(
     state.seen, before = now(), state.position
     measured = asked.query.time or state.seen
     move = Move(state, asked.burst, asked.last_scan or Scan(), measured, measured.timestamp(), asked.query.imu)
-    [position] = await move_all(service, site, active, [move], top)
+    [followed] = await move_all(service, site, active, [move], top)
     if state.position and state.position is not before:
         state.position.reported_zone = asked.reported_zone
-    await service.devices.remember(site, state, before)
-    return position
+        service.presence.note(site, state, before, state.position, followed.sample)
+    await service.devices.remember(site, state, moved=state.position is not before)
+    return followed.position
 
 
-async def move_all(
-    service: Service, site: Site, active: Active, moves: Sequence[Move], top: int
-) -> list[Position | None]:
+async def move_all(service: Service, site: Site, active: Active, moves: Sequence[Move], top: int) -> list[Followed]:
     """Takes each device one scan further, in one pass of the model. The caller has their states remembered."""
-    answers: list[Position | None] = []
+    answers: list[Followed] = []
     size = max(_CHUNK_PROBABILITIES // len(active.model.cells), 1)
     for first in range(0, len(moves), size):
         chunk = moves[first : first + size]
@@ -183,7 +182,7 @@ def _is_long(imu: Imu) -> bool:
     return bool(imu.gyroscope) or len(imu.accelerometer) > _HEAVY_SENSOR_ROWS
 
 
-def _moved(site: Site, move: Move, followed: Followed) -> Position | None:
+def _moved(site: Site, move: Move, followed: Followed) -> Followed:
     state, position = move.state, followed.position
     state.track, state.unanswered = followed.track, None if position else move.scan
     if position:
@@ -191,7 +190,7 @@ def _moved(site: Site, move: Move, followed: Followed) -> Position | None:
         if not followed.late:
             answer: dict[str, Any] = asdict(position) | {"cells": position.cells[:_REMEMBERED_CELLS]}
             state.position = DevicePosition(**answer, device=state.device, time=move.time, scan=move.scan)
-    return position
+    return followed
 
 
 async def _state_of(service: Service, key: KeyInfo, site: Site, device: str) -> DeviceState:

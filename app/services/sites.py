@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from app.positioning.origin import Origin
 from app.services import job_queue, model_history
 from app.services.forgetting import Change, changing
+from app.services.presence import keeping
 from app.services.site import Site
 from app.storage import equipment, layout, reports, sites, walks
 from app.storage.database import Database
@@ -51,6 +52,7 @@ def apply(change: Change, changes: SiteChanges) -> None:
         _follow_origin(change, Origin.of(new.origin))
     if new.cell_size_m != old.cell_size_m and (row.reports or equipment.exists(connection, row.pk)):
         change.start_over("the cell size changed")
+    keeping.follow_settings(change, old, new)
     if new.keep_models < old.keep_models:
         change.warn_of_loss(model_history.surplus(connection, row.pk, new.keep_models, row.active_version))
 

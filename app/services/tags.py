@@ -6,14 +6,16 @@ from datetime import timedelta
 
 from msgspec.structs import asdict, replace
 
+from app.positioning.presence.record import DeviceRecord
 from app.services.forgetting import Change, changing
+from app.services.presence import roll
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
 from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.tag_index import both_orders, parse_irk, spelled
 from app.services.zone_names import tidy_name
-from app.storage import layout, tags
+from app.storage import layout, presence, tags
 from app.storage.columns import now
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
@@ -62,11 +64,17 @@ def adopt(change: Change, exported: Iterable[Tag]) -> None:
 async def every(service: Service, site: Site, device: str | None = None) -> list[TagInfo]:
     states = {each.device: each for each in await service.devices.every(site, device) if each.key_id == RECEIVERS}
     chosen = site.tags.by_device.values() if device is None else [enrolled(site, device)]
-    return await asyncio.to_thread(lambda: [_info(site, each.tag, states.get(each.tag.device)) for each in chosen])
+
+    def describe() -> list[TagInfo]:
+        records = roll.records(service.database, site, [each.tag.device for each in chosen])
+        return [_info(site, each.tag, states.get(each.tag.device), records.get(each.tag.device)) for each in chosen]
+
+    return await asyncio.to_thread(describe)
 
 
-def _info(site: Site, tag: Tag, state: DeviceState | None) -> TagInfo:
-    info = TagInfo(**asdict(tag), warning=_warning(site, tag, state))
+def _info(site: Site, tag: Tag, live: DeviceState | None, record: DeviceRecord | None) -> TagInfo:
+    state = roll.with_last_position(live, record, RECEIVERS)
+    info = TagInfo(**asdict(tag), warning=_warning(site, tag, state), away=bool(state and record and record.away))
     if state:
         info.last_heard, info.rate, info.position = state.seen, state.rate, state.position
     return info
@@ -78,8 +86,13 @@ def _warning(site: Site, tag: Tag, state: DeviceState | None) -> str | None:
     if tag.equipment and tag.equipment not in site.listed:
         return f"{tag.equipment} is no longer listed as equipment, so this tag's scans are not stored."
     if state and (silent := now() - state.seen) > _SILENT_AFTER:
-        return f"No receiver has heard it for {silent // timedelta(minutes=1)} minutes."
+        return f"No receiver has heard it for {_roughly(silent)}."
     return None if state and state.unanswered is None else no_position(site, state)
+
+
+def _roughly(span: timedelta) -> str:
+    units = {"days": timedelta(days=1), "hours": timedelta(hours=1), "minutes": timedelta(minutes=1)}
+    return next(f"{span // unit} {name}" for name, unit in units.items() if span >= 2 * unit)
 
 
 def no_position(site: Site, state: DeviceState | None) -> str:
@@ -165,3 +178,4 @@ def _store(change: Change, site: Site, entries: Sequence[_Entry]) -> None:
                 what = f"the address {mark}" if isinstance(mark, str) else "that key"
                 raise ConflictError(f"the tag {owner!r} has {what} already: take it from that tag first")
     tags.put(change.connection, site.pk, entries)
+    presence.reconsider(change.connection, site.pk, list(given))

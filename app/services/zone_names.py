@@ -6,8 +6,9 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from app.positioning.zone_names import folded
+from app.services.site import Site
 from app.storage import zones
-from hereabouts.errors import InvalidInputError
+from hereabouts.errors import InvalidInputError, NotFoundError
 from hereabouts.wire.sites import MAX_ZONES, Zone
 
 NO_ROOM = f"a site has at most {MAX_ZONES:,} zones: name one that it has, or merge or delete some"
@@ -17,6 +18,12 @@ def tidy_name(name: str) -> str:
     if tidied := " ".join(name.split()):
         return tidied
     raise InvalidInputError("the zone's name is only blanks: give it a letter or a digit")
+
+
+def existing(connection: Connection, site: Site, name: str) -> Zone:
+    for zone in zones.named(connection, site.pk, [name]).values():
+        return zone
+    raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{site.id}/zones lists them")
 
 
 class ZoneNames:

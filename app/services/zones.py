@@ -9,15 +9,17 @@ from app.positioning.fingerprints import membership
 from app.positioning.zone_names import folded
 from app.positioning.zones import check_shape, same_shape
 from app.services import cells, equipment
+from app.services.alerts import webhooks
 from app.services.forgetting import Change, changing
+from app.services.presence import ledger
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
+from app.services.zone_names import NO_ROOM, ZoneNames, existing, tidy_name
 from app.storage import layout, reports, tags, zones
 from app.storage.chunks import chunks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
-from hereabouts.errors import ConflictError, NotFoundError
+from hereabouts.errors import ConflictError
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import MAX_ZONE_CORNERS, Zone, ZoneRename
 
@@ -56,7 +58,7 @@ def define(change: Change, wanted: Sequence[Zone]) -> list[Zone]:
 
 def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_run: bool) -> Consequences:
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
+        connection, old = change.connection, existing(change.connection, site, name)
         other = zones.named(connection, site.pk, [wanted.name]).get(folded(wanted.name))
         if other is None or other == old:
             new, merged = replace(old, name=tidy_name(wanted.name)), [old]
@@ -73,6 +75,10 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
         defined = [zones.remove(connection, site.pk, each.name) for each in merged]
         zones.put(connection, site.pk, [new], any(defined))
         _relabel(change, old.name, new.name)
+        if new.name != old.name:
+            with ledger.opened(connection, site) as opened:
+                opened.rename_zone(old.name, new.name)
+            webhooks.rename_zone(connection, site.pk, old.name, new.name)
         if stale_cells:
             cells.rebuild(connection, change.current_site(), stale_cells | _cells_of(change, [new.name]))
     return change.consequences
@@ -81,7 +87,7 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
 def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
     """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
+        connection, old = change.connection, existing(change.connection, site, name)
         named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
         _unlearn(change, [old.name], "a reported zone was deleted")
         equipped = equipment.follow_zones(change, [old.name])
@@ -100,12 +106,6 @@ def remove(database: Database, site: Site, name: str, dry_run: bool) -> Conseque
         if stale_cells:
             cells.rebuild(connection, change.current_site(), stale_cells)
     return change.consequences
-
-
-def _existing(change: Change, name: str) -> Zone:
-    for zone in zones.named(change.connection, change.before.pk, [name]).values():
-        return zone
-    raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{change.before.id}/zones lists them")
 
 
 def _merged(joining: Zone, staying: Zone) -> Zone:

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from sqlalchemy import Connection, Table, column, func, insert, select, table
 
 from app.storage import sites
+from app.storage.alert_tables import deliveries
 from app.storage.database import Database
-from app.storage.tables import cells, keys, metadata, reports, revision
+from app.storage.presence_tables import occupancy, presence, trails, visits
+from app.storage.schema import metadata
+from app.storage.tables import cells, keys, reports, revision
 from app.storage.tables import sites as site_table
 from hereabouts.errors import ConflictError
 
 # Other tables can hold megabytes in a row, and go one row at a time.
-_ROWS_AT_ONCE = {reports: 200, cells: 200}
+_ROWS_AT_ONCE = dict.fromkeys([reports, cells, presence, trails, visits, occupancy, deliveries], 200)
 
 
 def copy_everything(source: Database, target: Database, copied: Callable[[int], None]) -> None:

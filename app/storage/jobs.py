@@ -128,8 +128,8 @@ def succeed(connection: Connection, held: Claim, detail: str, **values: Any) -> 
     return renew(connection, held, status="succeeded", progress=1, detail=detail, lease=None, finished=now(), **values)
 
 
-def fail(connection: Connection, held: Claim, detail: str) -> None:
-    renew(connection, held, **_failed(detail))
+def fail(connection: Connection, held: Claim, detail: str) -> bool:
+    return renew(connection, held, **_failed(detail))
 
 
 def retry(connection: Connection, held: Claim, detail: str, counted: bool = True) -> None:
@@ -150,11 +150,14 @@ def cancel(connection: Connection, job_id: int) -> None:
     connection.execute(statement.values(_failed("an admin cancelled it") | {"status": "cancelled"}))
 
 
-def recover_abandoned(connection: Connection) -> None:
+def recover_abandoned(connection: Connection) -> Sequence[Any]:
+    """Gives the rows of those that have failed for good."""
     abandoned = update(jobs).where(jobs.c.status == "running", jobs.c.lease_end < now())
     gave_up = f"its worker died in each of {MAX_ATTEMPTS} attempts, most likely for lack of memory"
-    connection.execute(abandoned.where(jobs.c.attempts >= MAX_ATTEMPTS).values(_failed(gave_up)))
+    spent = abandoned.where(jobs.c.attempts >= MAX_ATTEMPTS).values(_failed(gave_up))
+    failed = connection.execute(spent.returning(jobs)).all()
     connection.execute(abandoned.values(_queued("its worker died, so it runs again")))
+    return failed
 
 
 def any_abandoned(connection: Connection) -> bool:

@@ -1,4 +1,4 @@
-"""The schema. A change here needs a migration: a test holds the two equal."""
+"""The tables of sites, and of what they learn from. `schema.py` has them all."""
 
 from sqlalchemy import (
     BigInteger,

@@ -16,6 +16,10 @@ def every(connection: Connection, site_pk: int, only_defined: bool = False) -> l
     return sorted(connection.scalars(query), key=lambda zone: zone.name)
 
 
+def names(connection: Connection, site_pk: int) -> list[str]:
+    return sorted(connection.scalars(select(zones.c.name).where(zones.c.site_pk == site_pk)))
+
+
 def named(connection: Connection, site_pk: int, names: Iterable[str]) -> dict[str, Zone]:
     """Those that exist, by their folded names."""
     query = select(zones.c.folded, zones.c.zone).where(zones.c.site_pk == site_pk)

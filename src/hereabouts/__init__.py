@@ -15,6 +15,7 @@ from hereabouts.errors import (
     UnavailableError,
     UnsupportedMediaError,
 )
+from hereabouts.wire.alerts import Alert, IssuedWebhook, NewWebhook, Webhook, WebhookDelivery
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell, Fingerprint
 from hereabouts.wire.equipment import Equipment, EquipmentChange, HeardRadio
@@ -23,6 +24,7 @@ from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, WalkRec
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.models import ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, LikelyCell, Position, Query
+from hereabouts.wire.presence import HistoryPoint, Occupancy, OccupancySeries, Presence, Visit
 from hereabouts.wire.receivers import Listening, ReceiverInfo
 from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
@@ -47,6 +49,7 @@ else:
 __version__ = "0.2.0"
 __all__ = [
     "Acceptance",
+    "Alert",
     "Anchor",
     "AsyncClient",
     "Batch",
@@ -68,9 +71,11 @@ __all__ = [
     "GnssFix",
     "HeardRadio",
     "HereaboutsError",
+    "HistoryPoint",
     "Imu",
     "InvalidInputError",
     "IssuedKey",
+    "IssuedWebhook",
     "Job",
     "KeyInfo",
     "LikelyCell",
@@ -82,9 +87,13 @@ __all__ = [
     "NewKey",
     "NewSite",
     "NewTag",
+    "NewWebhook",
     "NotFoundError",
+    "Occupancy",
+    "OccupancySeries",
     "PlacedWalk",
     "Position",
+    "Presence",
     "Query",
     "RangeReading",
     "RateLimitedError",
@@ -108,8 +117,11 @@ __all__ = [
     "UnauthorizedError",
     "UnavailableError",
     "UnsupportedMediaError",
+    "Visit",
     "Walk",
     "WalkReceipt",
+    "Webhook",
+    "WebhookDelivery",
     "WifiReading",
     "Zone",
     "ZoneShape",

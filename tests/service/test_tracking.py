@@ -1,5 +1,6 @@
 import json
 from datetime import timedelta
+from itertools import islice
 
 from tests.support import building
 from tests.support.api import Site, bearer, problem
@@ -48,17 +49,13 @@ def test_positions_and_zone_changes_stream_to_admins_from_every_process(api):
     with hosted(api.settings, jobs=False) as other, api.http.stream("GET", f"{site.admin_path}/events") as stream:
         there, lines = Site(other, site.id) if api.settings.broker_url else site, stream.iter_lines()
         next(lines)
+        happening = (json.loads(line[5:]) for line in lines if line.startswith("data:"))
+        events = ((event["kind"], event.get("zone")) for event in happening)
         site.locate(tracked(1.5, 4.5, 0))
+        assert list(islice(events, 3)) == [("position", None), ("back", None), ("enter", "west")]
         for second in range(10, 30, 2):
             there.locate(tracked(10.5, 4.5, second))
-        there.locate(tracked(1.5, 1.5, 0, "the last"))
-        events = []
-        for event in (json.loads(line[5:]) for line in lines if line.startswith("data:")):
-            if event["position"]["device"] == "the last":
-                break
-            events.append((event["kind"], event.get("zone")))
-    assert [each for each in events if each[1]] == [("enter", "west"), ("leave", "west"), ("enter", "east")]
-    assert events.count(("position", None)) == 11
+        assert [each for each in islice(events, 12) if each[0] != "position"] == [("leave", "west"), ("enter", "east")]
 
 
 def test_a_stream_ends_when_its_key_is_revoked(sqlite_api):

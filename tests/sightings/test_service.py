@@ -75,8 +75,8 @@ def test_events_come_unasked_and_for_every_second_of_a_replayed_log(home):
         lines = stream.iter_lines()
         next(lines)
         home.send(stay(WEST, LONG_AGO, 20) + stay(EAST, LONG_AGO + 20, 20))
-        kinds = list(islice((line.removeprefix("event: ") for line in lines if line.startswith("event")), 43))
-    assert [kind for kind in kinds if kind != "position"] == ["enter", "leave", "enter"]
+        kinds = list(islice((line.removeprefix("event: ") for line in lines if line.startswith("event")), 44))
+    assert [kind for kind in kinds if kind != "position"] == ["back", "enter", "leave", "enter"]
 
 
 def test_a_malformed_sighting_costs_only_itself_and_is_counted(new_home):

@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from app.storage.database import Database
 from app.storage.migrate import SCHEMA_REVISION, migrate, schema_revision
-from app.storage.tables import metadata
+from app.storage.schema import metadata
 from hereabouts.errors import ConflictError
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection
 from app.positioning.fingerprints import membership
 from app.services import model_history
 from app.services.erasure import remove_leftovers
+from app.services.presence import keeping
 from app.services.site import Site
 from app.services.surveys import labels_of
 from app.storage import cells, jobs, reports, sites, walks
@@ -31,6 +32,7 @@ def run_due(database: Database) -> None:
                 if not _is_due(sites.lock(connection, row.pk)):
                     continue  # another process came first
                 sites.change(connection, row.pk, retention_ran=now())
+            keeping.remove_expired(database, row.pk)
             _run(database, row.pk)
 
 

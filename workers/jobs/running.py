@@ -6,6 +6,9 @@ import threading
 import time
 from contextlib import suppress
 
+from sqlalchemy import Connection
+
+from app.services.alerts import outbox
 from app.storage import jobs
 from app.storage.database import Database
 from app.storage.jobs import Claim
@@ -65,10 +68,15 @@ def _settle(database: Database, claim: Claim, error: Exception) -> str | None:
         if cause is None:
             jobs.retry(connection, claim, "the site changed meanwhile, so it runs again", counted=False)
         elif final:
-            jobs.fail(connection, claim, cause)
+            _fail(connection, claim, cause)
         else:
             jobs.retry(connection, claim, f"it runs again after: {cause}")
     return cause
+
+
+def _fail(connection: Connection, claim: Claim, cause: str) -> None:
+    if jobs.fail(connection, claim, cause):
+        outbox.queue_failure(connection, claim.site_pk, claim.kind, claim.id, cause)
 
 
 class _Heartbeat:
@@ -113,5 +121,5 @@ class _Heartbeat:
             if time.monotonic() - self.started <= limit_s:
                 return jobs.renew(connection, self._claim, progress=fraction, detail=detail)
             self.overrun = f"it was still {detail} after {limit_s:g} s, the limit in HEREABOUTS_JOB_TIME_LIMIT_S"
-            jobs.fail(connection, self._claim, self.overrun)
+            _fail(connection, self._claim, self.overrun)
             return False

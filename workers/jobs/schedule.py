@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from app.positioning.drift import MIN_SCANS
 from app.services import health, job_queue
+from app.services.alerts import outbox
 from app.services.equipment import EQUIPMENT_CHANGED
 from app.storage import cells, equipment, jobs, reports, sites
 from app.storage.columns import now
@@ -36,7 +37,8 @@ def tick(context: WorkerContext) -> None:
         busy, rows = jobs.sites_being_calibrated(connection), sites.every(connection)
     if abandoned:
         with context.database.write() as connection:
-            jobs.recover_abandoned(connection)
+            for job in jobs.recover_abandoned(connection):
+                outbox.queue_failure(connection, job.site_pk, job.kind, job.id, job.detail)
     for row in rows:
         if row.pk not in busy:
             with only_this_site(row, "scheduling"):

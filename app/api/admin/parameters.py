@@ -51,7 +51,7 @@ async def _selection_alone(request: Request) -> Selection:
 
 async def _selection(request: Request) -> Selection:
     _refuse_strays(request, [*_TYPES, _DRY_RUN])
-    given = {name: _value(name, text) for name, text in request.query_params.items() if name != _DRY_RUN}
+    given = {name: selector_value(name, text) for name, text in request.query_params.items() if name != _DRY_RUN}
     if not given:
         raise InvalidInputError(f"nothing is selected: give one or more of {', '.join(_TYPES)}")
     selection = Selection(**given)
@@ -60,7 +60,7 @@ async def _selection(request: Request) -> Selection:
     return selection
 
 
-def _value(name: str, text: str) -> Any:
+def selector_value(name: str, text: str) -> Any:
     if name == "held":
         if text != "true":
             raise InvalidInputError("`held` can only be true: leave it out to select regardless")

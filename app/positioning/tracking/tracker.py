@@ -67,6 +67,7 @@ class Followed(NamedTuple):
     track: Track
     position: Position | None  # with the steady zone
     late: bool = False  # the scan says where the device was, so it is answered alone and the track stays as it is
+    sample: Sample | None = None  # what hindsight should smooth
 
 
 class _Filtered(NamedTuple):
@@ -75,6 +76,7 @@ class _Filtered(NamedTuple):
     trust: float = 0.0
     news: float = 0.0
     elapsed_s: float = 0.0  # negative for a late scan
+    sample: Sample | None = None
 
 
 def follow_all(
@@ -113,20 +115,22 @@ def _filtered(
     checksum = _checksum(step.burst)
     trust, thin = _trust(step.burst[-1], float(beliefs.trust[row]), known, float(beliefs.expected[row]), track.thin)
     repeated = checksum == track.checksum and not thin[1]
-    news, course, facing, blend = 0.0 if repeated else step.news, None, None, None
+    news, course, facing, blend, sample = 0.0 if repeated else step.news, None, None, None, None
     if alone.x is not None and alone.y is not None and alone.floor is not None:
         variance = VARIANCE_PER_SQUARED_RADIUS * max(alone.accuracy_m or 0.0, _LEAST_RADIUS_M) ** 2
         sample = Sample(complex(alone.x, alone.y), alone.floor, variance, trust, news)
         if track.course and track.course.floor in model.cells.floors:
             legs, facing = steps_since(step.imu, elapsed_s, rotation_deg, track.facing)
             blend = advance(track.course, sample, elapsed_s, legs)
+            if legs is not None or trust < MIN_TRUST:  # the filters know better than this scan, and do not lag
+                sample = sample._replace(place=blend.course.place, variance=blend.course.error)
         course = (blend or begin(sample)).course
     if (excess_db := beliefs.excess_db[row]) is not None:
         gain = track.gain.learned(excess_db, trust * news)
     else:
         gain = track.gain if known < ENOUGH_READINGS else Gain()  # this model could never correct it
     moved = Track(step.time_s, checksum, course, track.zone, facing, gain, thin)
-    return _Filtered(moved, blend if blend and blend.share < 1 else None, trust, news, elapsed_s)
+    return _Filtered(moved, blend if blend and blend.share < 1 else None, trust, news, elapsed_s, sample)
 
 
 def _trust(
@@ -166,7 +170,7 @@ def _blended(model: Model, beliefs: Beliefs, blends: Sequence[Blend | None]) -> 
 def _in_steady_zone(
     filtered: _Filtered, position: Position | None, probabilities: Floats, model: Model, geometry: Geometry
 ) -> Followed:
-    track, blend, trust, news, elapsed_s = filtered
+    track, blend, trust, news, elapsed_s, sample = filtered
     if position is None:
         return Followed(track, None)
     position.zone = zone_of(position, geometry.zones)
@@ -180,7 +184,7 @@ def _in_steady_zone(
     zone = steady_zone(zone, position.zone, margin, trust * max(news, REPEAT_WEIGHT), elapsed_s)
     if track.course or zone.zone:
         position.zone = zone.zone
-    return Followed(msgspec.structs.replace(track, zone=zone), position)
+    return Followed(msgspec.structs.replace(track, zone=zone), position, sample=sample)
 
 
 def _checksum(observations: Sequence[Observation]) -> int:

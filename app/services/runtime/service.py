@@ -10,12 +10,14 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
 from app.services import health, versions
+from app.services.runtime import presence_writer
 from app.services.runtime.live.devices import Devices
 from app.services.runtime.live.events import Events
 from app.services.runtime.live.inbox import Inbox
 from app.services.runtime.live.receivers import Receivers
 from app.services.runtime.live.state import COUNTING_WINDOW_S, LiveState
 from app.services.runtime.model_cache import Active, ModelCache
+from app.services.runtime.presence_writer import PresenceWriter
 from app.services.runtime.readiness import ReadinessCheck
 from app.services.runtime.report_writer import ReportWriter
 from app.services.runtime.site_key_cache import SiteKeyCache, require
@@ -62,6 +64,7 @@ class Service:
         self.receivers: dict[int, Receivers] = {}  # by site pk
         self.tag_reports: list[tuple[Site, Sender, list[Report]]] = []  # still to be stored
         self.devices = Devices(self.live, self.events)
+        self.presence = PresenceWriter(self.database, self.sites_and_keys, self.devices)
         self.locate_totals: defaultdict[tuple[int, int], SignalTotals] = defaultdict(SignalTotals)
         self._preloaded: dict[int, int] = {}
 
@@ -70,10 +73,11 @@ class Service:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_BLOCKING_CALLS))
         await self.sites_and_keys.refresh()
         loops = [repeat(_REFRESH_S, self._catch_up), repeat(_TOTALS_FLUSH_S, self._flush_totals)]
-        loops += [inbox.state.run() for inbox in self.inboxes]
+        loops += [repeat(presence_writer.TICK_S, self.presence.tick), *(inbox.state.run() for inbox in self.inboxes)]
         try:
             async with in_background(loops):
                 yield
+                await self.presence.write()
         finally:
             await self.writer.close()
             self.database.close()

@@ -1,12 +1,14 @@
 """One method for each route that programs use. It only describes the request, which either client then sends."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from types import NoneType
 from urllib.parse import quote
 
 from msgspec import to_builtins
 
 from hereabouts.client.calls import Answer, Call, Caller, route
+from hereabouts.wire.alerts import IssuedWebhook, NewWebhook, Webhook, WebhookDelivery
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
@@ -16,6 +18,7 @@ from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
 from hereabouts.wire.models import CalibrationRequest, ModelSummary
 from hereabouts.wire.positions import DevicePosition, Event, Position
+from hereabouts.wire.presence import HistoryPoint, Occupancy, OccupancySeries, Presence, Visit
 from hereabouts.wire.receivers import Listening, NewListening, ReceiverInfo
 from hereabouts.wire.records import TransmitterPlace
 from hereabouts.wire.reports import Receipt, Report
@@ -183,6 +186,74 @@ class Routes(Caller):
         return Call(NoneType, "DELETE", _admin("sites", site, "listening"))
 
     @route
+    def presence(self, site: str, zone: str | None = None) -> Call[list[Presence]]:
+        """Where each device is, or was last. With a `zone`, who is in it."""
+        return Call(list[Presence], "GET", _site(site, "presence"), zone=zone)
+
+    @route
+    def history(
+        self, site: str, device: str, since: datetime | None = None, until: datetime | None = None
+    ) -> Call[list[HistoryPoint]]:
+        """By default, of the last day."""
+        return Call(
+            list[HistoryPoint], "GET", _admin("sites", site, "devices", device, "history"), **_span(since, until)
+        )
+
+    @route
+    def visits(
+        self,
+        site: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        device: str | None = None,
+        zone: str | None = None,
+    ) -> Call[list[Visit]]:
+        """With `since` equal to `until`, who was where at that moment."""
+        return Call(
+            list[Visit], "GET", _admin("sites", site, "visits"), device=device, zone=zone, **_span(since, until)
+        )
+
+    @route
+    def occupancy(self, site: str) -> Call[Occupancy]:
+        return Call(Occupancy, "GET", _admin("sites", site, "occupancy"))
+
+    @route
+    def occupancy_series(
+        self,
+        site: str,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        step_s: int | None = None,
+        zone: str | None = None,
+    ) -> Call[OccupancySeries]:
+        path = _admin("sites", site, "occupancy", "series")
+        return Call(OccupancySeries, "GET", path, step_s=step_s, zone=zone, **_span(since, until))
+
+    @route
+    def create_webhook(self, site: str, webhook: NewWebhook) -> Call[IssuedWebhook]:
+        return Call(IssuedWebhook, "POST", _admin("sites", site, "webhooks"), webhook)
+
+    @route
+    def webhooks(self, site: str) -> Call[list[Webhook]]:
+        return Call(list[Webhook], "GET", _admin("sites", site, "webhooks"))
+
+    @route
+    def change_webhook(self, site: str, webhook_id: int, webhook: NewWebhook) -> Call[Webhook]:
+        return Call(Webhook, "PUT", _admin("sites", site, "webhooks", webhook_id), webhook)
+
+    @route
+    def delete_webhook(self, site: str, webhook_id: int) -> Call[None]:
+        return Call(NoneType, "DELETE", _admin("sites", site, "webhooks", webhook_id))
+
+    @route
+    def try_webhook(self, site: str, webhook_id: int) -> Call[WebhookDelivery]:
+        return Call(WebhookDelivery, "POST", _admin("sites", site, "webhooks", webhook_id, "test"))
+
+    @route
+    def deliveries(self, site: str, webhook_id: int) -> Call[list[WebhookDelivery]]:
+        return Call(list[WebhookDelivery], "GET", _admin("sites", site, "webhooks", webhook_id, "deliveries"))
+
+    @route
     def put_plan(self, site: str, floor: int, picture: bytes, width_m: float, x: float = 0, y: float = 0) -> Call[None]:
         return Call(NoneType, "PUT", _admin("sites", site, "floors", floor, "plan"), picture, width_m=width_m, x=x, y=y)
 
@@ -271,6 +342,10 @@ def _sending(receipt: type[Answer], site: str, what: str, body: object, batch: N
     if batch is None:
         return Call(receipt, "POST", _site(site, what), body)
     return Call(receipt, "POST", _site(site, "batches", batch.id, what), body, source=batch.source)
+
+
+def _span(since: datetime | None, until: datetime | None) -> dict[str, str | None]:
+    return {"since": to_builtins(since), "until": to_builtins(until)}
 
 
 def _site(*parts: object) -> str:

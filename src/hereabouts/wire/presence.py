@@ -19,7 +19,7 @@ class Presence(Struct, kw_only=True):
     away_after_s: Annotated[float, Meta(description="The silence after which it is away.")]
 
 
-class TrackPoint(Struct, gc=False):
+class HistoryPoint(Struct, gc=False):
     """A device's place, smoothed with what came after. In a zone that is only a name it has no coordinates."""
 
     time: Time

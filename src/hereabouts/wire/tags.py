@@ -52,11 +52,12 @@ class Tag(TagSettings, kw_only=True):
 
 
 class TagInfo(Tag, omit_defaults=False, forbid_unknown_fields=False, kw_only=True):
-    """A tag, and what has been heard of it in the last hour."""
+    """A tag, and what was last heard of it."""
 
     last_heard: Time | None = None
     rate: Annotated[float | None, Meta(description="Sightings a second, from all receivers together.")] = None
     position: DevicePosition | None = None
+    away: Annotated[bool, Meta(description="It has fallen silent, and `position` is where it was last.")] = False
     warning: str | None = None
 
 

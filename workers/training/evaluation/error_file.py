@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from app.formats.row_notes import FileRow
+from app.formats.spreadsheet_text import as_text
 from app.positioning.survey import NONE, Survey
 from workers.training.evaluation.answers import Answers
 from workers.training.evaluation.results import Results, scored
@@ -15,7 +16,6 @@ COLUMNS = (
     *("method", "file", "line", "id", "true_x", "true_y", "true_floor", "true_zone"),
     *("x", "y", "floor", "zone", "accuracy_m", "error_m", "right", "answered", "not_scored"),
 )
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _MILLIMETRES = 3
 
 
@@ -54,5 +54,4 @@ def _marks(asked: Survey, answers: Answers, results: Results, row: int) -> dict[
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return None if math.isnan(value) else round(float(value), _MILLIMETRES)
-    # A spreadsheet would run such a text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+    return as_text(value) if isinstance(value, str) else value

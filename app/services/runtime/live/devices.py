@@ -4,7 +4,7 @@ A name is held by the first key that uses it, until that key falls silent or is 
 device of that name under a name of its own. A tag always holds its name, and its state is kept under `RECEIVERS`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Self
 
@@ -108,18 +108,25 @@ class Devices:
         states = await self.every(site) if KEY_MARK in listed_name else []
         return next((state for state in states if not state.holds_name and state.listed_name == listed_name), None)
 
-    async def remember(self, site: Site, state: DeviceState, before: DevicePosition | None) -> None:
-        events, prefix = list(events_between(site, before, state.position)), prefix_of(site, state.device)
+    async def remember(self, site: Site, state: DeviceState, moved: bool) -> None:
+        prefix, told = (
+            prefix_of(site, state.device),
+            [notice(site, state, state.position)] if moved and state.position else [],
+        )
         keys = [prefix + state.key_id, prefix + _HOLDER] if state.holds_name else [prefix + state.key_id]
-        await self._state.put(keys, _encode(state), notices(state, events))
-        # An outlet's topics are lasting, and erasing a device knows only those of its plain name.
-        if state.holds_name:
-            self.tell_outlets(events)
+        await self._state.put(keys, _encode(state), list(map(_encode, told)))
+        self.tell_outlets(told)
 
-    def tell_outlets(self, events: Sequence[Event]) -> None:
+    async def publish(self, notices: Sequence[Notice]) -> None:
+        if notices:
+            await self._state.put((), b"", list(map(_encode, notices)))
+
+    def tell_outlets(self, notices: Sequence[Notice]) -> None:
+        """Not of namesakes: an outlet's topics are lasting, and erasing a device knows only those of its plain name."""
         for outlet in self._events.outlets:
-            for event in events:
-                outlet(event)
+            for each in notices:
+                if each.listed_name == each.event.position.device:
+                    outlet(each.event)
 
     async def forget_namesake(self, site: Site, state: DeviceState) -> None:
         await self._state.forget(prefix_of(site, state.device) + state.key_id)
@@ -136,8 +143,8 @@ def reads_tag(site: Site, device: str, key: KeyInfo) -> bool:
     return enrolled is not None and (key.role == "admin" or key.id in enrolled.tag.readers)
 
 
-def notices(state: DeviceState, events: Sequence[Event], readers: Sequence[str] = ()) -> list[bytes]:
-    return [_encode(Notice(state.key_id, state.listed_name, event, readers)) for event in events]
+def notice(site: Site, state: DeviceState, position: DevicePosition, readers: Sequence[str] = ()) -> Notice:
+    return Notice(state.key_id, state.listed_name, Event("position", site.id, position), readers)
 
 
 def key_of(site: Site, device: str, key_id: str) -> str:
@@ -148,15 +155,3 @@ def prefix_of(site: Site, device: str | None = None) -> str:
     # In hexadecimal, no name can pass for a pattern or for the start of another name.
     # The first word must change with the form of `DeviceState`, since Redis outlasts an upgrade.
     return f"tracked:{site.pk}:" + ("" if device is None else f"{device.encode().hex()}:")
-
-
-def events_between(site: Site, before: DevicePosition | None, after: DevicePosition | None) -> Iterator[Event]:
-    if after is None or after is before:
-        return
-    yield Event("position", site.id, after)
-    left = before.zone if before else None
-    if after.zone != left:
-        if left:
-            yield Event("leave", site.id, after, left)
-        if after.zone:
-            yield Event("enter", site.id, after, after.zone)

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 class RedisState(LiveState):
-    """While Redis is away nothing waits for it: devices have no past, and counts and messages stay in the process."""
+    """While Redis is away nothing waits for it: values, counts and messages stay in the process until it is back."""
 
     def __init__(self, url: str, deliver: Callable[[bytes], None]) -> None:
         super().__init__(deliver)
@@ -38,7 +38,7 @@ class RedisState(LiveState):
             with self._noticing_failure():
                 values = await self._redis.mget([NAMESPACE + key for key in keys])
                 return [value if isinstance(value, bytes) else None for value in values]
-        return [None] * len(keys)
+        return await super().get_many(keys)
 
     async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
         if self._up:
@@ -50,15 +50,16 @@ class RedisState(LiveState):
                     commands.publish(self.channel, message)
                 await commands.execute()
                 return
-        await super().put((), value, messages)
+        await super().put(keys, value, messages)
 
     async def with_prefix(self, prefix: str) -> list[bytes]:
         with self._noticing_failure():
             keys = await self._scan(prefix)
             return [value for value in await self._redis.mget(keys) if isinstance(value, bytes)] if keys else []
-        return []
+        return await super().with_prefix(prefix)
 
     async def forget(self, prefix: str) -> None:
+        await super().forget(prefix)
         with self._noticing_failure():
             if keys := await self._scan(prefix):
                 await self._redis.delete(*keys)
@@ -123,6 +124,7 @@ class RedisState(LiveState):
                     await self._redis.connection_pool.disconnect(inuse_connections=False)
                     await self._redis.ping()
                     self._up = True
+                    await super().forget("")  # no erasure in another process would reach it
                     logger.info("Redis is back")
                 if message := await subscription.get_message(timeout=_RECONNECT_S):
                     self._deliver(message["data"])
@@ -136,5 +138,5 @@ class RedisState(LiveState):
             yield
         except (RedisError, OSError) as error:
             if self._up:
-                logger.warning("Redis is away (%s): locates use single scans until it is back", type(error).__name__)
+                logger.warning("Redis is away (%s): each process tracks alone until it is back", type(error).__name__)
             self._up = False

@@ -1,0 +1,1 @@
+"""Who is where and since when, how many there are, and where they have been."""

@@ -1,0 +1,69 @@
+"""Sums for each area and step of time. They name no device, and can be added up in any order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+SHORT_STEP_S, LONG_STEP_S = 300, 3_600
+ALL_TIME = 0  # in place of a step and its start
+
+Level = Literal["site", "floor", "zone"]
+
+
+class Area(NamedTuple):
+    level: Level
+    name: str  # empty for the site
+
+
+@dataclass(slots=True)
+class Sums:
+    device_s: float = 0.0
+    peak: int = 0
+    visits: int = 0  # that began
+    ended: int = 0
+    dwell_s: float = 0.0  # of those that ended
+
+
+def areas_of(floor: int | None, zone: str | None) -> list[Area]:
+    areas = [Area("site", "")]
+    if floor is not None:
+        areas.append(Area("floor", str(floor)))
+    if zone:
+        areas.append(Area("zone", zone))
+    return areas
+
+
+class OccupancyTally:
+    def __init__(self) -> None:
+        self.sums: defaultdict[tuple[Area, int, int], Sums] = defaultdict(Sums)  # by area, step and start
+        self.growth: Counter[Area] = Counter()
+
+    def begin(self, area: Area, time_s: float) -> None:
+        self.growth[area] += 1
+        for sums in self._at(area, time_s):
+            sums.visits += 1
+
+    def stay(self, area: Area, from_s: float, until_s: float) -> None:
+        while from_s < until_s:
+            end_s = min(until_s, (from_s // SHORT_STEP_S + 1) * SHORT_STEP_S)
+            for sums in self._at(area, from_s):
+                sums.device_s += end_s - from_s
+            from_s = end_s
+
+    def end(self, area: Area, since_s: float, time_s: float) -> None:
+        self.growth[area] -= 1
+        for sums in self._at(area, time_s):
+            sums.ended += 1
+            sums.dwell_s += time_s - since_s
+
+    def note_peaks(self, present: Mapping[Area, int], time_s: float) -> None:
+        """`present` are the counts after all that was tallied."""
+        for area in {area for area, _, _ in self.sums}:
+            count = present.get(area, 0)
+            for sums in self._at(area, time_s):
+                sums.peak = max(count, count - self.growth[area])
+
+    def _at(self, area: Area, time_s: float) -> list[Sums]:
+        steps = [self.sums[area, step, int(time_s // step) * step] for step in (SHORT_STEP_S, LONG_STEP_S)]
+        return [*steps, self.sums[area, ALL_TIME, ALL_TIME]]

@@ -1,0 +1,1 @@
+"""Webhooks, and the alerts that are queued for them. Workers send those."""

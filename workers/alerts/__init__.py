@@ -1,0 +1,1 @@
+"""Sends the alerts that wait to their webhooks."""
