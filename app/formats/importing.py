@@ -1,5 +1,6 @@
 """Reads a file, a folder or an upload of any known format as reports and walks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,11 +12,11 @@ from app.formats.capture_files import is_capture, read_capture_file
 from app.formats.equipment_files import is_equipment_array, is_equipment_table, read_equipment
 from app.formats.identity import identified
 from app.formats.json_records import is_json, read_json
-from app.formats.library import library_set, read_library
+from app.formats.library import is_matlab, library_set, read_library, read_matlab
 from app.formats.logs.competition import is_trace, read_trace
 from app.formats.logs.getsensordata import is_getsensordata, read_getsensordata
 from app.formats.notes import Notes
-from app.formats.options import ImportOptions
+from app.formats.options import PART_CURE, ImportOptions, UnsettledError
 from app.formats.origins import suggested_origin
 from app.formats.source import Contents, EquipmentRows, Source, upload
 from app.formats.tables.shapes import read_table
@@ -32,6 +33,8 @@ _ORIGIN_ITEMS = 25
 
 # Binary formats have a zero byte in their header. A stray one further into a text costs only its own cell.
 _BINARY_HEAD_CHARS = 16
+
+_TEST_SET = re.compile(r"(?<![a-z])(tst|test|testing|validation)(rss|crd|tms|ids|data|set)?(?![a-z])", re.IGNORECASE)
 
 _NOT_READ = {
     (257, b"ustar"): "this is a tar archive: unpack it, and import the folder",
@@ -92,6 +95,8 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
     for (offset, magic), cure in _NOT_READ.items():
         if source.head.startswith(magic, offset):
             raise InvalidInputError(cure)
+    if is_matlab(source):
+        return read_matlab(source, options, notes)
     if is_workbook(source):
         source = sheet_of(source, options, notes)
     if not source.opening.strip():
@@ -102,20 +107,28 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
         return _listing(source, options, notes)
     if library_set(source.name):
         return read_library(source, options, notes)
-    if is_json(source):
-        return read_json(source, notes)
-    if is_getsensordata(source):
-        return read_getsensordata(source, options, notes)
-    if is_trace(source):
-        return read_trace(source, options, notes)
-    if is_capture(source):
-        return read_capture_file(source, options)
+    if contents := _read_unless_table(source, options, notes):
+        if options.scale:
+            raise InvalidInputError("--scale is for tables, and this file is none: leave it out")
+        return contents
     if "\0" in source.opening[:_BINARY_HEAD_CHARS]:
         raise InvalidInputError("this is neither text nor a known tool's capture: docs/importing.md lists the formats")
     return _read_any_table(source, options, notes)
 
 
+def _read_unless_table(source: Source, options: ImportOptions, notes: Notes) -> Contents | None:
+    if is_json(source):
+        source.remark_on_encoding(notes)
+        return read_json(source, notes)
+    if is_getsensordata(source):
+        return read_getsensordata(source, options, notes)
+    if is_trace(source):
+        return read_trace(source, options, notes)
+    return read_capture_file(source, options) if is_capture(source) else None
+
+
 def _read_any_table(source: Source, options: ImportOptions, notes: Notes) -> Contents:
+    source.remark_on_encoding(notes)
     remarks = notes.remarks.copy()
     try:
         return read_table(source, options, notes)
@@ -144,7 +157,7 @@ def _completed(item: Report | Walk, options: ImportOptions) -> Report | Walk:
 
 
 def _read_folder(folder: Path, options: ImportOptions, notes: Notes) -> Contents:
-    paths = _files(folder)
+    paths = _wanted_part(_files(folder), folder, options)
     descriptions: list[str] = []
     frames: list[Frame | None] = []
 
@@ -165,7 +178,8 @@ def _read_folder(folder: Path, options: ImportOptions, notes: Notes) -> Contents
                             notes.remark(f"{notes.file}: {contents.description}")
                     yield item
             except InvalidInputError as error:
-                if started:  # part of the file has gone out, so it cannot be called skipped
+                # Once part of the file has gone out, it cannot be called skipped.
+                if started or isinstance(error, UnsettledError):
                     raise InvalidInputError(f"{notes.file}: {error}") from None
                 notes.skip(None, error)
 
@@ -184,6 +198,17 @@ def _files(folder: Path) -> list[Path]:
             if key not in files or "rss" in path.name.lower():
                 files[key] = path
     return list(files.values())
+
+
+def _wanted_part(paths: list[Path], folder: Path, options: ImportOptions) -> list[Path]:
+    """A data set's test scans are kept out of its survey, unless they are asked for."""
+    tests = {path for path in paths if _TEST_SET.search(path.relative_to(folder).as_posix())}
+    kinds = {path.suffix.lower() for path in tests}
+    if options.part == "both" or not any(path.suffix.lower() in kinds for path in paths if path not in tests):
+        return paths
+    if options.part is None:
+        raise UnsettledError(f"{min(tests).relative_to(folder)} seems to be a test set, beside a survey: {PART_CURE}")
+    return [path for path in paths if (path in tests) == (options.part == "test")]
 
 
 def _origin(items: list[Report | Walk]) -> tuple[float, float] | None:

@@ -89,6 +89,7 @@ def _document(source: Source) -> Iterator[tuple[int, str]]:
 def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report | Walk]:
     for line, record in records:
         notes.begin_row(line)
+        notes.rows_read += 1
         try:
             fields = _FIELDS.decode(within_limits(record))
             notes.begin_row(line, _given_id(fields))

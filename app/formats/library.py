@@ -1,23 +1,32 @@
-"""The UJI library set's layout: row n of `trn01rss.csv`, `trn01crd.csv` and `trn01tms.csv` is one scan."""
+"""The field's matrices without headers: row n of `trn01rss.csv`, `trn01crd.csv` and `trn01tms.csv` is one scan.
 
+The UJI library set is written so, and Torres-Sospedra's collection of sets, which also comes in MATLAB's files.
+"""
+
+import io
 import re
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from app.formats import values
 from app.formats.notes import Notes, quoted
-from app.formats.options import ImportOptions
-from app.formats.source import Contents, Source
+from app.formats.options import PART_CURE, ImportOptions, UnsettledError
+from app.formats.source import MAX_UPLOAD_BYTES, Contents, Source
 from app.formats.tables.levels import Levels
 from app.formats.tables.places import floor_number
 from app.formats.tables.rows import Row, find_separator, read_rows
+from app.formats.tables.table import SAMPLE_ROWS
 from app.formats.times import Clock
+from app.positioning.arrays import Floats
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import WifiReading
 
-_PART = re.compile(r"(?P<set>(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
+_PART = re.compile(r"(?P<set>(?:.*[_-])?(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
+
+_MATRICES = {"train": ("trainingMacs", "trainingLabels"), "test": ("testMacs", "testLabels")}
+_NO_TIME: Row = 0, [""]
 
 
 def library_set(name: str) -> str | None:
@@ -29,9 +38,42 @@ def library_set(name: str) -> str | None:
 def read_library(source: Source, options: ImportOptions, notes: Notes) -> Contents:
     parts = _parts(source)
     levels, places = (read_rows(parts[part], find_separator(parts[part])) for part in ("rss", "crd"))
-    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat((0, [""]))
-    description = "The UJI library layout: rss (columns named WAP001 and on), crd (x, y, floor) and tms (time) files"
+    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat(_NO_TIME)
+    description = "Matrices without headers: rss (columns named WAP001 and on), crd (places) and any tms (times)"
     return Contents(description, _reports(zip(levels, places, times, strict=False), options, notes), by_row=True)
+
+
+def is_matlab(source: Source) -> bool:
+    return source.head.startswith(b"MATLAB ")
+
+
+def read_matlab(source: Source, options: ImportOptions, notes: Notes) -> Contents:
+    from scipy.io import loadmat  # it takes long to load, and few files need it
+
+    data = source.read(MAX_UPLOAD_BYTES, "save its matrices as CSV")
+    try:
+        variables = loadmat(io.BytesIO(data))
+        struct = variables["database"][0, 0]
+        sets = {part: [struct[name].astype(float) for name in names] for part, names in _MATRICES.items()}
+        sets = {part: (levels, places) for part, (levels, places) in sets.items() if levels.size}
+    except Exception:  # SciPy has no error of its own for a damaged file
+        raise InvalidInputError(
+            "a MATLAB file must be saved with -v7, and hold a struct `database` with the matrices "
+            + ", ".join(chain(*_MATRICES.values()))
+        ) from None
+    if len(sets) > 1 and options.part is None:
+        raise UnsettledError(f"the file holds a training and a test set: {PART_CURE}")
+    chosen = [pair for part, pair in sets.items() if options.part in (None, "both", part)]
+    if any(len(levels) != len(places) or (levels.ndim, places.ndim) != (2, 2) for levels, places in chosen):
+        raise InvalidInputError("the matrices of levels and of places must have the same number of rows")
+    pairs = enumerate((pair for matrices in chosen for pair in zip(*matrices, strict=True)), 1)
+    rows = (((n, _cells(levels)), (n, _cells(places)), _NO_TIME) for n, (levels, places) in pairs)
+    description = "MATLAB matrices of levels (columns named WAP001 and on) and of places"
+    return Contents(description, _reports(rows, options, notes), by_row=True)
+
+
+def _cells(row: Floats) -> list[str]:
+    return [f"{number:.15g}" for number in row.tolist()]
 
 
 def _parts(source: Source) -> dict[str, Source]:
@@ -46,7 +88,7 @@ def _parts(source: Source) -> dict[str, Source]:
     }
     for part in ("rss", "crd"):
         if part not in paths:
-            raise InvalidInputError(f"{library_set(source.name)}{part}.csv is missing: put it in the same folder")
+            raise InvalidInputError(f"the {part} file of {source.name} is missing: put it in the same folder")
     parts = {part: Source(path.name, path, source.encoding) for part, path in paths.items() if part != "ids"}
     # Rows pair up by position alone, so one lost row would move every scan after it.
     lengths = {part.name: sum(1 for line in part.lines() if line.strip(',;" \t\n')) for part in parts.values()}
@@ -57,15 +99,20 @@ def _parts(source: Source) -> dict[str, Source]:
 
 
 def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes: Notes) -> Iterator[Report]:
-    clock, levels = Clock(options, notes), Levels(options.not_heard, notes)
+    sample = list(islice(rows, SAMPLE_ROWS // 10))
+    clock = Clock(options, notes)
+    levels = Levels((cell for (_, cells), *_ in sample for cell in cells), options.not_heard, notes)
     names: list[str] = []
-    for (line, cells), (_, place), (_, time) in rows:
+    for (line, cells), (_, place), (_, time) in chain(sample, rows):
         notes.begin_row(line)
+        notes.rows_read += 1
         stamp = " ".join(time).strip()
         names = names or [f"WAP{column:03}" for column in range(1, len(cells) + 1)]
         try:
             if len(cells) != len(names):
                 raise InvalidInputError(f"the row has {len(cells)} levels and the first has {len(names)}: even them up")
+            if len(place) != len(sample[0][1][1]):
+                raise InvalidInputError("the place has another number of values than the first row's: even them up")
             location, moment = _location(place, options), clock.read(stamp)
             if moment is None and stamp:
                 raise InvalidInputError(f"{quoted(stamp)} is no time: write YYYYMMDDhhmmssSSS")
@@ -79,8 +126,13 @@ def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes
 
 
 def _location(cells: list[str], options: ImportOptions) -> Location:
-    if len(cells) < 3 or any(cell.strip() for cell in cells[3:]):
-        raise InvalidInputError(f"the crd row has {len(cells)} values: give x, y and floor")
+    """From x and y, or x, y and floor, or x, y, height, floor and building."""
+    if len(cells) == 4 and not cells[3].strip():  # a separator ends the line
+        cells = cells[:3]
+    if len(cells) < 2:
+        raise InvalidInputError("the place is missing: give x, y and floor")
     decimal_comma = options.decimal_comma or any(map(values.shows_decimal_comma, cells))
     x, y = (values.number(cell, decimal_comma) for cell in cells[:2])
-    return Location(x=x, y=y, floor=floor_number(cells[2]))
+    if options.scale:
+        x, y = round(x * options.scale, 9), round(y * options.scale, 9)
+    return Location(x=x, y=y, floor=floor_number(cells[:4][-1]) if len(cells) > 2 else None)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from app.formats.options import UnsettledError
-from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Report
 from hereabouts.wire.transmitters import without_keys
 from hereabouts.wire.walks import Walk
@@ -25,11 +24,27 @@ class Notes:
 
     def __init__(self) -> None:
         self.file = ""
-        self.skipped = 0
+        self.rows_read = 0  # counted by the readers
+        self.skipped_rows = 0
+        self.skipped_files = 0
+        self.skipped = 0  # rows, files and single readings
         self.faults: list[str] = []
         self.remarks: dict[str, str] = {}  # each with the file that first caused it
+        self._skipped_readings = 0
         self._counts: Counter[str] = Counter()
         self._first_seen: dict[str, str] = {}
+        self._damaged_row = -1  # the last that lost a reading
+        self._readings_of_row = 0  # how many it lost
+
+    @property
+    def losses(self) -> str:
+        """A sentence that counts what was skipped, or nothing."""
+        counts = (
+            self.skipped_rows and f"{self.skipped_rows:,} of {self.rows_read:,} rows",
+            self.skipped_files and f"{self.skipped_files:,} of the files",
+            self._skipped_readings and f"{self._skipped_readings:,} of the readings",
+        )
+        return f"Skipped {' and '.join(filter(None, counts))}" if self.skipped else ""
 
     def remark(self, sentence: str) -> None:
         if len(self.remarks) < MAX_LISTED:
@@ -42,8 +57,12 @@ class Notes:
         self._counts[what] += 1
 
     def leave_out(self, what: str, reason: str, line: int) -> None:
-        """Count a row that is sound, and yet gives no scan."""
-        self.count(f"{what} because {reason}", line)
+        """Count a row that gives no scan. It is skipped if that is because its readings were."""
+        if self._damaged_row == self.rows_read:
+            self.skipped_rows += 1
+            self._skipped_readings -= self._readings_of_row
+        else:
+            self.count(f"{what} because {reason}", line)
 
     def begin_row(self, line: int, name: str | None = None) -> None:
         """Where a row is one scan, its reader says which it is at. Only `RowNotes` keeps track."""
@@ -54,10 +73,23 @@ class Notes:
 
     def skip(self, line: int | None, error: Exception) -> None:
         """Record why a line, or with None a whole file, is left out."""
-        if isinstance(error, UnsettledError) and line is not None:
-            raise InvalidInputError(f"line {line}: {error}") from None
+        self._record(line, error)
         if line is None:
             self.remarks = {sentence: file for sentence, file in self.remarks.items() if file != self.file}
+            self.skipped_files += 1
+        else:
+            self.skipped_rows += 1
+
+    def skip_reading(self, line: int, error: Exception) -> None:
+        """The same for one cell of a row."""
+        self._record(line, error)
+        self._skipped_readings += 1
+        self._readings_of_row = 1 + (self._readings_of_row if self._damaged_row == self.rows_read else 0)
+        self._damaged_row = self.rows_read
+
+    def _record(self, line: int | None, error: Exception) -> None:
+        if isinstance(error, UnsettledError) and line is not None:
+            raise UnsettledError(f"line {line}: {error}") from None
         self.skipped += 1
         if len(self.faults) < MAX_LISTED:
             self.faults.append(f"{self._where(line)}: {error}")

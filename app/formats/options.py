@@ -7,6 +7,10 @@ from typing import Literal
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location
 
+# Of a data set that comes with test scans.
+Part = Literal["train", "test", "both"]
+PART_CURE = "give --part train, --part test or --part both"
+
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
@@ -28,6 +32,8 @@ class ImportOptions:
     enrolled: Callable[[str], str | None] = lambda _address: None  # the name of the site's tag that has an address
     encoding: str | None = None
     sheet: str | None = None
+    scale: float | None = None  # metres to one unit of a table's x and y
+    part: Part | None = None
 
 
 class UnsettledError(InvalidInputError):

@@ -55,8 +55,8 @@ class RowNotes(Notes):
         super().leave_out(what, reason, line)
         self._lose(line, reason)
 
-    def skip(self, line: int | None, error: Exception) -> None:
-        super().skip(line, error)
+    def _record(self, line: int | None, error: Exception) -> None:
+        super()._record(line, error)
         if line is not None:
             self._lose(line, str(error))
 

@@ -60,6 +60,15 @@ def is_stopwatch(text: str, in_seconds: bool) -> bool:
     return not (is_day_number or from_epoch(count) or (count >= _EPOCH_SECONDS[0] and _ROUNDED.fullmatch(text)))
 
 
+def stopwatch_count(text: str) -> float | None:
+    """The number, or for a time of day the seconds on its clock."""
+    if not (clock := TIME_OF_DAY.fullmatch(text)):
+        return values.number_or_none(text)
+    hours, minutes = map(int, re.findall(r"\d+", text)[:2])
+    hours = hours % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else hours
+    return 3600 * hours + 60 * minutes + float(f"0{(clock[1] or '')[1:]}{(clock[2] or '').replace(',', '.')}")
+
+
 class Clock:
     """Reads one file's times. `all_times` is searched when a date such as 01/02/2024 needs the others to explain it."""
 

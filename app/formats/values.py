@@ -26,6 +26,7 @@ _SPACED = re.compile(r"[-+]?[1-9]\d{0,2}([ '’]\d{3})+")
 _THOUSAND_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_FRACTION = re.compile(r"[-+−]?[\d.\s]*\d,\d+")
 _DBM = re.compile(r"\s*dbm?\s*$", re.IGNORECASE)
+_OPT_OUT = re.compile(r"_nomap(?![a-zA-Z])")
 _ROUNDED_ADDRESS = re.compile(r"\d[.,]\d+e\+?\d+|\de\+\d+", re.IGNORECASE)
 
 
@@ -69,24 +70,29 @@ def holds_level(cell: str) -> bool:
     return "-" in cell.replace("−", "-") and (number_or_none(without_dbm(cell)) or 0) <= LOUDEST_DBM
 
 
-def level(cell: str, not_heard: float | None = None) -> float | None:
+def level(cell: str, not_heard: float | None = None, unsigned: bool = False) -> float | None:
     """A signal strength in dBm, or None for any of the ways to write "not heard"."""
     if is_blank(cell) or cell.strip().lower() in ("-inf", "-infinity"):
         return None
-    dbm = number(without_dbm(cell), decimal_comma="," in cell)  # no level is in the thousands
-    if dbm <= SILENCE_DBM or dbm in NOT_HEARD_MARKS or dbm == not_heard:
+    written = number(without_dbm(cell), decimal_comma="," in cell)  # no level is in the thousands
+    dbm = -abs(written) if unsigned else written
+    if dbm <= SILENCE_DBM or written in NOT_HEARD_MARKS or not_heard in (written, dbm):
         return None
     if dbm > SATURATION_DBM:
-        raise InvalidInputError(
-            f"{quoted(cell)} is no signal strength: write dBm, such as -60, or give --not-heard {dbm:g}"
-        )
+        mark = f", or if it stands for not heard, give --not-heard {written:g}"
+        raise InvalidInputError(f"{quoted(cell)} is no signal strength: write dBm, such as -60{mark}")
     return whole_if_possible(dbm)
+
+
+def opts_out(text: str) -> bool:
+    """Whether a heading or a row names a network whose owner has asked that it be on no map."""
+    return bool(_OPT_OUT.search(text))
 
 
 def name(cell: str) -> str:
     text = _plain(cell)
     if "\ufffd" in text:
-        raise UnsettledError(f"{quoted(cell)} is not UTF-8: save the file as UTF-8, or give --encoding, such as cp1252")
+        raise UnsettledError(f"{quoted(cell)} has unknown letters: save as UTF-8, or give --encoding, such as cp1250")
     if len(text) > MAX_NAME_LENGTH or not re.match(NAME_PATTERN, text):
         raise InvalidInputError(f"{quoted(cell)} is no name: use up to {MAX_NAME_LENGTH} printable characters")
     return text

@@ -4,6 +4,7 @@ The list holds one training field after another, and which ones depends on the f
 so that the legacy field, which every frame has, keeps one shape whatever the traffic is.
 """
 
+from array import array
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ _WIFI6_FIELDS = {
 _NEAR_CENTRE = np.array([-3, -2, 2, 3])
 # An empty subcarrier has less than this share of its neighbours' amplitude. A fade is seldom so narrow.
 _EMPTY_SHARE = 0.25
+# A C5's legacy field: 52 numbers of two bytes each, and two bytes that are not used.
+_TWELVE_BIT_BYTES = 106
 
 
 class ClassicLayout(NamedTuple):
@@ -82,6 +85,20 @@ class Wifi6Layout(NamedTuple):
         streams, size = _WIFI6_FIELDS[self.values]
         values = values.reshape(len(raw), streams, -1)
         return [_widened(np.fft.ifftshift(values, axes=-1) if _runs_low_to_high(values) else values, size)]
+
+
+def twelve_bit_numbers(listed: "array[int]") -> "array[int] | None":
+    """What the list stands for, if it is a C5's legacy field that the firmware has printed byte by byte.
+
+    An HT field is as long, and no column tells them apart. But here every other byte holds four bits, and is either
+    far smaller than its neighbours or only their sign.
+    """
+    if len(listed) != _TWELVE_BIT_BYTES:
+        return None
+    low, high = listed[:-2:2], listed[1:-2:2]
+    if min(high) < 0 or max(high) > 15 or not (max(low) - min(low) > 127 or set(high) == {0, 15}):
+        return None
+    return array("h", ((((top ^ 8) - 8) << 8) | (bottom & 0xFF) for bottom, top in zip(low, high, strict=True)))
 
 
 def _values(raw: Bytes, first_word_invalid: bool) -> Numbers:

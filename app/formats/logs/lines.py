@@ -16,6 +16,7 @@ def feed_lines(source: Source, separator: str, read_fields: Callable[[list[str]]
     for number, line in enumerate(source.lines(), 1):
         if number > MAX_LOG_LINES:
             raise InvalidInputError(f"the log has more than {MAX_LOG_LINES:,} lines: split it")
+        notes.rows_read += 1
         try:
             read_fields([field.strip() for field in line.split(separator)])
         except (ValueError, IndexError, msgspec.ValidationError):

@@ -10,7 +10,7 @@ from app.formats.tables.headings import Heading, listed
 from app.formats.tables.places import Places
 from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
-from app.formats.times import TIME_OF_DAY, Clock, is_stopwatch
+from app.formats.times import TIME_OF_DAY, Clock, is_stopwatch, stopwatch_count
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location
 
@@ -53,6 +53,10 @@ class CircumstanceReader:
         if len(texts) == 2 and not TIME_OF_DAY.fullmatch(texts[1]):
             return texts[0] if values.is_blank(texts[1]) or is_stopwatch(texts[1], in_seconds=True) else texts[1]
         return " ".join(texts)
+
+    def seconds(self, cells: list[str], found: Circumstances) -> float | None:
+        """What orders a row among the others, even where its time names no day."""
+        return found.time.timestamp() if found.time else stopwatch_count(self.time_text(cells))
 
     def describe(self, shape: str, transmitters: Sequence[Heading] = ()) -> str:
         """Say how the table is read, once its reader has taken its columns. Refuses one whose places were missed."""

@@ -5,6 +5,7 @@ The two look alike, and one read as the other gives a map that is quietly wrong.
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 from app.formats import values
@@ -12,6 +13,7 @@ from app.formats.notes import Notes, quoted
 from app.formats.tables.headings import Heading
 from app.formats.tables.table import Table
 from app.formats.tables.wanted_tags import tag_address
+from app.formats.times import Clock
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.transmitters import holds_key
 
@@ -24,6 +26,8 @@ _ACCESS_POINT = re.compile("bssid|^ap|accesspoint")
 _RADIOS = frozenset(["wifi", "wi-fi", "wlan", "ble", "bt", "bluetooth", "gps"])
 # With fewer rows, to have heard one transmitter is no sign of anything.
 _MIN_ROWS = 6
+# Nobody surveys one place, another, and the first again within this time.
+_MAX_TURN_S = 10
 
 
 class LogColumns(NamedTuple):
@@ -67,10 +71,32 @@ def refuse_a_disguised_log(table: Table, transmitter: Heading) -> None:
             raise _in_doubt(rival, transmitter)
     if _ACCESS_POINT.search(transmitter.word) or not table.has("time"):
         return
+    if (place := _varying_names(table, [transmitter], "zone")) and _is_everywhere_at_once(table, transmitter, place):
+        raise _in_doubt(place, transmitter)
     addresses = (cells[transmitter.index].strip() for _, cells in table.rows(Notes()))
     first = next(addresses)
     if (other := _varying_names(table, [transmitter], "device", "zone")) and all(each == first for each in addresses):
         raise _in_doubt(other, transmitter)
+
+
+def _is_everywhere_at_once(table: Table, transmitter: Heading, place: Heading) -> bool:
+    """A device is in one place at a time. Receivers all hear a tag at once, so their names keep taking turns."""
+    when = [heading for role in ("date", "time") for heading in table.headings if heading.role == role][:2]
+    devices = [heading for heading in table.headings if heading.role == "device"]
+    clock = Clock(table.options, Notes())
+    heard: defaultdict[tuple[str, ...], set[tuple[float, str]]] = defaultdict(set)
+    for cells in table.sample:
+        with suppress(InvalidInputError):
+            if time := clock.read(" ".join(cells[heading.index] for heading in when)):
+                whom = tuple(cells[heading.index] for heading in (transmitter, *devices))
+                heard[whom].add((time.timestamp(), cells[place.index]))
+    turns = 0
+    for sightings in heard.values():
+        last: dict[str, tuple[int, float]] = {}
+        for number, (time_s, name) in enumerate(sorted(sightings)):
+            turns += name in last and number > last[name][0] + 1 and time_s - last[name][1] <= _MAX_TURN_S
+            last[name] = number, time_s
+    return turns > len(table.sample) / 2
 
 
 def _holds_a_tag(table: Table, column: Heading) -> bool:

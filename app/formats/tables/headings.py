@@ -46,7 +46,23 @@ METRES_PER_UNIT = {
     "cm": 0.01,
     "mm": 0.001,
 }
-UNITS = {*METRES_PER_UNIT, "px", "pixels", "dbm", "db", "deg", "s", "ms", "us", "ns", "mhz", "ghz", "utc"}
+UNITS = {
+    *METRES_PER_UNIT,
+    "px",
+    "pixels",
+    "steps",
+    "grid",
+    "dbm",
+    "db",
+    "deg",
+    "s",
+    "ms",
+    "us",
+    "ns",
+    "mhz",
+    "ghz",
+    "utc",
+}
 _BRACKETED = re.compile(r"[(\[（［]([^()\[\]（）［］]*)[)\]）］]$")
 MAC_ADDRESS = re.compile(r"(?<![0-9a-f])[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
 _NUMBERED_TRANSMITTER = re.compile(r"(w?ap|mac|bssid|rssi?|wifi|router|i?beacon|ble)+\d+|[0-9a-f]{12}")

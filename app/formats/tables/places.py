@@ -37,8 +37,8 @@ class Places:
         self._table = table
         self._geographic = False
         self._axes = self._pair("x", "y") or self._earth_axes()
-        for axis in () if self._geographic else self._axes:
-            metres_per_unit(axis)
+        if self._axes and not self._geographic:
+            self._settle_units()
         self._zone = table.take("zone")
         self._zone_spellings: dict[str, str] = {}  # Kitchen and kitchen are one room
         if self._zone and self._axes:
@@ -69,7 +69,7 @@ class Places:
         east, north = (
             round(_number(axis, cells[axis.index], self._decimal_comma), 9)
             if self._geographic
-            else self.metres(axis, cells)
+            else round(self.metres(axis, cells) * (self._table.options.scale or 1), 9)
             for axis in self._axes
         )
         place = Location(floor=self._floor_of(cells), accuracy_m=self._accuracy_of(cells))
@@ -111,6 +111,19 @@ class Places:
             self._accuracy
         )
         return min(accuracy_m, MAX_ACCURACY_M) if accuracy_m > 0 else None
+
+    def _settle_units(self) -> None:
+        """A unit on one axis holds for both. One that is no length, such as pixels, is left to --scale."""
+        for axis, other in (self._axes, self._axes[::-1]):
+            axis.unit = axis.unit or other.unit
+        for axis in self._axes:
+            if axis.unit not in METRES_PER_UNIT:
+                if not self._table.options.scale:
+                    raise UnsettledError(
+                        f"column {quoted(axis.text)} is in {quoted(axis.unit)}: convert it to metres, "
+                        "or give the metres to one of those with --scale"
+                    )
+                axis.unit = "m"
 
     def _pair(self, east: str, north: str) -> list[Heading]:
         axes = [axis for role in (east, north) if (axis := self._table.take(role))]

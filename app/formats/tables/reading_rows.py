@@ -1,16 +1,14 @@
 """A table with a row for each reading, whose rows are gathered into scans."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import pairwise
 from typing import NamedTuple
 
 from app.formats import values
 from app.formats.notes import Notes
 from app.formats.source import Contents
 from app.formats.tables.circumstances import CircumstanceReader, Circumstances
+from app.formats.tables.gathering import numbered_scans, timed_scans
 from app.formats.tables.headings import Heading
-from app.formats.tables.levels import Levels
 from app.formats.tables.range_columns import RangeColumn, headings_of
 from app.formats.tables.rows import Row
 from app.formats.tables.table import Table
@@ -19,14 +17,8 @@ from hereabouts.wire.reports import Report
 from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 from hereabouts.wire.transmitters import opts_out
 
-# A sweep of every Wi-Fi channel takes up to about this long.
-MAX_SWEEP_S = 5.0
-# Phones list cached readings minutes old. Beyond that, a scan number has been used again.
-MAX_NUMBERED_SCAN_S = 600.0
-# A real scan lists a few addresses twice. With more repeats than this, several scans share one time.
-MAX_REPEAT_SHARE = 0.2
-# When nearly every row has a time of its own, the times are the readings' and not the scans'.
-MIN_OWN_TIME_SHARE = 0.9
+# A day-long log without places is gathered a part at a time.
+_HELD_S = 3_600
 _MAX_FREQUENCY_MHZ = 100_000
 _MAX_DETAIL = 1e12  # in milliseconds, thirty years
 
@@ -39,6 +31,7 @@ class _Heard(NamedTuple):
     reading: WifiReading | BleReading | None
     ranged: RangeReading | None
     circumstances: Circumstances
+    time_s: float | None
 
 
 def read_reading_rows(table: Table, transmitter: Heading, rssi: Heading | None, ranges: RangeColumn | None) -> Contents:
@@ -55,18 +48,15 @@ class _Reader:
             table.take, ("scan", "radio", "ssid", "frequency", "age")
         )
         self.circumstances = CircumstanceReader(table)
-        self._levels = Levels(table.options.not_heard, table.notes)
+        self._levels = table.levels([rssi] if rssi else [])
         self._all_beacons = table.options.bluetooth or transmitter.names_bluetooth
-        times = [self.circumstances.time_text(cells) for cells in table.sample]
-        changes = sum(earlier != later for earlier, later in pairwise(sorted(times)))
-        self._by_time = not self._scan and any(times) and changes < MIN_OWN_TIME_SHARE * (len(times) - 1)
-        self._is_keyed = bool(self._scan or self._by_time)
+        self._is_timed = any(map(self.circumstances.time_text, table.sample))
 
     @property
     def grouping(self) -> str:
-        if self._is_keyed:
+        if self._scan or self._is_timed:
             return f"gathered by {'scan' if self._scan else 'time'}, device and place"
-        return f"gathered by device and place until a transmitter repeats or {MAX_SWEEP_S:g} s pass"
+        return "gathered by device and place until a transmitter repeats"
 
     def reports(self) -> Iterator[Report]:
         # The rows of a scan need not be neighbours. Knowing where each ends, we hold only the unfinished ones.
@@ -86,12 +76,12 @@ class _Reader:
     def _keyed_rows(self, notes: Notes) -> Iterator[tuple[int, list[str], Circumstances, tuple[object, ...]]]:
         previous, shared = None, ("", "", "")
         rows = self._table.rows(notes)
-        if self._is_keyed:
+        if self._scan or self._is_timed:
             rows = _filled_down(rows, self.circumstances.indices + ([self._scan.index] if self._scan else []))
         for line, cells, circumstances in self.circumstances.rows(rows, notes):
             if circumstances is not previous:
-                time = (circumstances.time or self.circumstances.time_text(cells)) if self._by_time else ""
-                previous, shared = circumstances, (repr(circumstances.location), circumstances.device or "", str(time))
+                hour = circumstances.time.timestamp() // _HELD_S if circumstances.time and not self._scan else ""
+                previous, shared = circumstances, (repr(circumstances.location), circumstances.device or "", str(hour))
             yield line, cells, circumstances, (shared, cells[self._scan.index].strip() if self._scan else "")
 
     def _heard(self, line: int, cells: list[str], circumstances: Circumstances) -> _Heard | None:
@@ -104,34 +94,29 @@ class _Reader:
             nothing = "level or range" if self._ranges else "Wi-Fi or Bluetooth level"
             self._table.notes.count(f"Rows left out because they hold no {nothing}", line)
             return None
-        name = values.transmitter(cells[self._transmitter.index])
+        # A reading that has its network's name is dropped later, with any other of its address.
+        if not opts_out(ssid) and values.opts_out(" ".join(cells)):
+            self._table.notes.count("Rows left out because they name a network …_nomap", line)
+            return None
+        name, time_s = (
+            values.transmitter(cells[self._transmitter.index]),
+            self.circumstances.seconds(cells, circumstances),
+        )
         if ranged:
             ranged.id = name
         if dbm is None:
-            return _Heard(("range", name), None, ranged, circumstances)
+            return _Heard(("range", name), None, ranged, circumstances, time_s)
         if self._all_beacons or radio in BLUETOOTH:
-            return _Heard(("ble", name), BleReading(name, dbm, age_ms), ranged, circumstances)
+            return _Heard(("ble", name), BleReading(name, dbm, age_ms), ranged, circumstances, time_s)
         reading = WifiReading(name, dbm, ssid=ssid, age_ms=age_ms)
         if self._frequency and (mhz := _measure(self._frequency, cells, {"ghz": 1e3})) and mhz <= _MAX_FREQUENCY_MHZ:
             reading.frequency = round(mhz)
-        return _Heard(("wifi", name), reading, ranged, circumstances)
+        return _Heard(("wifi", name), reading, ranged, circumstances, time_s)
 
-    def _scans(self, group: list[_Heard]) -> Iterator[list[_Heard]]:
-        if not self._by_time and all(heard.circumstances.time for heard in group):
-            group.sort(key=lambda heard: heard.circumstances.time or 0)
-        repeats = len(group) - len({heard.transmitter for heard in group})
-        repeat_ends_scan = not self._is_keyed or repeats > max(1, MAX_REPEAT_SHARE * len(group))
-        longest_s = MAX_NUMBERED_SCAN_S if self._is_keyed else MAX_SWEEP_S
-        scan: list[_Heard] = []
-        seen: set[tuple[str, str]] = set()
-        for heard in group:
-            is_late = bool(scan) and _seconds(scan[0].circumstances.time, heard.circumstances.time) > longest_s
-            if is_late or (repeat_ends_scan and heard.transmitter in seen):
-                yield scan
-                scan, seen = [], set()
-            scan.append(heard)
-            seen.add(heard.transmitter)
-        yield scan
+    def _scans(self, group: list[_Heard]) -> list[list[_Heard]]:
+        if self._scan:
+            return numbered_scans(group, self.circumstances.is_dated)
+        return timed_scans(group, self.circumstances.is_dated)
 
 
 def _filled_down(rows: Iterator[Row], indices: list[int]) -> Iterator[Row]:
@@ -145,10 +130,6 @@ def _filled_down(rows: Iterator[Row], indices: list[int]) -> Iterator[Row]:
         else:
             above = shared
         yield line, cells
-
-
-def _seconds(start: datetime | None, end: datetime | None) -> float:
-    return (end - start).total_seconds() if start and end else 0.0
 
 
 def _measure(column: Heading, cells: list[str], scales: dict[str, float]) -> float | None:

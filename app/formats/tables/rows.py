@@ -1,7 +1,9 @@
 """Delimited text as numbered rows of cells."""
 
 import csv
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from clevercsv import Detector
 
@@ -13,6 +15,7 @@ Row = tuple[int, list[str]]
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 # Enough to outweigh a title. The detector is slow, so it gets no more.
 _SNIFFED_LINES = 40
+_MAX_LINES_OF_ROW = 100
 
 
 def find_separator(source: Source) -> str:
@@ -25,18 +28,37 @@ def find_separator(source: Source) -> str:
 
 def read_rows(source: Source, separator: str) -> Iterator[Row]:
     """Each row that holds anything, with the line on which it starts."""
-    reader = csv.reader(source.lines(), delimiter=separator, skipinitialspace=True)
-    line = 1
+    lines, line = source.lines(), 1
+    ahead: deque[str] = deque()
+    while text := ahead.popleft() if ahead else next(lines, ""):
+        cells = _split(text.removesuffix("\n") + "\n", separator, line)
+        last = line
+        if cells and cells[-1].endswith("\n"):  # a quote is open
+            ahead.extend(islice(lines, _MAX_LINES_OF_ROW - len(ahead)))
+            cells, more = _row_over_lines(text, ahead, separator) or (_split(text, separator, line, False), 0)
+            for _ in range(more):
+                ahead.popleft()
+            last += more
+        if any(map(str.strip, cells)):
+            yield line, cells
+        line = last + 1
+
+
+def _split(text: str, separator: str, line: int, quotes: bool = True) -> list[str]:
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     try:
-        for cells in reader:
-            if reader.line_num > line and any(_holds_rows(cell, separator, len(cells)) for cell in cells):
-                raise csv.Error("a cell runs on over the next rows")
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = reader.line_num + 1
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True, quoting=quoting))
     except csv.Error as error:
-        raise InvalidInputError(f"line {line}: {error}: look there for a quote that is never closed") from None
+        raise InvalidInputError(f"line {line}: {error}: look there for a missing separator") from None
 
 
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    return any(line.count(separator) >= max(width - 1, 1) for line in cell.split("\n")[1:])
+def _row_over_lines(text: str, ahead: Iterable[str], separator: str) -> tuple[list[str], int] | None:
+    """Its cells, and how many further lines it takes. None where the quote is only part of a name."""
+    reader = csv.reader(chain([text], ahead), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None
+    inner_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    holds_rows = any(line.count(separator) >= max(len(cells) - 1, 1) for line in inner_lines)
+    return None if holds_rows else (cells, reader.line_num - 1)

@@ -1,7 +1,6 @@
 """A table with a row for each scan and a column for each transmitter, as in UJIIndoorLoc."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -19,8 +18,6 @@ from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 # Under a heading that says nothing, this share of the cells must be levels. The rest may be typing errors.
 MIN_LEVEL_SHARE = 0.75
-# Some sets fill their gaps with -100 or -105. Real readings that weak are never a table's commonest value.
-LOUDEST_FILLER_DBM = -99
 
 # Other things that phones log, whose values can pass for dBm.
 _OTHER_MEASURES = re.compile(
@@ -63,8 +60,9 @@ def read_scan_rows(table: Table, columns: list[Heading], ranges: list[RangeColum
     if ranges:
         shape += f", with ranges to {len(ranges):,} ({listed(ranged, 3)})"
     description = circumstances.describe(shape, columns + headings_of(ranges))
-    levels = Levels(_filler(table, columns) if columns else None, table.notes)
-    return Contents(description, _reports(table, circumstances, named, beacons, levels, ranges), by_row=True)
+    return Contents(
+        description, _reports(table, circumstances, named, beacons, table.levels(columns), ranges), by_row=True
+    )
 
 
 def _reports(
@@ -94,7 +92,7 @@ def _ranges(table: Table, columns: list[RangeColumn], line: int, cells: list[str
             if reading := column.read(column.anchor, cells):
                 yield reading
         except InvalidInputError as error:
-            table.notes.skip(line, type(error)(f"the range to {quoted(column.anchor)} only: {error}"))
+            table.notes.skip_reading(line, type(error)(f"the range to {quoted(column.anchor)} only: {error}"))
 
 
 def _holds_levels(table: Table, column: Heading) -> bool:
@@ -112,17 +110,3 @@ def _holds_levels(table: Table, column: Heading) -> bool:
 
 def _is_beacon(table: Table, column: Heading) -> bool:
     return column.role == "ble" if column.role else table.options.bluetooth or column.names_bluetooth
-
-
-def _filler(table: Table, columns: list[Heading]) -> float | None:
-    if table.options.not_heard is not None:
-        return table.options.not_heard
-    spellings = Counter(cells[column.index] for cells in table.sample for column in columns)
-    counts: Counter[float | None] = Counter()
-    for cell, count in spellings.items():
-        counts[values.number_or_none(values.without_dbm(cell))] += count
-    commonest, count = counts.most_common(1)[0]
-    if commonest is None or count == 1 or not values.SILENCE_DBM < commonest <= LOUDEST_FILLER_DBM:
-        return None
-    table.notes.remark(f"{commonest:g} is the commonest level, and is read as not heard; --not-heard says otherwise")
-    return commonest

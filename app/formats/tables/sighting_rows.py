@@ -12,7 +12,6 @@ from app.formats.source import Contents
 from app.formats.tables.circumstances import CircumstanceReader
 from app.formats.tables.direction import LogColumns
 from app.formats.tables.headings import Heading
-from app.formats.tables.levels import Levels
 from app.formats.tables.reading_rows import BLUETOOTH
 from app.formats.tables.table import Table
 from app.formats.tables.wanted_tags import WantedTags
@@ -75,7 +74,7 @@ class _Reader:
 
     def _sightings(self) -> Iterator[Sighting]:
         """Each has its tag's name for an id."""
-        notes, levels = self._table.notes, Levels(self._table.options.not_heard, self._table.notes)
+        notes, levels = self._table.notes, self._table.levels([self._rssi])
         wanted = WantedTags(self._table, self._tag)
         for line, cells, (location, time, _) in self.circumstances.rows(wanted.rows(), notes):
             try:

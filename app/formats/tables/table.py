@@ -1,14 +1,15 @@
 """A table with its header found and its columns' roles settled."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from app.formats import values
 from app.formats.notes import Notes, quoted
-from app.formats.options import ImportOptions
+from app.formats.options import ImportOptions, UnsettledError
 from app.formats.source import Source
 from app.formats.tables.headings import MAC_ADDRESS, Heading, assign_roles, listed, read_heading
+from app.formats.tables.levels import Levels
 from app.formats.tables.rows import SEPARATORS, Row, find_separator, read_rows
 from hereabouts.errors import InvalidInputError
 
@@ -19,6 +20,7 @@ MAX_COLUMNS = 50_000
 MAX_ROWS_ABOVE_HEADER = 30
 
 _NEGATIVE = re.compile(r"\s*[-−]\d[\d.,]*\s*")
+_NUMBER = re.compile(r"\s*[-−]?\d[\d.,]*\s*(dBm)?")
 _SUMMARIES = frozenset(["total", "totals", "grand total", "sum", "average", "mean"])
 
 
@@ -32,6 +34,7 @@ class Table:
         del self.headings[self._width :]
         self._read_units()
         assign_roles(self.headings, options.columns)
+        self._ignore_opted_out()
         faults = Notes()
         self.sample = [
             cells for _, cells in islice(self.rows(faults), min(SAMPLE_ROWS, MAX_SAMPLE_CELLS // self._width))
@@ -49,10 +52,18 @@ class Table:
         candidates = sorted((heading for heading in self.headings if heading.role == role), key=lambda each: each.rank)
         if not candidates:
             return None
-        if len(candidates) > 1 and candidates[0].rank == candidates[1].rank:
-            raise InvalidInputError(f"the columns {listed(candidates[:2])} both give the {role}: rename one")
-        self.used[role] = candidates[0]
-        return candidates[0]
+        best = [heading for heading in candidates if heading.rank == candidates[0].rank]
+        if role == "time" and len(best) > 1:  # beside a written time, a count is usually from the device's start
+            best = [each for each in best if not any(map(values.number_or_none, self.sampled(each)))] or best
+        if len(best) > 1:
+            cure = "rename one" if best[0].text.lower() == best[1].text.lower() else f"give --column {role}=NAME"
+            raise InvalidInputError(f"the columns {listed(best[:2])} both give the {role}: {cure}")
+        self.used[role] = best[0]
+        return best[0]
+
+    def levels(self, columns: Sequence[Heading]) -> Levels:
+        sample = (cells[column.index] for cells in self.sample for column in columns)
+        return Levels(sample, self.options.not_heard, self.notes, columns)
 
     def has(self, role: str) -> bool:
         return any(heading.role == role for heading in self.headings)
@@ -71,20 +82,26 @@ class Table:
 
     def rows(self, notes: Notes, pad: bool = False) -> Iterator[Row]:
         """The data rows, each with a cell for every heading. A look ahead passes `notes` that it throws away."""
-        width, header = self._width, self._header
+        width, order = self._width, None
         for line, cells in read_rows(self.source, self.separator):
             if line <= self._last_header_line:
                 continue
             first = cells[0].strip()
             if pad and len(cells) == 1:  # a remark
                 cells += [""] * (width - 1)
-            if cells == header or first.startswith("```") or first.lower().rstrip(":") in _SUMMARIES:
-                notes.count("Totals, repeated headers and the like left out", line)
-            elif len(cells) < width or any(map(str.strip, cells[width:])):
-                cause = f"the row that starts {quoted(first)} has {len(cells)} cells and the header has {width}"
-                notes.skip(line, InvalidInputError(f"{cause}: look for a missing, extra or unquoted separator"))
-            else:
-                yield line, cells
+            if cells == self._header:
+                width, order = self._width, None
+            elif reordered := self._order_under(line, cells):
+                width, order = max(reordered) + 1, reordered
+            elif not (first.startswith("```") or first.lower().rstrip(":") in _SUMMARIES):
+                notes.rows_read += 1
+                if len(cells) < width or any(map(str.strip, cells[width:])):
+                    cause = f"the row that starts {quoted(first)} has {len(cells)} cells and the header has {width}"
+                    notes.skip(line, InvalidInputError(f"{cause}: look for a missing, extra or unquoted separator"))
+                else:
+                    yield line, ["" if index < 0 else cells[index] for index in order] if order else cells
+                continue
+            notes.count("Totals, repeated headers and the like left out", line)
 
     def scan_rows(self) -> Iterator[Row]:
         """The rows of a table that has one for each scan. The notes learn what the table itself calls each."""
@@ -116,6 +133,28 @@ class Table:
             self.notes.remark(f"The header is on line {line}; what stands above it is left out")
         return line, header
 
+    def _ignore_opted_out(self) -> None:
+        named = [heading for heading in self.headings if values.opts_out(heading.text)]
+        addresses = {values.transmitter(heading.address) for heading in named if heading.address}
+        for heading in self.headings if named else ():
+            if heading in named or (heading.address and values.transmitter(heading.address) in addresses):
+                heading.role = "ignore"
+                self.notes.remark("Networks named …_nomap are left out, as their owners ask")
+
+    def _order_under(self, line: int, cells: list[str]) -> list[int] | None:
+        """If this row is a further header, where it puts each column of the first. -1 is for one that it lacks."""
+        if any(map(_NUMBER.fullmatch, cells)):
+            return None
+        first, again = ([_identity(cell) for cell in row] for row in (self._header[: self._width], cells))
+        places = {name: index for index, name in enumerate(again) if name}
+        if len(places.keys() & first) < 2:
+            return None
+        if again[: len(first)] == first and not any(again[len(first) :]):
+            return list(range(len(first)))
+        if len(places) < sum(map(bool, again)) or places.keys() - first:
+            raise UnsettledError(f"line {line} is a header with other columns: put each part into a file of its own")
+        return [places.get(name, -1) for name in first]
+
     def _read_units(self) -> None:
         """They may stand in the row right below the header."""
         below = (row for row in read_rows(self.source, self.separator) if row[0] > self._last_header_line)
@@ -139,3 +178,10 @@ class Table:
         headings = [read_heading(0, cell) for cell in row[1]]
         known = sum(bool(each.role or each.names_transmitter) for each in headings)
         return known, sum(bool(each.text) for each in headings)
+
+
+def _identity(cell: str) -> str:
+    """Equal for two spellings of one heading."""
+    heading = read_heading(0, cell)
+    name = values.transmitter(heading.address) if heading.address else heading.word
+    return name if heading.unit in ("", "m", "dbm") else f"{name} {heading.unit}"
