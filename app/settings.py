@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import parameter_fault
 
 _URL_SCHEMES = {"broker_url": ["redis", "rediss"], "mqtt_url": ["mqtt", "mqtts"]}
 _SITE = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -124,5 +125,5 @@ def read_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        faults = (f"HEREABOUTS_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        faults = (parameter_fault(f"HEREABOUTS_{str(fault['loc'][0]).upper()}", fault) for fault in error.errors())
         raise InvalidInputError("; ".join(faults)) from None

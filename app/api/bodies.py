@@ -12,6 +12,7 @@ from app.api.body_reading import read_body
 from app.api.stepwise_json import decoder
 from app.formats.json_limits import within_limits
 from hereabouts.errors import InvalidInputError, TooLargeError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BATCH
 
 # Larger bodies take several milliseconds. They leave the event loop.
@@ -41,7 +42,7 @@ def decode(text: bytes | msgspec.Raw, shape: type[_T]) -> _T:
     try:
         value: _T = decoder(shape)(text)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
-        raise InvalidInputError(str(error)) from None
+        raise InvalidInputError(field_fault(error, shape, "the JSON")) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InvalidInputError(
             f"the body is not valid JSON ({error}): look for a cut, NaN, or gzip without `Content-Encoding: gzip`"

@@ -109,5 +109,5 @@ def _questions(body: bytes) -> list[Question]:
 def _top(request: Request) -> int:
     if b"top" not in request.scope["query_string"]:
         return DEFAULT_TOP
-    top: int = typed(request.query_params.get("top", DEFAULT_TOP), _Top, "`top`: ")
+    top: int = typed(request.query_params.get("top", DEFAULT_TOP), _Top, "`top`")
     return top

@@ -9,6 +9,7 @@ from msgspec import json
 from starlette.exceptions import HTTPException
 
 from hereabouts.errors import HereaboutsError, RateLimitedError, UnauthorizedError, UnavailableError
+from hereabouts.wire.faults import parameter_fault
 from hereabouts.wire.problems import Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -48,7 +49,7 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def parameters(_request: Request, error: RequestValidationError) -> Response:
-        return problem(422, "; ".join(f"`{fault['loc'][-1]}`: {fault['msg']}" for fault in error.errors()))
+        return problem(422, "; ".join(parameter_fault(f"`{fault['loc'][:2][-1]}`", fault) for fault in error.errors()))
 
     @app.exception_handler(Exception)
     async def unforeseen(_request: Request, _error: Exception) -> Response:

@@ -1,6 +1,7 @@
 """The routes that take in reports."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -33,7 +34,7 @@ async def take_reports(request: Request, batch: NewBatch | None = None) -> Respo
 
     def check(body: bytes) -> tuple[ingest.Submission, bool]:
         if _is_array(body):
-            return ingest.check(site, sender, map(_report, split_array(body))), False
+            return ingest.check(site, sender, read_reports(body)), False
         return ingest.check(site, sender, [_report(body)]), True
 
     submission, alone = await digest_body(request, check)
@@ -41,6 +42,10 @@ async def take_reports(request: Request, batch: NewBatch | None = None) -> Respo
     if alone and receipt.rejected:
         raise InvalidInputError(receipt.rejected[0].detail)
     return answer(receipt, 201)
+
+
+def read_reports(array: bytes) -> Iterator[Report | InvalidInputError]:
+    return map(_report, split_array(array))
 
 
 def _report(text: bytes | msgspec.Raw) -> Report | InvalidInputError:

@@ -7,7 +7,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
-import msgspec
 import typer
 
 from app.cli.file_options import reads_files
@@ -17,7 +16,8 @@ from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site
 from hereabouts.cli.output import counted, progress_bar, say, show_table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.methods import MethodName
-from hereabouts.wire.sites import SiteSettings
+from hereabouts.wire.sites import CellSize, SiteSettings
+from hereabouts.wire.typed import typed
 
 if TYPE_CHECKING:
     from app.cli.history_files import HistoryFiles
@@ -62,10 +62,9 @@ def evaluate(
     methods: list[str] = list(dict.fromkeys(each.value for each in method or Method))
     if test and not (train or method):
         methods = ["auto"]  # with no report, the methods have nothing to differ in
-    try:
-        settings = msgspec.convert({} if cell_size is None else {"cell_size_m": cell_size}, SiteSettings)
-    except msgspec.ValidationError as error:
-        raise InvalidInputError(f"--cell-size is out of range: {error}") from None
+    settings = (
+        SiteSettings(cell_size_m=typed(cell_size, CellSize, "--cell-size")) if cell_size is not None else SiteSettings()
+    )
     # The other options are about the scans' columns.
     plain = ImportOptions(floor=options.floor, decimal_comma=options.decimal_comma, encoding=options.encoding)
     listing = read_listing(equipment, plain) if equipment else None

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from app.formats.options import ImportOptions
+from app.formats.options import ImportOptions, Part
 from hereabouts.cli.places import At, InZone
 from hereabouts.wire.typed import typed_place
 
@@ -37,8 +37,12 @@ def _reading(
     time_zone: Annotated[str | None, _settling("Of times that name none, such as Europe/Madrid. Else UTC.")] = None,
     decimal_comma: Annotated[bool, _settling("Read 1,234 as a fraction.")] = False,
     not_heard: Annotated[float | None, _settling("The level that stands for not heard.")] = None,
-    encoding: Annotated[str | None, _settling("For text that is not Unicode, such as cp1252.")] = None,
+    encoding: Annotated[
+        str | None, _settling("For text that is neither Unicode nor Western European, such as cp1250.")
+    ] = None,
     sheet: Annotated[str | None, _settling("Of a workbook that has several.", "NAME")] = None,
+    scale: Annotated[float | None, _settling("Of one unit of x and y, such as a grid step.", "METRES")] = None,
+    part: Annotated[Part | None, _settling("Of a data set that comes with test scans.")] = None,
 ) -> ImportOptions:
     return ImportOptions(
         at=typed_place(at, zone),
@@ -56,6 +60,8 @@ def _reading(
         not_heard=not_heard,
         encoding=encoding,
         sheet=sheet,
+        scale=scale,
+        part=part,
     )
 
 

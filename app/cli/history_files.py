@@ -65,7 +65,7 @@ class HistoryFiles:
                     yield row, entry
             except InvalidInputError as error:
                 raise InvalidInputError(f"{title or path}: {error}") from None
-            for note in notes:
+            for note in filter(None, [notes.losses, *notes]):
                 say(f"  {note}")
 
     def _settle_frame(self, imported: Imported) -> None:

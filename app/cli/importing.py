@@ -1,16 +1,18 @@
 """`hereabouts import`."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.cli.calibrate import calibrate_and_wait
-from app.cli.confirming import Yes
+from app.cli.confirming import Yes, confirm_if_costly
 from app.cli.file_options import reads_files
 from app.cli.first_site import FIRST_SITE, prepare_site
 from app.formats.options import ImportOptions
@@ -25,14 +27,14 @@ from hereabouts.errors import (
     TooLargeError,
     UnavailableError,
 )
-from hereabouts.wire.batches import NewBatch
-from hereabouts.wire.batching import batches
-from hereabouts.wire.imports import ImportSummary
-from hereabouts.wire.reports import Report
+from hereabouts.wire.batches import Batch, NewBatch
+from hereabouts.wire.imports import Earlier, EarlierImports, ImportSummary
+from hereabouts.wire.selections import Selection
 from hereabouts.wire.walks import Walk
 
 if TYPE_CHECKING:
     from app.formats.source import EquipmentRows
+    from app.formats.whole_file import WholeFile
 
 
 @reads_files
@@ -42,6 +44,8 @@ def import_files(
     site: SiteOption = None,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="For a site that this creates.")] = None,
     calibrate: Annotated[bool, typer.Option(help="Calibrate afterwards.")] = True,
+    partial: Annotated[bool, typer.Option("--partial", help="Import what can be read, even if most cannot.")] = False,
+    earlier: Annotated[Earlier | None, typer.Option(help="What becomes of an earlier import of these scans.")] = None,
     yes: Yes = False,
     url: Url = None,
     key: Key = None,
@@ -49,26 +53,36 @@ def import_files(
 ) -> None:
     """Store files of scans or equipment, creating the site if need be, and calibrate. Nothing is stored twice."""
     from app.formats.importing import read_path
+    from app.formats.whole_file import WholeFile
 
-    with connect(url, key, data_dir) as client:
+    with connect(url, key, data_dir) as client, TemporaryFile() as spooled:
         site, is_admin = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin"
+        if earlier == "replace" and not is_admin:
+            raise ForbiddenError("--earlier replace deletes reports, which takes an admin key")
         batch = NewBatch.of("import", ", ".join(path.absolute().name for path in paths))
         if is_admin:
             options = replace(options, enrolled=_enrolled(client, site))
+        files = []
+        for path in paths:
+            with _about(path), progress_bar() as bar:
+                bar.add_task("reading", total=None)
+                files.append(file := WholeFile(read_path(path, options), spooled, partial))
+            say(f"{path}: {'. '.join(filter(None, [file.imported.notes.losses, file.imported.description]))}")
+        replaced = _to_replace(client, site, batch, files, earlier, yes) if is_admin else []
         with _accounted(site, batch) as summaries:
-            for path in paths:
-                try:
-                    imported = read_path(path, options)
-                    say(f"{path}: {imported.description}")
+            for path, file in zip(paths, files, strict=True):
+                with _about(path):
                     if is_admin:
-                        prepare_site(client, site, cell_size, imported.frame, imported.origin, yes)
-                    summaries.append(ImportSummary(imported.description))
-                    if imported.equipment:
-                        summaries[-1].equipment = _put_equipment(client, site, imported.equipment)
-                    _send(client, site, batch, imported.items, summaries[-1])
-                except InvalidInputError as error:
-                    raise InvalidInputError(f"{path}: {error}") from None
-                _tell(site, summaries[-1], imported.notes)
+                        prepare_site(client, site, cell_size, file.imported.frame, file.imported.origin, yes)
+                    while replaced:
+                        taken = client.delete_reports(site, Selection(batch=(gone := replaced.pop()).id))
+                        say(f"Took back the {counted(taken.reports, 'report')} of batch {gone.id}")
+                    summaries.append(summary := file.summary())
+                    if file.imported.equipment:
+                        summary.equipment = _put_equipment(client, site, file.imported.equipment)
+                    _send(client, site, batch, file, summary)
+                    _tell(site, summary, file.imported.notes)
+                    summary.check_refusals(partial)
         if stored := any(summary.reports or summary.walks for summary in summaries):
             say(f"This import is batch {batch.id}")
         equipped = any(summary.equipment for summary in summaries)
@@ -77,6 +91,33 @@ def import_files(
                 calibrate_and_wait(client, site)
             except ConflictError as error:
                 warn(f"Everything is stored, but {error}")
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+
+
+def _to_replace(
+    client: Client, site: str, batch: NewBatch, files: list["WholeFile"], answer: Earlier | None, yes: bool
+) -> list[Batch]:
+    """Earlier imports of the same scans. A person is asked about them, and a script has to say."""
+    try:
+        each_file = [client.earlier_imports(site, scans) for file in files if (scans := file.first_scans())]
+    except NotFoundError:  # this import is to create the site
+        return []
+    distinct = {earlier.id: earlier for each in each_file for earlier in each.batches}
+    found = EarlierImports(list(distinct.values()), any(each.would_double for each in each_file))
+    if found.would_double and answer is None and sys.stdin.isatty() and not yes:
+        warn(found.finding)
+        answer = "replace" if typer.confirm("Replace it? No keeps both", default=None, err=True) else "keep"
+    replaced = found.to_take_back(answer, batch.source, sum(file.scan_count for file in files))
+    costs = (client.delete_reports(site, Selection(batch=each.id), dry_run=True) for each in replaced)
+    confirm_if_costly([warning for cost in costs for warning in cost.warnings], yes)
+    return replaced
 
 
 def _enrolled(client: Client, site: str) -> Callable[[str], str | None]:
@@ -115,10 +156,10 @@ def _put_equipment(client: Client, site: str, listing: "EquipmentRows") -> int:
     return len(listing.rows)
 
 
-def _send(client: Client, site: str, batch: NewBatch, items: Iterable[Report | Walk], summary: ImportSummary) -> None:
+def _send(client: Client, site: str, batch: NewBatch, file: "WholeFile", summary: ImportSummary) -> None:
     with progress_bar() as bar:
-        task = bar.add_task("reading", total=None)
-        for lot in batches(items):
+        task = bar.add_task("sending", total=None)
+        for lot in file:
             try:
                 if isinstance(lot, Walk):
                     summary.count_walk(client.send_walk(site, lot, batch))
@@ -139,5 +180,3 @@ def _tell(site: str, summary: ImportSummary, notes: Iterable[str]) -> None:
     duplicates = f", {summary.duplicates:,} already there" if summary.duplicates else ""
     rejected = f", {summary.rejected:,} refused" if summary.rejected else ""
     say(f"Stored {counted(summary.reports, 'report')}{walks} in site {site}{duplicates}{rejected}")
-    if summary.rejected and not (summary.reports or summary.walks or summary.duplicates):
-        raise InvalidInputError(f"nothing was stored: {summary.notes[0]}")

@@ -10,6 +10,7 @@ from app.cli.confirming import DryRun, Yes, confirm
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, say, show_table
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.selections import Selection
 
@@ -99,7 +100,7 @@ def _selection(**conditions: str | bool | None) -> Selection:
     try:
         return msgspec.convert(conditions, Selection)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{error}: names cannot be empty, and times read 2026-03-01T10:00:00Z") from None
+        raise InvalidInputError(field_fault(error, Selection)) from None
 
 
 def _amount(erasure: Erasure) -> str:

@@ -24,7 +24,6 @@ def read_equipment(source: Source, options: ImportOptions, notes: Notes) -> Equi
         source = sheet_of(source, options, notes)
     if not source.opening.strip():
         raise InvalidInputError("the file is empty")
-    source.remark_on_encoding(notes)
     if not is_json(source):
         return EquipmentReader(source, options, notes).read()
     if source.opening.lstrip().startswith("["):

@@ -118,7 +118,6 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
 
 def _read_unless_table(source: Source, options: ImportOptions, notes: Notes) -> Contents | None:
     if is_json(source):
-        source.remark_on_encoding(notes)
         return read_json(source, notes)
     if is_getsensordata(source):
         return read_getsensordata(source, options, notes)
@@ -128,7 +127,6 @@ def _read_unless_table(source: Source, options: ImportOptions, notes: Notes) -> 
 
 
 def _read_any_table(source: Source, options: ImportOptions, notes: Notes) -> Contents:
-    source.remark_on_encoding(notes)
     remarks = notes.remarks.copy()
     try:
         return read_table(source, options, notes)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC
 from itertools import chain, islice
 from operator import attrgetter
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +16,7 @@ from app.formats.notes import Notes
 from app.formats.source import Contents, Source
 from app.formats.zone_twins import tell_apart, with_zones_renamed
 from hereabouts.errors import InvalidInputError, TooLargeError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import FrameLine
@@ -22,13 +24,14 @@ from hereabouts.wire.transmitters import canonical_id
 from hereabouts.wire.walks import Walk
 
 _WALK_FIELDS = frozenset(Walk.__struct_fields__) - frozenset(Report.__struct_fields__) - {"floor"}
-_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 # Lines that people put around JSON: comments, and the fence of a copied code block.
 _ASIDES = ("//", "#", "```")
 _FRAME = re.compile(r'\s*\{\s*"frame"')
 _OPENING = re.compile(r"\{\s*[\"}]|\[\s*[{\]]")
 # An array, or an object that does not close on its own line.
 _DOCUMENT = re.compile(r"\[|\{[ \t]*\n|\{[^\n]*[,\[{][ \t]*\n[ \t]+\S")
+
+_Shape = TypeVar("_Shape")
 
 
 def is_json(source: Source) -> bool:
@@ -45,8 +48,8 @@ def read_json(source: Source, notes: Notes) -> Contents:
     first, frame = list(islice(records, 1)), None
     if first and _FRAME.match(first[0][1]):
         try:
-            frame = msgspec.json.decode(first.pop()[1], type=FrameLine).frame
-        except (msgspec.DecodeError, RecursionError) as error:
+            frame = _decoded(first.pop()[1], FrameLine).frame
+        except (msgspec.DecodeError, InvalidInputError, RecursionError) as error:
             raise InvalidInputError(f"the line with the site's origin and zones is damaged: {error}") from None
     items = _items(chain(first, records), notes)
     if frame and (renamed := tell_apart(frame)):
@@ -91,18 +94,25 @@ def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report 
         notes.begin_row(line)
         notes.rows_read += 1
         try:
-            fields = _FIELDS.decode(within_limits(record))
+            fields = _decoded(within_limits(record), dict[str, msgspec.Raw])
             notes.begin_row(line, _given_id(fields))
             if not _WALK_FIELDS.isdisjoint(fields):
-                yield msgspec.json.decode(record, type=Walk)
+                yield _decoded(record, Walk)
             elif "s" not in fields:
-                yield _tidied(msgspec.json.decode(record, type=Report, strict=False))
-            elif (scan := msgspec.json.decode(record, type=Find3Scan, strict=False)).location:
+                yield _tidied(_decoded(record, Report, strict=False))
+            elif (scan := _decoded(record, Find3Scan, strict=False)).location:
                 yield _tidied(scan.to_report())
             else:
                 notes.leave_out("FIND3 scans left out", "they name no room", line)
         except (msgspec.DecodeError, InvalidInputError, TooLargeError, OverflowError, RecursionError) as error:
             notes.skip(line, error)
+
+
+def _decoded(record: str, shape: type[_Shape], strict: bool = True) -> _Shape:
+    try:
+        return msgspec.json.decode(record, type=shape, strict=strict)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(field_fault(error, shape, "a record")) from None
 
 
 def _given_id(fields: dict[str, msgspec.Raw]) -> str | None:

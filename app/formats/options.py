@@ -1,5 +1,6 @@
 """What the person who imports a file can say about it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -34,6 +35,10 @@ class ImportOptions:
     sheet: str | None = None
     scale: float | None = None  # metres to one unit of a table's x and y
     part: Part | None = None
+
+    def __post_init__(self) -> None:
+        if self.scale is not None and not 0 < self.scale < math.inf:
+            raise InvalidInputError("--scale must be a number above 0: the metres to one unit of x and y")
 
 
 class UnsettledError(InvalidInputError):

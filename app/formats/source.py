@@ -15,7 +15,6 @@ from typing import IO, NamedTuple, cast
 import chardet
 
 from app.formats.compression import XZ, is_compressed
-from app.formats.notes import Notes
 from app.formats.origins import suggested_origin
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.equipment import Equipment, Rows
@@ -30,10 +29,10 @@ MAX_LINE_CHARS = 2**20
 # Enough to get past any log's preamble to the lines that show its format.
 HEAD_BYTES = 2**16
 
-# A survey has too few words to tell code pages apart. Free to choose, chardet reads "Salle à manger" as Cyrillic.
-_WINDOWS_ENCODING = "cp1252"
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\r\n]*")
+# The encoding is told from this much: a quarter of a million readings.
+_DECODED_SAMPLE_BYTES = 16 * 2**20
+# A survey has too few words to tell code pages apart. Given more, chardet reads "Salle à manger" as Cyrillic.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 _COUNTED_ROW = re.compile(r"(?:^|(?<=\): ))row (\d+)(?= \(| has the same)")
 
@@ -88,21 +87,16 @@ class Source:
 
     @cached_property
     def codec(self) -> str:
-        if self.encoding:
-            return self.encoding
-        among = *_ENCODINGS, _WINDOWS_ENCODING
-        found = chardet.detect(self._telling_part(), include_encodings=among, compat_names=False)
-        return found["encoding"] or "utf-8"
+        with self._open() as stream:
+            sample = stream.read(_DECODED_SAMPLE_BYTES)
+        found = chardet.detect(sample, max_bytes=_DECODED_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+        return self.encoding or found["encoding"] or "utf-8"
 
     @cached_property
     def opening(self) -> str:
         """The head as text."""
         with self._as_text(io.BytesIO(self.head)) as text:
             return text.read()
-
-    def remark_on_encoding(self, notes: Notes) -> None:
-        if not self.encoding and self.codec == _WINDOWS_ENCODING:
-            notes.remark("The text is read as Western European (cp1252); --encoding says otherwise")
 
     def read(self, max_bytes: int, cure: str) -> bytes:
         with self._open() as stream:
@@ -117,14 +111,6 @@ class Source:
                 if len(line) > max_chars:
                     raise InvalidInputError(f"line {number} is longer than {max_chars:,} characters: split it")
                 yield line
-
-    def _telling_part(self) -> bytes:
-        """It ends with the first line that is not plain ASCII, however far down that is."""
-        with self._open() as stream:
-            while block := stream.read(HEAD_BYTES) + stream.readline(HEAD_BYTES):
-                if not block.isascii() and (line := _BEYOND_ASCII.search(block)):
-                    return block[: line.end() + 1]
-        return self.head
 
     def _as_text(self, stream: IO[bytes]) -> io.TextIOWrapper:
         # Network names are arbitrary bytes. Where a replaced byte would matter, as in a room's name, it is refused.
@@ -147,7 +133,7 @@ class Source:
         except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error):
             raise InvalidInputError("the compressed data is damaged or cut off: copy the file again") from None
         except UnicodeError as error:
-            raise InvalidInputError(f"the text is not {self.codec}: {error}") from None
+            raise InvalidInputError(f"the text is not {self.encoding}: {error}") from None
         except OSError as error:
             raise InvalidInputError(f"cannot read {self.name}: {error.strerror or error}") from None
 

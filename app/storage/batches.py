@@ -1,13 +1,22 @@
 """Queries on batches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, select
 
 from app.storage.columns import now
 from app.storage.database import upsert
+from app.storage.reports import IMPORTED
 from app.storage.tables import batches, reports, walks
 from hereabouts.wire.batches import Batch, NewBatch
+
+
+class ImportedScan(NamedTuple):
+    batch: str
+    scan: bytes
+    device: str
+    id: str  # of its report, or else of its walk
 
 
 def add(connection: Connection, site_pk: int, sent: Iterable[tuple[NewBatch, str]]) -> None:
@@ -18,11 +27,15 @@ def add(connection: Connection, site_pk: int, sent: Iterable[tuple[NewBatch, str
         connection.execute(statement.on_conflict_do_nothing(), rows)
 
 
-def newest(connection: Connection, site_pk: int, limit: int, offset: int) -> list[Batch]:
+def newest(
+    connection: Connection, site_pk: int, limit: int | None = None, offset: int = 0, ids: Sequence[str] | None = None
+) -> list[Batch]:
     counts = (select(func.count()).where(_holds(each)).scalar_subquery().label(each.name) for each in (reports, walks))
     query = (
         select(batches, *counts).where(batches.c.site_pk == site_pk).order_by(batches.c.created.desc(), batches.c.id)
     )
+    if ids is not None:
+        query = query.where(batches.c.id.in_(ids))
     return [
         Batch(
             id=row.id,
@@ -35,6 +48,16 @@ def newest(connection: Connection, site_pk: int, limit: int, offset: int) -> lis
         )
         for row in connection.execute(query.limit(limit).offset(offset))
     ]
+
+
+def imported_scans(connection: Connection, site_pk: int, packed: Sequence[bytes]) -> list[ImportedScan]:
+    """The imported reports whose readings are among `packed`."""
+    query = (
+        select(reports.c.batch, reports.c.scan, reports.c.device, func.coalesce(walks.c.id, reports.c.id))
+        .outerjoin_from(reports, walks, reports.c.walk_pk == walks.c.pk)
+        .where(reports.c.site_pk == site_pk, IMPORTED, reports.c.scan.in_(packed))
+    )
+    return [ImportedScan(*row) for row in connection.execute(query)]
 
 
 def remove_empty(connection: Connection, site_pk: int) -> None:

@@ -1,23 +1,26 @@
 """Uploading a file of any format that `hereabouts import` reads."""
 
+import asyncio
 from dataclasses import fields, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.api import examples
 from app.api.access import AdminKey, AdminService, AdminSite
 from app.api.admin.parameters import DryRun
-from app.api.bodies import answer, read_json
+from app.api.bodies import answer, digest_body, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, json_body
-from app.formats.options import ImportOptions
-from app.services import frames
+from app.api.reporting import read_reports
+from app.formats.options import ImportOptions, Part
+from app.services import batches, frames
 from app.services.tag_index import TagIndex
 from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
-from hereabouts.wire.imports import ImportSummary
-from hereabouts.wire.reports import Location
+from hereabouts.wire.imports import Earlier, EarlierImports, ImportSummary
+from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.sites import Frame
 from hereabouts.wire.typed import typed_place
 
@@ -60,6 +63,10 @@ class _Options(_TableOptions):
     date_order: Literal["dmy", "mdy"] | None = None
     time_zone: str | None = None
     not_heard: float | None = None
+    scale: float | None = Field(None, description="Metres to one unit of a table's x and y.")
+    part: Part | None = None
+    partial: bool = Field(False, description="Imports the rows that can be read, even if most cannot.")
+    earlier: Earlier | None = Field(None, description="What becomes of an earlier import of the same scans.")
 
 
 @router.post("/imports", **described(ImportSummary, 201, ANY_FILE))
@@ -67,7 +74,7 @@ async def import_file(
     request: Request, service: AdminService, site: AdminSite, key: AdminKey, given: Annotated[_Options, Query()]
 ) -> Response:
     """Stores the reports, walks or equipment of the file in the body. Sending it twice stores nothing twice."""
-    from app.services.uploads import foresee, take_in  # a process that only locates is spared the readers
+    from app.services.uploads import Upload, foresee, take_in  # a process that only locates is spared the readers
 
     index = TagIndex(site.tags.by_device)  # of its own, since the file is read in another thread
 
@@ -75,10 +82,17 @@ async def import_file(
         return next((owner.tag.device for owner in index.owners([address]).values()), None)
 
     options = replace(given.reading(typed_place(given.at, given.zone)), tags=given.tag, enrolled=enrolled)
-    content = await read_body(request)
+    sent = Upload(given.name, await read_body(request), options, given.partial, given.earlier)
     if given.dry_run:
-        return answer(await service.change(foresee, service.database, site, given.name, content, options))
-    return answer(await service.change(take_in, service.database, site, key, given.name, content, options), 201)
+        return answer(await service.change(foresee, service.database, site, key, sent))
+    return answer(await service.change(take_in, service.database, site, key, sent), 201)
+
+
+@router.post("/imports/earlier", **described(EarlierImports, body=json_body(list[Report], examples.REPORTS)))
+async def find_earlier_imports(request: Request, service: AdminService, site: AdminSite, key: AdminKey) -> Response:
+    """The imports that hold these scans, which are a file's first, at whatever times and places. Stores nothing."""
+    first_scans = await digest_body(request, read_reports)
+    return answer(await asyncio.to_thread(batches.earlier_imports, service.database, site, key, first_scans))
 
 
 @router.post("/equipment/imports", **described(EquipmentChange, body=ANY_FILE))

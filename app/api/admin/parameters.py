@@ -9,12 +9,12 @@ from fastapi import Depends, Query, Request
 
 from app.api.openapi import parameter, schema_of
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.selections import Selection
 
 _DRY_RUN = "dry_run"
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Selection)}
-_TIME_ADVICE = "write a time as 2026-03-01T10:00:00Z, and an offset's + as %2B"
 
 IsDryRun = Annotated[bool, Query(description="Changes nothing, and answers with what the change would cost.")]
 # For `described(parameters=…)` on a route that takes `Selected`.
@@ -69,7 +69,8 @@ def _value(name: str, text: str) -> Any:
         # Strictly, or a year would pass for seconds since 1970.
         return msgspec.convert(text, _TYPES[name])
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"`{name}`: {_TIME_ADVICE if name in ('since', 'until') else error}") from None
+        advice = ", and an offset's + as %2B" if name in ("since", "until") else ""
+        raise InvalidInputError(field_fault(error, _TYPES[name], f"`{name}`") + advice) from None
 
 
 # A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected` or `KeepReports`.

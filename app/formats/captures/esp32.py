@@ -43,7 +43,7 @@ _SYNONYMS = {b"CWB": b"BANDWIDTH", b"CHANNEL_SECONDARY": b"SECONDARY_CHANNEL", b
 _HEADER_ROW = re.compile(rb"\bTYPE *([,;\t|])([^\r\n]{0,1000})")
 _ROW = re.compile(rb" *([,;\t|])([^\[\r\n]{0,1000}+)\[([^\]\r\n]{0,16000}+)\]")
 _BASE64_ROW = re.compile(rb"(CSI_DATA[^\[\r\n]{0,1000}?[,;\t|])([A-Za-z0-9+/]{64,5500}+={0,2})")
-_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]{0,20}M")
+_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]{0,20}[Mm]")
 _MAC_ADDRESS = re.compile(rb"[0-9A-F]{2}(?:[:-][0-9A-F]{2}){5}")
 _HEAD_BYTES = 2**18  # a minute of boot and connection messages, in UTF-16
 _MIN_VALUES, _MAX_VALUES = 26, 1024
@@ -77,8 +77,8 @@ def read(data: bytes, collector: Collector) -> None:
 
 def _plain(data: bytes) -> bytes:
     """Upper case, without colours, quotes or zero bytes. Rows are ASCII, so UTF-8, UTF-16 and line noise read alike."""
-    text = _BASE64_ROW.sub(_as_list, data.translate(None, b"\0\"'")).translate(_UPPER_CASE)
-    return _MARKER_AS_COLUMN.sub(rb"\1DATA", _COLOUR_CODE.sub(b"", text))
+    text = _BASE64_ROW.sub(_as_list, _COLOUR_CODE.sub(b"", data.translate(None, b"\0\"'")))
+    return _MARKER_AS_COLUMN.sub(rb"\1DATA", text.translate(_UPPER_CASE))
 
 
 def _as_list(row: re.Match[bytes]) -> bytes:

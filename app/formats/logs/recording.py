@@ -16,6 +16,7 @@ from app.formats.notes import Notes
 from app.formats.options import ImportOptions, UnsettledError
 from app.formats.source import Contents
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BODY_BYTES, Seconds
 from hereabouts.wire.levels import is_measured
 from hereabouts.wire.reports import Location, Report
@@ -66,7 +67,7 @@ class Recording:
             mark = checked(fields, Anchor)
         except msgspec.ValidationError as error:
             # Skipping it would put the scans around it on a short cut that nobody walked.
-            raise UnsettledError(f"the waypoint is unreadable ({error}): correct it") from None
+            raise UnsettledError(f"the waypoint is unreadable ({field_fault(error, Anchor)}): correct it") from None
         if (mark.lat, mark.lon) != (0, 0):  # GetSensorData writes zeros, for the surveyor to fill in later
             self.waypoints.append(mark)
 

@@ -11,6 +11,7 @@ from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
 from hereabouts.wire.health import SiteHealth
+from hereabouts.wire.imports import EarlierImports
 from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
@@ -239,6 +240,11 @@ class Routes(Caller):
     def batches(self, site: str, limit: int | None = None, offset: int | None = None) -> Call[list[Batch]]:
         """The latest imports and survey stays, newest first."""
         return Call(list[Batch], "GET", _admin("sites", site, "batches"), limit=limit, offset=offset)
+
+    @route
+    def earlier_imports(self, site: str, first_scans: Sequence[Report]) -> Call[EarlierImports]:
+        """The imports that hold these scans, at whatever times and places."""
+        return Call(EarlierImports, "POST", _admin("sites", site, "imports", "earlier"), list(first_scans))
 
     @route
     def delete_reports(self, site: str, selection: Selection, dry_run: bool = False) -> Call[Erasure]:

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.reports import Location
@@ -53,14 +54,14 @@ def entries_in(array: bytes | str) -> list[Equipment]:
     try:
         items = msgspec.json.decode(array, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidInputError(f"the list is no JSON array: {error}") from None
+        raise InvalidInputError(f"the list is no JSON array: {field_fault(error, list, 'it')}") from None
     if len(items) > MAX_EQUIPMENT:
         raise InvalidInputError(f"the list has {len(items):,} rows, and a site lists at most {MAX_EQUIPMENT:,}")
     for number, item in enumerate(items, 1):
         try:
             entries.append(msgspec.json.decode(item, type=Equipment))
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InvalidInputError(f"row {number}: {error}") from None
+            raise InvalidInputError(f"row {number}: {field_fault(error, Equipment, 'an entry')}") from None
     return entries
 
 

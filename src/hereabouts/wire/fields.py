@@ -33,6 +33,7 @@ Radius = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(ge=-MAX_WALK_S, le=MAX_WALK_S)]
 Time = Annotated[datetime, Meta(tz=True)]
 
+SITE_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 NAME_PATTERN = r"^[^\x00-\x1f\x7f]*$"
 MAX_NAME_LENGTH = 128
 # In Python, `$` alone lets a last newline through.

@@ -1,11 +1,53 @@
 """What became of an imported file."""
 
-from msgspec import Struct
+from typing import Annotated, Literal
 
+from msgspec import Meta, Struct
+
+from hereabouts.errors import ConflictError, InvalidInputError
+from hereabouts.wire.batches import Batch
 from hereabouts.wire.jobs import WalkReceipt
 from hereabouts.wire.reports import Receipt
 
 _MAX_NOTES = 20
+_MAX_NAMED = 2
+_REFUSED = "refused: "
+
+
+# What becomes of an earlier import of the same scans.
+Earlier = Literal["replace", "keep"]
+
+
+class EarlierImports(Struct):
+    """The imports that hold a file's scans."""
+
+    batches: list[Batch] = []
+    would_double: Annotated[bool, Meta(description="They hold some with other times, places or devices.")] = False
+
+    @property
+    def finding(self) -> str:
+        named = " and ".join(map(_named, self.batches[:_MAX_NAMED]))
+        return f"these scans are already stored, with other times, places or devices, by {named}"
+
+    def to_take_back(self, answer: Earlier | None, source: str, scan_count: int) -> list[Batch]:
+        """Before importing that many scans from `source`."""
+        if answer is None and self.would_double:
+            raise ConflictError(
+                f"{self.finding}: give --earlier replace to take that back first, or --earlier keep to have both"
+            )
+        if answer != "replace":
+            return []
+        for batch in self.batches:
+            if batch.reports > scan_count and batch.source != source:
+                raise ConflictError(
+                    f"{_named(batch)} holds more than these {scan_count:,} scans, and the rest would be lost: "
+                    "import the same files as then, take that batch back yourself, or give --earlier keep"
+                )
+        return self.batches
+
+
+def _named(batch: Batch) -> str:
+    return f"the import of {batch.source!r} on {batch.time:%Y-%m-%d} (batch {batch.id}, {batch.reports:,} reports)"
 
 
 class ImportSummary(Struct):
@@ -19,6 +61,17 @@ class ImportSummary(Struct):
     notes: list[str] = []
     batch: str | None = None
     equipment: int = 0
+    skipped: Annotated[int, Meta(description="Rows, files and single readings that could not be read.")] = 0
+    losses: Annotated[str, Meta(description="The same as a sentence, or empty.")] = ""
+    replaced: Annotated[int, Meta(description="Reports of an earlier import that were taken back.")] = 0
+
+    def check_refusals(self, partial: bool) -> None:
+        """An import has failed if the site refused most of it, or all of one that may be `partial`."""
+        taken = self.reports + self.walks + self.duplicates
+        if self.rejected and (not taken or (self.rejected > taken and not partial)):
+            cause = next(note for note in self.notes if note.startswith(_REFUSED)).removeprefix(_REFUSED)
+            share = f"{self.rejected:,} of {self.rejected + taken:,} were refused" if taken else "nothing was stored"
+            raise InvalidInputError(f"{share}: {cause}")
 
     def stopped(self, site: str) -> str:
         """For whoever ran an import that broke off."""
@@ -41,8 +94,9 @@ class ImportSummary(Struct):
 
     def count_refusal(self, detail: str) -> None:
         self.rejected += 1
-        self._note(f"refused: {detail}")
+        self._note(_REFUSED + detail)
 
     def _note(self, note: str) -> None:
-        if note not in self.notes and len(self.notes) < _MAX_NOTES:
+        is_first_refusal = self.rejected == 1 and note.startswith(_REFUSED)
+        if is_first_refusal or (note not in self.notes and len(self.notes) < _MAX_NOTES):
             self.notes.append(note)

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from hereabouts.wire.equipment import EquipmentList
-from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
+from hereabouts.wire.fields import SITE_ID_PATTERN, Coordinate, Floor, Latitude, Longitude, Name, Time
 from hereabouts.wire.reports import Location
 from hereabouts.wire.tags import MAX_TAGS, AwayAfter, Tag
 
@@ -13,7 +13,7 @@ MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
 DEFAULT_RADIUS_M = 2_000.0
 
-SiteId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)")]
+SiteId = Annotated[str, Meta(pattern=SITE_ID_PATTERN + r"(?!\n)")]
 CellSize = Annotated[float, Meta(ge=0.05, le=100)]
 SiteRadius = Annotated[float, Meta(ge=1, le=100_000, description="How far from the origin a latitude may lie.")]
 Interval = Annotated[float, Meta(ge=1, le=1e9)]

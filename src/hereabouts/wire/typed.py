@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.positions import Query
 from hereabouts.wire.reports import Location
 
@@ -35,11 +36,11 @@ def typed_place(at: str | None, zone: str | None) -> Location | None:
         raise InvalidInputError(f"--at takes X,Y or X,Y,FLOOR in metres, such as 3.5,12,2, and not {at!r}") from None
 
 
-def typed(text: object, shape: Any, context: str = "") -> Any:
+def typed(text: object, shape: Any, called: str = "the value") -> Any:
     try:
         return msgspec.convert(text, shape, strict=False)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{context}{error}") from None
+        raise InvalidInputError(field_fault(error, shape, called)) from None
 
 
 def _readings(pairs: Sequence[str], id_field: str, value_field: str) -> list[dict[str, str]]:
