@@ -66,7 +66,9 @@ def evaluate(
         SiteSettings(cell_size_m=typed(cell_size, CellSize, "--cell-size")) if cell_size is not None else SiteSettings()
     )
     # The other options are about the scans' columns.
-    plain = ImportOptions(floor=options.floor, decimal_comma=options.decimal_comma, encoding=options.encoding)
+    plain = ImportOptions(
+        floor=options.floor, decimal_comma=options.decimal_comma, encoding=options.encoding, scale=options.scale
+    )
     listing = read_listing(equipment, plain) if equipment else None
     files = HistoryFiles(options if paths or test else ImportOptions(), listing)
     if test:

@@ -11,7 +11,7 @@ from app.formats.options import ImportOptions, Part
 from hereabouts.cli.places import At, InZone
 from hereabouts.wire.typed import typed_place
 
-_TABLE_OPTIONS = ("floor", "column", "decimal_comma", "encoding", "sheet")
+_TABLE_OPTIONS = ("floor", "column", "decimal_comma", "encoding", "sheet", "scale")
 
 
 def _settling(help_text: str, metavar: str | None = None) -> object:

@@ -12,9 +12,10 @@ from app.formats.capture_files import is_capture, read_capture_file
 from app.formats.equipment_files import is_equipment_array, is_equipment_table, read_equipment
 from app.formats.identity import identified
 from app.formats.json_records import is_json, read_json
-from app.formats.library import is_matlab, library_set, read_library, read_matlab
+from app.formats.library import library_set, read_library
 from app.formats.logs.competition import is_trace, read_trace
 from app.formats.logs.getsensordata import is_getsensordata, read_getsensordata
+from app.formats.matlab import is_matlab, read_matlab
 from app.formats.notes import Notes
 from app.formats.options import PART_CURE, ImportOptions, UnsettledError
 from app.formats.origins import suggested_origin

@@ -1,9 +1,8 @@
 """The field's matrices without headers: row n of `trn01rss.csv`, `trn01crd.csv` and `trn01tms.csv` is one scan.
 
-The UJI library set is written so, and Torres-Sospedra's collection of sets, which also comes in MATLAB's files.
+The UJI library set is written so, and Torres-Sospedra's collection of sets.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
@@ -11,22 +10,20 @@ from pathlib import Path
 
 from app.formats import values
 from app.formats.notes import Notes, quoted
-from app.formats.options import PART_CURE, ImportOptions, UnsettledError
-from app.formats.source import MAX_UPLOAD_BYTES, Contents, Source
+from app.formats.options import ImportOptions
+from app.formats.source import Contents, Source
 from app.formats.tables.levels import Levels
 from app.formats.tables.places import floor_number
 from app.formats.tables.rows import Row, find_separator, read_rows
 from app.formats.tables.table import SAMPLE_ROWS
 from app.formats.times import Clock
-from app.positioning.arrays import Floats
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import WifiReading
 
 _PART = re.compile(r"(?P<set>(?:.*[_-])?(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
 
-_MATRICES = {"train": ("trainingMacs", "trainingLabels"), "test": ("testMacs", "testLabels")}
-_NO_TIME: Row = 0, [""]
+NO_TIME: Row = 0, [""]
 
 
 def library_set(name: str) -> str | None:
@@ -38,49 +35,14 @@ def library_set(name: str) -> str | None:
 def read_library(source: Source, options: ImportOptions, notes: Notes) -> Contents:
     parts = _parts(source)
     levels, places = (read_rows(parts[part], find_separator(parts[part])) for part in ("rss", "crd"))
-    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat(_NO_TIME)
+    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat(NO_TIME)
     description = "Matrices without headers: rss (columns named WAP001 and on), crd (places) and any tms (times)"
-    return Contents(description, _reports(zip(levels, places, times, strict=False), options, notes), by_row=True)
-
-
-def is_matlab(source: Source) -> bool:
-    return source.head.startswith(b"MATLAB ")
-
-
-def read_matlab(source: Source, options: ImportOptions, notes: Notes) -> Contents:
-    from scipy.io import loadmat  # it takes long to load, and few files need it
-
-    data = source.read(MAX_UPLOAD_BYTES, "save its matrices as CSV")
-    try:
-        variables = loadmat(io.BytesIO(data))
-        struct = variables["database"][0, 0]
-        sets = {part: [struct[name].astype(float) for name in names] for part, names in _MATRICES.items()}
-        sets = {part: (levels, places) for part, (levels, places) in sets.items() if levels.size}
-    except Exception:  # SciPy has no error of its own for a damaged file
-        raise InvalidInputError(
-            "a MATLAB file must be saved with -v7, and hold a struct `database` with the matrices "
-            + ", ".join(chain(*_MATRICES.values()))
-        ) from None
-    if len(sets) > 1 and options.part is None:
-        raise UnsettledError(f"the file holds a training and a test set: {PART_CURE}")
-    chosen = [pair for part, pair in sets.items() if options.part in (None, "both", part)]
-    if any(len(levels) != len(places) or (levels.ndim, places.ndim) != (2, 2) for levels, places in chosen):
-        raise InvalidInputError("the matrices of levels and of places must have the same number of rows")
-    pairs = enumerate((pair for matrices in chosen for pair in zip(*matrices, strict=True)), 1)
-    rows = (((n, _cells(levels)), (n, _cells(places)), _NO_TIME) for n, (levels, places) in pairs)
-    description = "MATLAB matrices of levels (columns named WAP001 and on) and of places"
-    return Contents(description, _reports(rows, options, notes), by_row=True)
-
-
-def _cells(row: Floats) -> list[str]:
-    return [f"{number:.15g}" for number in row.tolist()]
+    return Contents(description, reports_of(zip(levels, places, times, strict=False), options, notes), by_row=True)
 
 
 def _parts(source: Source) -> dict[str, Source]:
     if source.folder is None:
-        raise InvalidInputError(
-            "this is one of a set of rss, crd and tms files: give their folder to `hereabouts import`"
-        )
+        raise InvalidInputError("this is one of a set of rss and crd files: give their folder to `hereabouts import`")
     paths: dict[str, Path] = {
         match["part"].lower(): path
         for path in sorted(source.folder.iterdir(), reverse=True)
@@ -98,7 +60,7 @@ def _parts(source: Source) -> dict[str, Source]:
     return parts
 
 
-def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes: Notes) -> Iterator[Report]:
+def reports_of(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes: Notes) -> Iterator[Report]:
     sample = list(islice(rows, SAMPLE_ROWS // 10))
     clock = Clock(options, notes)
     levels = Levels((cell for (_, cells), *_ in sample for cell in cells), options.not_heard, notes)

@@ -39,12 +39,13 @@ class Notes:
     @property
     def losses(self) -> str:
         """A sentence that counts what was skipped, or nothing."""
-        counts = (
-            self.skipped_rows and f"{self.skipped_rows:,} of {self.rows_read:,} rows",
-            self.skipped_files and f"{self.skipped_files:,} of the files",
-            self._skipped_readings and f"{self._skipped_readings:,} of the readings",
-        )
-        return f"Skipped {' and '.join(filter(None, counts))}" if self.skipped else ""
+        counts = {
+            f"{self.rows_read:,} rows": self.skipped_rows,
+            "the files": self.skipped_files,
+            "the readings": self._skipped_readings,
+        }
+        lost = " and ".join(f"{count:,} of {whole}" for whole, count in counts.items() if count)
+        return lost and f"Skipped {lost}"
 
     def remark(self, sentence: str) -> None:
         if len(self.remarks) < MAX_LISTED:

@@ -85,12 +85,22 @@ class Source:
         with self._open() as stream:
             return stream.read(HEAD_BYTES)
 
-    @cached_property
+    @property
     def codec(self) -> str:
+        return self.encoding or self._likeliest_encoding
+
+    @cached_property
+    def _likeliest_encoding(self) -> str:
         with self._open() as stream:
             sample = stream.read(_DECODED_SAMPLE_BYTES)
-        found = chardet.detect(sample, max_bytes=_DECODED_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-        return self.encoding or found["encoding"] or "utf-8"
+        found = chardet.detect(
+            sample,
+            max_bytes=len(sample) + 1,
+            include_encodings=_ENCODINGS,
+            no_match_encoding="utf-8",
+            compat_names=False,
+        )
+        return found["encoding"] or "utf-8"
 
     @cached_property
     def opening(self) -> str:

@@ -79,8 +79,9 @@ def level(cell: str, not_heard: float | None = None, unsigned: bool = False) -> 
     if dbm <= SILENCE_DBM or written in NOT_HEARD_MARKS or not_heard in (written, dbm):
         return None
     if dbm > SATURATION_DBM:
-        mark = f", or if it stands for not heard, give --not-heard {written:g}"
-        raise InvalidInputError(f"{quoted(cell)} is no signal strength: write dBm, such as -60{mark}")
+        lacks_sign = -LOUDEST_DBM <= written < -SILENCE_DBM
+        cure = f"-{written:g}" if lacks_sign else f"-60, or if it stands for not heard, give --not-heard {written:g}"
+        raise InvalidInputError(f"{quoted(cell)} is no signal strength: write dBm, such as {cure}")
     return whole_if_possible(dbm)
 
 

@@ -1,5 +1,6 @@
 import csv
 import io
+from base64 import b64encode
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from app.formats.captures import detect_format, read_capture
 from hereabouts.errors import InvalidInputError
 from tests.captures.writers import ESP32_HEADERS, Packet, esp32_row
+from tests.formats.files import items
 
 MAC = "02:00:00:00:00:0a"
 BOOT = "ets Jun  8 2016 00:22:57\r\n\x1b[0;32mI (312) wifi: type, mode [sta] ÿþ\x1b[0m\r\n"
@@ -152,3 +154,26 @@ def test_a_damaged_row_is_skipped_and_counted(damaged, cause):
     assert capture.channels[0].values.tolist() == [[LEGACY]] * 2
     assert capture.warning.startswith("skipped 1 packet whose")
     assert cause in capture.warning
+
+
+def test_a_c5s_legacy_field_of_twelve_bits_reads_alike_as_bytes_and_as_numbers():
+    values = [complex(420 - 33 * k, 29 * k - 400) for k in range(26)]
+    words = np.array([(value.imag, value.real) for value in values], "<i2") & 0xFFF
+    listed = [*words.view(np.int8).ravel().tolist(), 0, 0]
+    assert first_packets(row_of([], "c6", len=106, data=f'"{listed}"')) == [[values]]
+    assert first_packets(row_of(values, "c6")) == [[values]]
+
+
+def test_a_field_of_eight_bits_that_is_as_long_stays_as_it_is():
+    values = [complex(k % 7 + 3, k - 20) for k in range(53)]
+    assert sorted(filter(None, first_packets(row_of(values, "c6"))[0][0]), key=lambda value: value.imag) == values
+
+
+@pytest.mark.parametrize("has_header", [True, False])
+def test_the_radar_consoles_rows_in_base64_are_one_capture(has_header):
+    values = [complex(k - 26, 20 - k) for k in range(52)]
+    data = b64encode(np.array([(value.imag, value.real) for value in values], np.int8).tobytes()).decode()
+    rows = [row_of(values, "radar", taget="unknown", data=data)] * 5
+    [report] = items("\n".join([ESP32_HEADERS["radar"]] * has_header + rows), unlabelled=True)
+    [channel] = read_capture("esp32", report.csi[0].data, None).channels
+    assert channel.values.tolist() == [[values]] * 5

@@ -29,6 +29,7 @@ _RADIO = (
 ESP32_HEADERS = {
     "csi-tool": f"type,role,{_RADIO},real_time_set,real_timestamp,len,CSI_DATA",
     "esp-csi": f"type,id,{_RADIO},len,first_word,data",
+    "radar": f"type,sequence,timestamp,taget_seq,taget,{_RADIO},agc_gain,fft_gain,len,first_word,data",
     "c6": "type,seq,mac,rssi,rate,noise_floor,fft_gain,agc_gain,channel,local_timestamp,sig_len,rx_state,len,"
     "first_word,data",
 }

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -84,3 +86,53 @@ def test_an_address_that_a_spreadsheet_rounded_is_not_a_new_transmitter():
 def test_levels_without_addresses_ask_for_the_column():
     with pytest.raises(InvalidInputError, match="--column transmitter=NAME"):
         items("room,sender,rssi\nhall,north,-50\n")
+
+
+@pytest.mark.parametrize("start_ms", [1_700_000_000_000, 1_700_002_799_995], ids=["any time", "across the hour"])
+def test_times_that_differ_by_milliseconds_and_are_partly_equal_keep_their_scan_whole(start_ms):
+    random, rows, heard = Random(1), [], []
+    for number in range(95):
+        time_ms = start_ms + 2_000 * number
+        heard.append({f"AP{n}": random.randint(-90, -40) for n in random.sample(range(10), random.randint(5, 10))})
+        for name, dbm in heard[-1].items():
+            time_ms += random.choice([0, 0, 1, 3, 40])
+            rows.append(f"{time_ms},{number // 5},0,{name},{dbm}")
+    assert scans("\n".join(["time,x,y,ap,rssi", *rows])) == heard
+
+
+def test_levels_without_a_sign_are_read_as_dbm():
+    assert scans(f"scan,room,mac,rssi\n1,hall,{A},47\n1,hall,{B},80\n") == [{A: -47, B: -80}]
+
+
+def test_a_filler_is_not_heard_in_either_shape_of_table():
+    long = f"scan,room,mac,rssi\n1,hall,{A},-50\n1,hall,{B},-100\n2,lab,{A},-100\n2,lab,{B},-60\n"
+    assert scans(long) == scans(f"room,{A},{B}\nhall,-50,-100\nlab,-100,-60\n") == [{A: -50}, {B: -60}]
+
+
+@pytest.mark.parametrize("name", ['"guest', '"guest" net', '"', 'tv 55"'])
+def test_a_quote_in_a_network_name_costs_nothing(name):
+    rows = [f"{n},hall,{ssid},{address},-5{n}" for n in range(3) for ssid, address in [(name, A), ("office", B)]]
+    assert scans("\n".join(["scan,room,ssid,mac,rssi", *rows])) == [{A: -50 - n, B: -50 - n} for n in range(3)]
+
+
+def test_a_quoted_cell_may_still_span_lines():
+    text = f'scan,room,remark,mac,rssi\n1,hall,"by the\ndoor",{A},-50\n1,hall,,{B},-60\n'
+    assert scans(text) == [{A: -50, B: -60}]
+
+
+def test_a_network_that_opts_out_beside_its_address_is_not_read():
+    assert scans(f"scan,room,ap,rssi\n1,hall,home_nomap ({A}),-50\n1,hall,AP2,-60\n") == [{"AP2": -60}]
+
+
+def test_of_two_columns_of_times_the_written_one_counts():
+    rows = [
+        f"2026/03/02-09:15:{second}|net|{address}|-45dBm|2437MHz|~3.1m|{1513425932899 + 70_000 * n}"
+        for second in (20, 25)
+        for n, address in enumerate([A, B, C])
+    ]
+    header = "Time Stamp|SSID|BSSID|Strength|Primary Frequency|Distance|Timestamp"
+    reports = items("\n".join([header, *rows]), unlabelled=True)
+    assert [(f"{report.time:%F %T}", len(report.wifi)) for report in reports] == [
+        ("2026-03-02 09:15:20", 3),
+        ("2026-03-02 09:15:25", 3),
+    ]

@@ -8,6 +8,7 @@ from app.formats.importing import ImportOptions, read_bytes
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location
 from tests.formats.files import A, B, items, levels, read
+from tests.formats.workbooks import ods, xls, xlsx
 
 CLEAN = f"""\
 time,x,y,floor,device,{A},{B}
@@ -30,7 +31,13 @@ RESPELLED = {
     "capitals": CLEAN.replace(HEADER, HEADER.upper()),
     "units": CLEAN.replace(HEADER, f"Time (UTC),X (m),y_m,Floor,Device,{A} [dBm],RSSI {B}"),
     "units row": f"{HEADER}\n,m,m,,,dBm,dBm\n{FIRST}\n{SECOND}",
-    "centimetres": CLEAN.replace("x,y", "x [cm],y").replace("1.5,", "150,").replace("1234.5", "123450"),
+    "centimetres": CLEAN.replace("x,y", "x [cm],y").replace("1.5,2.25", "150,225").replace("1234.5,-3", "123450,-300"),
+    "two files joined, with their columns in another order": "\n".join(
+        [HEADER, FIRST, *(",".join(line.split(",")[::-1]) for line in (HEADER.upper(), SECOND))]
+    ),
+    "levels without a sign": CLEAN.replace("-5", "5").replace("-60", "60"),
+    "Excel on Windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "reversed columns": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
     "other columns": f"{HEADER},remark,mag_x,mean RSSI\n{FIRST},fine,-31,-50\n{SECOND},,-40,-58",
     "typographic minus": CLEAN.replace(",-", ",−"),
@@ -144,12 +151,7 @@ def test_rooms_ignore_letter_case_but_not_floors_or_buildings():
         ("x,y,z,AP1\n1,2,3,-50\n1,2,4,-50\n", "floor=z", {"columns": ["floor=z"]}, Location(x=1, y=2, floor=3)),
         ("x,up,AP1\n1,2,-50\n", "--column y=NAME", {"columns": ["y=up"]}, Location(x=1, y=2)),
         ("lon,lat,AP1\n1,2,-50\n9,20,-50\n", "x=lon", {"columns": ["x=lon", "y=lat"]}, Location(x=1, y=2)),
-        (
-            "room,AP1\nKüche,-50\n".encode("cp1252"),
-            "--encoding",
-            {"encoding": "cp1252"},
-            Location(zone="Küche"),
-        ),
+        ("x (steps),y,AP1\n2,5,-50\n", "--scale", {"scale": 0.6}, Location(x=1.2, y=3)),
         ("room,lobby\nhall,-50\n", "wifi=lobby", {"columns": ["wifi=lobby"]}, Location(zone="hall")),
     ],
 )
@@ -166,17 +168,61 @@ def test_a_doubt_names_the_option_that_settles_it(content, message, options, loc
         ("x,y,AP1\n", "no rows"),
         ("1.5,2.5,-50\n", "line 1 holds data"),
         ("x (px),y (px),AP1\n1,2,-50\n", "convert it to metres"),
-        ("x,y,AP1\n1,2,55\n", "'55' is no signal strength"),
+        ("x,y,AP1,AP2\n1,2,3,55\n", "percentages or normalised"),
+        (f"room,mac,signal\nhall,{A},55\n", "percentages or normalised"),
+        ("room,AP1,AP2\nhall,-50,-60\nroom,AP2,AP3\nlab,-50,-60\n", "line 3 is a header with other columns"),
         ("x,y,AP1,AP2\n1,2,-0.5,1.1\n", "'-0.5' is no signal strength"),
         (f"x,y,bssid_1,rssi_1\n1,2,{A},-50\n", "'bssid_1' holds addresses"),
         ("x,y,x,AP1\n1,2,3,-50\n", "both give the x"),
         ("x;y;AP1\n1,5;2.345;-50\n", "'2.345' may be a fraction or thousands"),
         ("lat,lon,AP1\n494613,111109,-50\n", "not one site's degrees"),
         (f"room,{A},{A.upper()}\nhall,-50,-50\n", "one transmitter"),
-        ('room,AP1\n"hall,-50\nlab,-60\nlab",-70\n', "line 2.*quote"),
         ("Once upon a time there was\nno table here at all.\n", "no table"),
     ],
 )
 def test_a_table_that_cannot_be_read_says_why(content, message):
     with pytest.raises(InvalidInputError, match=message):
         items(content)
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_a_workbook_gives_what_its_csv_gives(write):
+    times = [datetime.fromisoformat(text) for text in ("2024-03-01 10:00", "2024-03-14 10:00:05")]
+    first, second = map(str, times) if write is ods else times
+    rows = [["Survey"], [], ["time", "x", "y", "device", A, B], [first, 1.5, 2, "Jörg", -50, None]]
+    rows.append([second, 3, -4, "Jörg", -55.5, -60])
+    text = f"time,x,y,device,{A},{B}\n{times[0]},1.5,2,Jörg,-50,\n{times[1]},3,-4,Jörg,-55.5,-60\n"
+    assert items(write(Notes=[["Measured in March"]], Scans=rows)) == items(text)
+
+
+@pytest.mark.parametrize("room", ["Küche", "Salle à manger", "Baño", "Straße"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_name_keeps_its_letters_however_far_down_it_first_comes(room, encoding):
+    text = "room,AP1,remark\r\n" + f"hall,-50,{'x' * 1_000}\r\n" * 300 + f"{room},-60,\r\n"
+    assert items(text.encode(encoding))[-1].location.zone == room
+
+
+def test_another_code_page_can_be_named():
+    assert items("room,AP1\nКухня,-50\n".encode("cp1251"), encoding="cp1251")[0].location.zone == "Кухня"
+
+
+def test_a_unit_on_one_axis_holds_for_both():
+    [report], notes = read("x (ft),y,AP1\n10,20,-50\n")
+    assert (report.location, notes) == (Location(x=3.048, y=6.096), "Column 'y' is read in 'ft' too")
+
+
+def test_numbered_columns_are_followed_into_a_second_header():
+    text = "room,1,2\nhall,-50,-60\nroom,2,1\nlab,-70,-80\n"
+    assert [levels(report) for report in items(text)] == [{"1": -50, "2": -60}, {"1": -80, "2": -70}]
+
+
+def test_a_column_of_a_network_that_opts_out_is_not_read():
+    [report], notes = read(f"room,home_nomap ({A}),office ({B}),guest_nomap\nhall,-50,-60,-70\n")
+    assert levels(report) == {B: -60}
+    assert "_nomap" in notes
+
+
+def test_one_level_without_its_sign_costs_that_reading_and_gets_advice_that_helps():
+    [_, report], notes = read("room,AP1,AP2\nhall,-50,-60\nhall,47,-61\n")
+    assert levels(report) == {"AP2": -61}
+    assert notes.endswith("'47' is no signal strength: write dBm, such as -47")

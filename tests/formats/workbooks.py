@@ -1,8 +1,10 @@
 """Writes rows as a spreadsheet program would."""
 
 import io
+from datetime import datetime
 
 import xlsxwriter
+import xlwt
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
 from odf.text import P
@@ -33,4 +35,15 @@ def ods(**sheets):
                     cell.setAttribute("valuetype", "string")
                     cell.addElement(P(text=value))
     document.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def xls(**sheets):
+    workbook, dates = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
+    for name, rows in sheets.items():
+        sheet = workbook.add_sheet(name)
+        for number, row in enumerate(rows):
+            for column, value in enumerate(row):
+                sheet.write(number, column, value, *[dates] * isinstance(value, datetime))
+    workbook.save(file := io.BytesIO())
     return file.getvalue()

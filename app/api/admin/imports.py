@@ -38,6 +38,7 @@ class _TableOptions(BaseModel):
     decimal_comma: bool = False
     encoding: str | None = None
     sheet: _Name = None
+    scale: float | None = Field(None, description="Metres to one unit of a table's x and y.")
     dry_run: bool = Field(False, description="Stores nothing, and answers 200 with what the import would cost.")
 
     def reading(self, at: Location | None = None) -> ImportOptions:
@@ -63,7 +64,6 @@ class _Options(_TableOptions):
     date_order: Literal["dmy", "mdy"] | None = None
     time_zone: str | None = None
     not_heard: float | None = None
-    scale: float | None = Field(None, description="Metres to one unit of a table's x and y.")
     part: Part | None = None
     partial: bool = Field(False, description="Imports the rows that can be read, even if most cannot.")
     earlier: Earlier | None = Field(None, description="What becomes of an earlier import of the same scans.")

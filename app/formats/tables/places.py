@@ -39,6 +39,8 @@ class Places:
         self._axes = self._pair("x", "y") or self._earth_axes()
         if self._axes and not self._geographic:
             self._settle_units()
+        elif table.options.scale:
+            raise UnsettledError("--scale is for x and y, and this table has none: leave it out")
         self._zone = table.take("zone")
         self._zone_spellings: dict[str, str] = {}  # Kitchen and kitchen are one room
         if self._zone and self._axes:
@@ -115,7 +117,10 @@ class Places:
     def _settle_units(self) -> None:
         """A unit on one axis holds for both. One that is no length, such as pixels, is left to --scale."""
         for axis, other in (self._axes, self._axes[::-1]):
-            axis.unit = axis.unit or other.unit
+            if other.unit and not axis.unit:
+                axis.unit = other.unit
+                if METRES_PER_UNIT.get(axis.unit) != 1:
+                    self._table.notes.remark(f"Column {quoted(axis.text)} is read in {quoted(axis.unit)} too")
         for axis in self._axes:
             if axis.unit not in METRES_PER_UNIT:
                 if not self._table.options.scale:

@@ -17,13 +17,21 @@ from hereabouts.wire.reports import Report
 from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 from hereabouts.wire.transmitters import opts_out
 
-# A day-long log without places is gathered a part at a time.
-_HELD_S = 3_600
+_HOUR_S = 3_600
 _MAX_FREQUENCY_MHZ = 100_000
 _MAX_DETAIL = 1e12  # in milliseconds, thirty years
 
 BLUETOOTH = frozenset(["ble", "bt", "bluetooth", "beacon", "ibeacon", "eddystone"])
 _CELLULAR = frozenset(["gsm", "cdma", "wcdma", "umts", "lte", "nr", "cell"])
+
+
+class _Group(NamedTuple):
+    """What the readings of a scan share. The hour is there so that a long log is gathered a part at a time."""
+
+    place: str
+    device: str
+    hour: int
+    scan: str
 
 
 class _Heard(NamedTuple):
@@ -61,7 +69,7 @@ class _Reader:
     def reports(self) -> Iterator[Report]:
         # The rows of a scan need not be neighbours. Knowing where each ends, we hold only the unfinished ones.
         last_lines = {hash(key): line for line, _, _, key in self._keyed_rows(Notes())}
-        unfinished: dict[tuple[object, ...], list[_Heard]] = {}
+        unfinished: dict[_Group, list[_Heard]] = {}
         for line, cells, circumstances, key in self._keyed_rows(self._table.notes):
             try:
                 if heard := self._heard(line, cells, circumstances):
@@ -69,20 +77,23 @@ class _Reader:
             except InvalidInputError as error:
                 self._table.notes.skip(line, error)
             if last_lines.get(hash(key)) == line and key in unfinished:
-                yield from map(_report, self._scans(unfinished.pop(key)))
+                scans, later = self._scans(unfinished.pop(key)), key._replace(hour=key.hour + 1)
+                if last_lines.get(hash(later), 0) > line:  # the last scan may go on in the next hour
+                    unfinished.setdefault(later, []).extend(scans.pop())
+                yield from map(_report, scans)
         for group in unfinished.values():  # keys that share a hash
             yield from map(_report, self._scans(group))
 
-    def _keyed_rows(self, notes: Notes) -> Iterator[tuple[int, list[str], Circumstances, tuple[object, ...]]]:
-        previous, shared = None, ("", "", "")
+    def _keyed_rows(self, notes: Notes) -> Iterator[tuple[int, list[str], Circumstances, _Group]]:
+        previous, shared = None, ("", "", 0)
         rows = self._table.rows(notes)
         if self._scan or self._is_timed:
             rows = _filled_down(rows, self.circumstances.indices + ([self._scan.index] if self._scan else []))
         for line, cells, circumstances in self.circumstances.rows(rows, notes):
             if circumstances is not previous:
-                hour = circumstances.time.timestamp() // _HELD_S if circumstances.time and not self._scan else ""
-                previous, shared = circumstances, (repr(circumstances.location), circumstances.device or "", str(hour))
-            yield line, cells, circumstances, (shared, cells[self._scan.index].strip() if self._scan else "")
+                hour = int(circumstances.time.timestamp() // _HOUR_S) if circumstances.time and not self._scan else 0
+                previous, shared = circumstances, (repr(circumstances.location), circumstances.device or "", hour)
+            yield line, cells, circumstances, _Group(*shared, cells[self._scan.index].strip() if self._scan else "")
 
     def _heard(self, line: int, cells: list[str], circumstances: Circumstances) -> _Heard | None:
         radio = cells[self._radio.index].strip().lower() if self._radio else ""

@@ -35,7 +35,7 @@ def read_rows(source: Source, separator: str) -> Iterator[Row]:
         last = line
         if cells and cells[-1].endswith("\n"):  # a quote is open
             ahead.extend(islice(lines, _MAX_LINES_OF_ROW - len(ahead)))
-            cells, more = _row_over_lines(text, ahead, separator) or (_split(text, separator, line, False), 0)
+            cells, more = _row_over_lines(text, ahead, separator) or (_split(text, separator, line, quote=None), 0)
             for _ in range(more):
                 ahead.popleft()
             last += more
@@ -44,10 +44,9 @@ def read_rows(source: Source, separator: str) -> Iterator[Row]:
         line = last + 1
 
 
-def _split(text: str, separator: str, line: int, quotes: bool = True) -> list[str]:
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+def _split(text: str, separator: str, line: int, quote: str | None = '"') -> list[str]:
     try:
-        return next(csv.reader([text], delimiter=separator, skipinitialspace=True, quoting=quoting))
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True, quotechar=quote))
     except csv.Error as error:
         raise InvalidInputError(f"line {line}: {error}: look there for a missing separator") from None
 

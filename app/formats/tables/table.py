@@ -32,6 +32,8 @@ class Table:
         self.headings = [read_heading(index, cell) for index, cell in enumerate(self._header)]
         self._width = max(heading.index for heading in self.headings if heading.text) + 1
         del self.headings[self._width :]
+        self._identities = [_identity(cell) for cell in self._header[: self._width]]
+        self._known_identities, self._header_cells = frozenset(self._identities), frozenset(self._header)
         self._read_units()
         assign_roles(self.headings, options.columns)
         self._ignore_opted_out()
@@ -45,7 +47,11 @@ class Table:
 
     @property
     def layout(self) -> str:
-        return "in a workbook" if self.source.separator else f"separated by {SEPARATORS[self.separator]}"
+        return (
+            "in a workbook"
+            if self.source.separator
+            else f"in {self.source.codec}, separated by {SEPARATORS[self.separator]}"
+        )
 
     def take(self, role: str) -> Heading | None:
         """The column that plays `role`, which from now on counts as used."""
@@ -143,11 +149,14 @@ class Table:
 
     def _order_under(self, line: int, cells: list[str]) -> list[int] | None:
         """If this row is a further header, where it puts each column of the first. -1 is for one that it lacks."""
-        if any(map(_NUMBER.fullmatch, cells)):
+        is_shuffled = (
+            len(cells) == len(self._header) and cells[0] in self._header_cells and self._header_cells == set(cells)
+        )
+        if any(map(_NUMBER.fullmatch, cells)) and not is_shuffled:
             return None
-        first, again = ([_identity(cell) for cell in row] for row in (self._header[: self._width], cells))
+        first, again = self._identities, [_identity(cell) for cell in cells]
         places = {name: index for index, name in enumerate(again) if name}
-        if len(places.keys() & first) < 2:
+        if len(self._known_identities.intersection(places)) < 2:
             return None
         if again[: len(first)] == first and not any(again[len(first) :]):
             return list(range(len(first)))
