@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from app.formats.capture_files import is_capture, read_capture_file
+from app.formats.captures import esp32
 from app.formats.equipment_files import is_equipment_array, is_equipment_table, read_equipment
 from app.formats.identity import identified
 from app.formats.json_records import is_json, read_json
@@ -36,6 +37,7 @@ _ORIGIN_ITEMS = 25
 _BINARY_HEAD_CHARS = 16
 
 _TEST_SET = re.compile(r"(?<![a-z])(tst|test|testing|validation)(rss|crd|tms|ids|data|set)?(?![a-z])", re.IGNORECASE)
+_CSI_CELL = re.compile(r'(^|[,;\t|])[" ]?CSI_DATA"?([,;\t|]|$)', re.MULTILINE)
 
 _NOT_READ = {
     (257, b"ustar"): "this is a tar archive: unpack it, and import the folder",
@@ -128,6 +130,8 @@ def _read_unless_table(source: Source, options: ImportOptions, notes: Notes) -> 
 
 
 def _read_any_table(source: Source, options: ImportOptions, notes: Notes) -> Contents:
+    if _CSI_CELL.search(source.opening) and not options.columns:  # as a table, it would give its levels and no CSI
+        raise InvalidInputError(f"these rows of an ESP32 are in no known layout: import {esp32.EXPECTED}")
     remarks = notes.remarks.copy()
     try:
         return read_table(source, options, notes)

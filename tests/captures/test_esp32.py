@@ -177,3 +177,8 @@ def test_the_radar_consoles_rows_in_base64_are_one_capture(has_header):
     [report] = items("\n".join([ESP32_HEADERS["radar"]] * has_header + rows), unlabelled=True)
     [channel] = read_capture("esp32", report.csi[0].data, None).channels
     assert channel.values.tolist() == [[values]] * 5
+
+
+def test_rows_in_an_unknown_order_are_not_taken_for_a_table_of_levels():
+    with pytest.raises(InvalidInputError, match="no known layout"):
+        items(f"data,rssi,mac,type\n{'A' * 140},-50,{MAC},CSI_DATA\n", unlabelled=True)

@@ -98,9 +98,10 @@ def test_held_back_reports_are_listed_and_accepted(hereabouts, sqlite_api):
 def test_an_import_that_stops_halfway_is_taken_back_with_the_command_that_it_names(hereabouts, sqlite_api):
     site = sqlite_api.site()
     write_table(hereabouts.folder / "scans.csv")
-    stopped = hereabouts.run("import", "scans.csv", "missing.csv", "--site", site.id)
+    (hereabouts.folder / "future.csv").write_text("time,x,y,AP1\n2099-01-01 10:00,1,2,-50\n")
+    stopped = hereabouts.run("import", "scans.csv", "future.csv", "--site", site.id)
     assert (stopped.returncode, "36 reports" in stopped.stderr) == (1, True)
-    assert "scans.csv, missing.csv" in hereabouts.output("reports", "batches", "--site", site.id)
+    assert "scans.csv, future.csv" in hereabouts.output("reports", "batches", "--site", site.id)
     command = stopped.stderr.splitlines()[0].partition(": hereabouts ")[2].split()
     assert "Selected 36 reports" in hereabouts.run(*command, input="n\n").stdout
     assert site.count == 36

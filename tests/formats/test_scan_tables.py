@@ -211,6 +211,15 @@ def test_a_unit_on_one_axis_holds_for_both():
     assert (report.location, notes) == (Location(x=3.048, y=6.096), "Column 'y' is read in 'ft' too")
 
 
+def test_a_room_stays_one_with_a_stray_period_or_wide_letters():
+    reports = items("room,AP1\nHall,-50\nhall.,-51\n\uff28all,-52\n")
+    assert {report.location.zone for report in reports} == {"Hall"}
+
+
+def test_levels_without_a_sign_are_found_under_any_name_that_says_dbm():
+    assert levels(items("room,north (dBm),south (dBm)\nhall,47,80\n")[0]) == {"north": -47, "south": -80}
+
+
 def test_numbered_columns_are_followed_into_a_second_header():
     text = "room,1,2\nhall,-50,-60\nroom,2,1\nlab,-70,-80\n"
     assert [levels(report) for report in items(text)] == [{"1": -50, "2": -60}, {"1": -80, "2": -70}]

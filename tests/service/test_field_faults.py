@@ -24,7 +24,7 @@ from tests.support.api import problem
         (Report, {"wifi": {}}, "`wifi` must be a list (up to 5,000 items)"),
         (Report, {"location": {"z": 1}}, "there is no field `location.z`: `location` takes x, y, lat"),
         (Report, {"location": {"floor": 1.5}}, "`location.floor` must be a whole number from -1,000 to 1,000"),
-        (Report, {"time": "2026-03-01T10:00:00"}, "`time` must be a time with its zone"),
+        (Report, {"time": "2026-03-01T10:00:00"}, "`time` must be a time with its timezone"),
         (Report, {"device": ""}, "other control characters (1 to 128 characters)"),
         (Report, {"csi": [{"format": "x"}]}, "`csi[0].format` must be one of atheros, esp32"),
         (Walk, {"imu": {"gyroscope": [[0, 1, 2]]}}, "`imu.gyroscope[0]` must be a list of 4 values"),

@@ -42,7 +42,7 @@ _SYNONYMS = {b"CWB": b"BANDWIDTH", b"CHANNEL_SECONDARY": b"SECONDARY_CHANNEL", b
 # Every bound is about four times what the tools print.
 _HEADER_ROW = re.compile(rb"\bTYPE *([,;\t|])([^\r\n]{0,1000})")
 _ROW = re.compile(rb" *([,;\t|])([^\[\r\n]{0,1000}+)\[([^\]\r\n]{0,16000}+)\]")
-_BASE64_ROW = re.compile(rb"(CSI_DATA[^\[\r\n]{0,1000}?[,;\t|])([A-Za-z0-9+/]{64,5500}+={0,2})")
+_BASE64_ROW = re.compile(rb"(CSI_DATA[^\[\r\n]{0,1000}?[,;\t|] ?)([A-Za-z0-9+/]{64,5500}+={0,2})")
 _COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]{0,20}[Mm]")
 _MAC_ADDRESS = re.compile(rb"[0-9A-F]{2}(?:[:-][0-9A-F]{2}){5}")
 _HEAD_BYTES = 2**18  # a minute of boot and connection messages, in UTF-16

@@ -2,6 +2,7 @@
 
 import re
 from statistics import median
+from unicodedata import normalize
 
 from app.formats import values
 from app.formats.notes import Notes, quoted
@@ -95,7 +96,7 @@ class Places:
             raise InvalidInputError(f"{quoted(cell)} is a spreadsheet's error and no zone: correct it")
         qualifiers = [f"({column.role} {cells[column.index].strip()})" for column in self._zone_qualifiers]
         name = values.name(" ".join([cell, *qualifiers]))
-        return Location(zone=self._zone_spellings.setdefault(name.casefold(), name))
+        return Location(zone=self._zone_spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name))
 
     def _floor_of(self, cells: list[str]) -> int | None:
         if not self._floor:

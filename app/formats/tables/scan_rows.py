@@ -104,6 +104,8 @@ def _holds_levels(table: Table, column: Heading) -> bool:
         return False
     numbers = [values.number_or_none(values.without_dbm(cell)) for cell in table.sampled(column)]
     telling = [dbm for dbm in numbers if dbm is None or dbm not in (*values.NOT_HEARD_MARKS, table.options.not_heard)]
+    if column.unit == "dbm":  # then they may lack their sign
+        telling = [dbm and -abs(dbm) for dbm in telling]
     # A column that is silent throughout the sample may be a transmitter that is heard further down.
     return sum(dbm is not None and dbm <= values.LOUDEST_DBM for dbm in telling) >= MIN_LEVEL_SHARE * len(telling)
 

@@ -20,7 +20,7 @@ _PATTERNS = {
     SITE_ID_PATTERN: "up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit",
     IMPORT_ID_PATTERN: "`import-` and up to 64 letters, digits, hyphens and underscores",
 }
-_TIME = "a time with its zone, such as 2026-03-01T10:00:00Z"
+_TIME = "a time with its timezone, such as 2026-03-01T10:00:00Z"
 _SIMPLE: dict[type[inspect.Type], str] = {
     inspect.BoolType: "true or false",
     inspect.BytesType: "text in base64",
