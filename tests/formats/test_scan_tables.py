@@ -217,7 +217,7 @@ def test_a_room_stays_one_with_a_stray_period_or_wide_letters():
 
 
 def test_levels_without_a_sign_are_found_under_any_name_that_says_dbm():
-    assert levels(items("room,north (dBm),south (dBm)\nhall,47,80\n")[0]) == {"north": -47, "south": -80}
+    assert levels(items("room,lobby (dBm),stairs (dBm)\nhall,47,80\n")[0]) == {"lobby": -47, "stairs": -80}
 
 
 def test_numbered_columns_are_followed_into_a_second_header():
