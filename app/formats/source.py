@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import lzma
 import re
 import zlib
@@ -12,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
+
+import chardet
 
 from app.formats.compression import XZ, is_compressed
 from app.formats.origins import suggested_origin
@@ -27,6 +28,11 @@ MAX_UPLOAD_BYTES = 128 * 2**20
 MAX_LINE_CHARS = 2**20
 # Enough to get past any log's preamble to the lines that show its format.
 HEAD_BYTES = 2**16
+
+# The encoding is told from this much: a quarter of a million readings.
+_DECODED_SAMPLE_BYTES = 16 * 2**20
+# A survey has too few words to tell code pages apart. Given more, chardet reads "Salle à manger" as Cyrillic.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 _COUNTED_ROW = re.compile(r"(?:^|(?<=\): ))row (\d+)(?= \(| has the same)")
 
@@ -79,6 +85,23 @@ class Source:
         with self._open() as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def codec(self) -> str:
+        return self.encoding or self._likeliest_encoding
+
+    @cached_property
+    def _likeliest_encoding(self) -> str:
+        with self._open() as stream:
+            sample = stream.read(_DECODED_SAMPLE_BYTES)
+        found = chardet.detect(
+            sample,
+            max_bytes=len(sample) + 1,
+            include_encodings=_ENCODINGS,
+            no_match_encoding="utf-8",
+            compat_names=False,
+        )
+        return found["encoding"] or "utf-8"
+
     @cached_property
     def opening(self) -> str:
         """The head as text."""
@@ -102,7 +125,7 @@ class Source:
     def _as_text(self, stream: IO[bytes]) -> io.TextIOWrapper:
         # Network names are arbitrary bytes. Where a replaced byte would matter, as in a room's name, it is refused.
         try:
-            return io.TextIOWrapper(stream, self.encoding or json.detect_encoding(self.head), errors="replace")
+            return io.TextIOWrapper(stream, self.codec, errors="replace")
         except LookupError:
             raise InvalidInputError(f"--encoding {self.encoding} is unknown: give one such as cp1252") from None
 
