@@ -5,7 +5,7 @@ import gzip
 import io
 import zlib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from typing import IO
 
 from fastapi import Request
@@ -38,12 +38,23 @@ async def read_body(request: Request) -> bytes:
             return body
 
     budget = BodyBudget.of(request.scope)
-    async with budget.spool.holding(_chunks(request, start, more)) as file:
+    async with budget.spool.holding(_chunks(request, start, more, MAX_BODY_BYTES, _TOO_LARGE)) as file:
         size = await asyncio.to_thread(_unzipped_size, file) if zipped else file.tell()
         read = _unzipped if zipped else _plain
         # A compressed file is unpacked later, to a size that only then shows.
         await budget.wait_for_share(request.scope, MAX_BODY_BYTES if is_compressed(read(file, 8)) else size)
         return read(file, size) if size <= _QUICK_COPY_BYTES else await asyncio.to_thread(read, file, size)
+
+
+@asynccontextmanager
+async def body_on_disk(request: Request, limit: int, refusal: str) -> AsyncIterator[IO[bytes]]:
+    """For a body that is read a piece at a time, each no larger than a usual body."""
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise TooLargeError(refusal)
+    budget = BodyBudget.of(request.scope)
+    async with budget.spool.holding(_chunks(request, *await _chunk(request), limit, refusal)) as file:
+        await budget.wait_for_share(request.scope, MAX_BODY_BYTES)
+        yield file
 
 
 def _is_gzip(encoding: str) -> bool:
@@ -60,14 +71,14 @@ async def _chunk(request: Request) -> tuple[bytes, bool]:
     return message.get("body", b""), message.get("more_body", False)
 
 
-async def _chunks(request: Request, chunk: bytes, more: bool) -> AsyncIterator[bytes]:
+async def _chunks(request: Request, chunk: bytes, more: bool, limit: int, refusal: str) -> AsyncIterator[bytes]:
     size = 0
-    while (size := size + len(chunk)) <= MAX_BODY_BYTES:
+    while (size := size + len(chunk)) <= limit:
         yield chunk
         if not more:
             return
         chunk, more = await _chunk(request)
-    raise TooLargeError(_TOO_LARGE)
+    raise TooLargeError(refusal)
 
 
 def _plain(file: IO[bytes], at_most: int) -> bytes:

@@ -1,12 +1,15 @@
 """Access keys."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, PathName, bearer, service_of
+from app.api.admin.parameters import DryRun
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
-from app.services import keys
+from app.services import keys, losses
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 
 router = APIRouter(tags=["Keys"])
@@ -26,7 +29,10 @@ async def list_keys(service: AdminService, site: str | None = None) -> Response:
 
 
 @router.delete("/v1/admin/keys/{key_id}", **described(status=204))
-async def revoke_key(service: AdminService, key_id: PathName) -> Response:
+async def revoke_key(service: AdminService, key_id: PathName, dry_run: DryRun) -> Response:
+    """A dry run answers 200."""
+    if dry_run:
+        return answer(await asyncio.to_thread(losses.of_key, service.database, key_id))
     await service.change(keys.revoke, service.database, key_id)
     return Response(status_code=204)
 

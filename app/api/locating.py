@@ -37,7 +37,7 @@ async def locate_scan(request: Request) -> Response:
     """Where a scan was taken. 404 when it shares nothing with the map, and 409 while the site has no model."""
     service, key, site = await enter(request, "requester")
     asked, top = await digest_body(request, _question), _top(request)
-    await store_pinned(service, key, site, [asked.query])
+    await store_pinned(service, key, site, [asked.query], request.headers)
     return answer(await locate(service, key, site, asked, top))
 
 
@@ -48,7 +48,7 @@ async def locate_by_url(request: Request) -> Response:
     given = request.query_params
     query = typed_query(given.getlist("wifi"), given.getlist("ble"), given.getlist("ranges"), given.get("device"))
     asked, top = question(query), _top(request)
-    await store_pinned(service, key, site, [asked.query])
+    await store_pinned(service, key, site, [asked.query], request.headers)
     response = answer(await locate(service, key, site, asked, top))
     response.headers["Cache-Control"] = "no-store"
     return response
@@ -66,7 +66,7 @@ async def locate_batch(request: Request) -> Response:
     """Up to 1,000 questions at once. Each that has no answer gets `null`."""
     service, key, site = await enter(request, "requester")
     questions, top = await digest_body(request, _questions), _top(request)
-    await store_pinned(service, key, site, (asked.query for asked in questions))
+    await store_pinned(service, key, site, (asked.query for asked in questions), request.headers)
     return answer(await locate_many(service, key, site, questions, top))
 
 

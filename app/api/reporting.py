@@ -15,6 +15,7 @@ from app.services.senders import Sender
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.reports import Receipt, Report
+from hereabouts.wire.stays import SENT_AT
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
 
@@ -29,7 +30,7 @@ async def send_reports(request: Request) -> Response:
 
 async def take_reports(request: Request, batch: NewBatch | None = None) -> Response:
     service, key, site = await enter(request, "reporter")
-    sender = Sender.of(key, batch)
+    sender = Sender.of(key, batch, request.headers.get(SENT_AT))
 
     def check(body: bytes) -> tuple[ingest.Submission, bool]:
         if _is_array(body):

@@ -43,6 +43,7 @@ def delete(
     device: _Device = None,
     sent_by: _SentBy = None,
     zone: _Zone = None,
+    floor: Annotated[int | None, typer.Option(help="The floor on which their coordinates lie.")] = None,
     batch: _Batch = None,
     walk: Annotated[str | None, typer.Option(help="A walk's id.")] = None,
     since: _Since = None,
@@ -57,7 +58,15 @@ def delete(
 ) -> None:
     """Delete the reports that meet every condition, and wait until the model has forgotten them."""
     selection = _selection(
-        device=device, key=sent_by, zone=zone, batch=batch, walk=walk, since=since, until=until, held=held or None
+        device=device,
+        key=sent_by,
+        zone=zone,
+        floor=floor,
+        batch=batch,
+        walk=walk,
+        since=since,
+        until=until,
+        held=held or None,
     )
     with connect(url, key, data_dir) as client:
         site = chosen_site(client, site)
@@ -95,7 +104,7 @@ def accept(
             wait_for_model(client, job)
 
 
-def _selection(**conditions: str | bool | None) -> Selection:
+def _selection(**conditions: str | int | None) -> Selection:
     try:
         return msgspec.convert(conditions, Selection)
     except msgspec.ValidationError as error:

@@ -1,17 +1,20 @@
 """`hereabouts sites`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from app.cli.confirming import DryRun, Yes, confirm_if_costly
+from app.cli.confirming import DryRun, Yes, confirm, confirm_if_costly
+from app.cli.private_file import private_file
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
-from hereabouts.cli.output import counted, say, show_table
+from hereabouts.cli.output import counted, say, show_table, warn
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.archives import ARCHIVE_ENDING
 from hereabouts.wire.sites import NewSite, SiteChanges
 from hereabouts.wire.typed import typed
 
-cli = typer.Typer(no_args_is_help=True, help="Create, list, change and delete sites.")
+cli = typer.Typer(no_args_is_help=True, help="Create, list, change, download, rebuild and delete sites.")
 
 _CellSize = Annotated[float | None, typer.Option(metavar="METRES", help="1.2 at first.")]
 _Origin = Annotated[str | None, typer.Option(metavar="LAT,LON[,BEARING]", help="Where x = y = 0 lies on the Earth.")]
@@ -100,8 +103,62 @@ def erase(
 
 
 @cli.command()
+def remove_floor(
+    floor: Annotated[int, typer.Option(help="Its number.")],
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    site: SiteOption = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Remove a floor with its plan, and the reports, zones and equipment on it."""
+    with connect(url, key, data_dir) as client:
+        site = chosen_site(client, site)
+        confirm(client.delete_floor(site, floor, contents=True, dry_run=True).warnings, yes, dry_run)
+        removed = client.delete_floor(site, floor, contents=True)
+    say(f"Removed floor {floor} and {counted(removed.reports, 'report')}")
+
+
+@cli.command()
+def download(
+    site: str,
+    file: Annotated[Path | None, typer.Argument(help=f"By default, SITE{ARCHIVE_ENDING}.")] = None,
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Write all that a site can be rebuilt from to a ZIP file."""
+    file = file or Path(f"{site}{ARCHIVE_ENDING}")
+    with connect(url, key, data_dir) as client, private_file(file) as output:
+        output.writelines(client.archive(site))
+    if file.is_file():
+        say(f"Wrote {file}")
+
+
+@cli.command()
+def rebuild(
+    site: Annotated[str, typer.Argument(help="An id that no site has.")],
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="What `download` wrote.")],
+    url: Url = None,
+    key: Key = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a new site from a downloaded one."""
+    with connect(url, key, data_dir) as client:
+        rebuilt = client.rebuild_site(site, file.read_bytes())
+    for warning in rebuilt.warnings:
+        warn(warning)
+    say(
+        f"Rebuilt site {site} with {counted(rebuilt.site.reports, 'report')}"
+        + ". It is calibrating" * bool(rebuilt.job)
+    )
+
+
+@cli.command()
 def delete(
     site: str,
+    dry_run: DryRun = False,
     yes: Yes = False,
     url: Url = None,
     key: Key = None,
@@ -109,8 +166,7 @@ def delete(
 ) -> None:
     """Delete a site with its reports, walks, models and keys."""
     with connect(url, key, data_dir) as client:
-        if not yes:
-            typer.confirm(f"Delete site {site} and its {counted(client.site(site).reports, 'report')}?", abort=True)
+        confirm(client.preview_site_deletion(site).warnings, yes, dry_run)
         client.delete_site(site)
     say(f"Deleted site {site}")
 

@@ -12,6 +12,7 @@ from app.storage.columns import now
 from app.storage.database import AnyRow, Database
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.jobs import Erasure
+from hereabouts.wire.stays import Pin
 
 
 def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> list[DeviceInfo]:
@@ -29,7 +30,8 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
         active = models.get(connection, site.pk, site.active_version)
     ignored = {each.device: each.reason for each in models.record_of(active).ignored_devices} if active else {}
     states = {state.listed_name: state for state in tracked}
-    pins = {listed_names.get((device, pin.key), device): pin for device, pin in site.pins.items() if pin.end > now()}
+    running = (stay for stay in site.stays.latest if stay.confirmed and stay.end > now())
+    pins = {listed_names.get((stay.device, stay.key), stay.device): Pin.of(stay) for stay in running}
     return [
         DeviceInfo(
             device=device,

@@ -7,11 +7,11 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.positioning.fingerprints import membership
-from app.services import cells, job_queue
+from app.services import cells, job_queue, losses
 from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import batches, jobs, layout, reports, sites, tags, walks, zones
+from app.storage import batches, jobs, layout, reports, sites, stays, tags, walks, zones
 from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.selections import report_conditions, walk_conditions
@@ -23,27 +23,33 @@ from hereabouts.wire.walks import Walk
 _TAKEN_BACK = "reports were taken back"
 
 
-class _Removal(NamedTuple):
+class Removal(NamedTuple):
     reports: int
     walks: int
     first_period: int | None  # None if nothing at all was selected
+    survey_share: float = 0.0
 
 
 def take_back(database: Database, site: Site, selection: Selection, dry_run: bool) -> Erasure:
     with changing(database, site, dry_run) as change:
-        removal = _remove(change, selection, dry_run)
-        if removal.first_period is not None:
-            change.forget(_TAKEN_BACK, removal.first_period)
-            change.job = change.job or _nothing_to_forget(change.connection, site.pk)
-    return _scrubbed(database, removal, change)
+        removal = take_back_within(change, selection, dry_run)
+    return scrubbed(database, removal, change)
+
+
+def take_back_within(change: Change, selection: Selection, only_count: bool) -> Removal:
+    removal = _remove(change, selection, only_count)
+    if removal.first_period is not None:
+        change.forget(_TAKEN_BACK, removal.first_period)
+        change.job = change.job or _nothing_to_forget(change.connection, change.before.pk)
+    stays.forget(change.connection, change.before.pk, selection)
+    return removal
 
 
 def erase(database: Database, site: Site, device: str, key_id: str | None, dry_run: bool) -> Erasure:
     """Without a `key_id`, whatever any key sent under the name."""
     with changing(database, site, dry_run) as change:
         removal = _remove(change, Selection(device=device, key=key_id), dry_run)
-        if (pin := layout.pins_of(change.connection, site.pk).get(device)) and key_id in (None, pin.key):
-            layout.remove_pin(change.connection, site.pk, device)
+        stays.forget(change.connection, site.pk, Selection(device=device, key=key_id))
         if key_id is None:
             tags.remove(change.connection, site.pk, device)
         # A model starts from the one before it, so it can outlast the pruned reports that it learned from.
@@ -51,7 +57,7 @@ def erase(database: Database, site: Site, device: str, key_id: str | None, dry_r
             change.start_over("a device was erased")
     if device in site.tags.by_device and not change.job:
         database.scrub()
-    return _scrubbed(database, removal, change)
+    return scrubbed(database, removal, change)
 
 
 def remove_leftovers(connection: Connection, site_pk: int) -> None:
@@ -60,10 +66,10 @@ def remove_leftovers(connection: Connection, site_pk: int) -> None:
     batches.remove_empty(connection, site_pk)
 
 
-def _scrubbed(database: Database, removal: _Removal, change: Change) -> Erasure:
+def scrubbed(database: Database, removal: Removal, change: Change) -> Erasure:
     if change.job:
         database.scrub()
-    return Erasure(removal.reports, removal.walks, change.job, change.warnings)
+    return Erasure(removal.reports, removal.walks, change.job, change.warnings, removal.survey_share)
 
 
 def _nothing_to_forget(connection: Connection, site_pk: int) -> Job:
@@ -71,14 +77,15 @@ def _nothing_to_forget(connection: Connection, site_pk: int) -> Job:
     return jobs.add(connection, site_pk, "calibration", _TAKEN_BACK, detail="no model in use had learned them", **ended)
 
 
-def _remove(change: Change, selection: Selection, only_count: bool) -> _Removal:
+def _remove(change: Change, selection: Selection, only_count: bool) -> Removal:
     connection, row = change.connection, change.before
     selected = report_conditions(row.pk, selection)
     by_period = reports.counts_by_period(connection, row.pk, *selected)
     whole_walks, cut_walks = _selected_walks(connection, row.pk, selection)
     if not (by_period or whole_walks or cut_walks):
-        return _Removal(0, 0, None)
-    removal = _Removal(sum(by_period.values()), len(whole_walks), min(by_period, default=row.period))
+        return Removal(0, 0, None)
+    first_period = min(by_period, default=row.period)
+    removal = Removal(sum(by_period.values()), len(whole_walks), first_period, losses.of_survey(change, selected))
     if only_count:
         return removal
 
@@ -112,7 +119,7 @@ def _selected_walks(
             whole.append(pk)
         else:
             cut[pk] = set(times)
-    if selection.zone or selection.held:
+    if selection.zone or selection.held or selection.floor is not None:
         return whole, cut
     # These would bring their scans once they are placed.
     for pk in walks.pks(connection, site_pk, ~walks.HAS_REPORTS, *walk_conditions(selection)):

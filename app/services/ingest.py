@@ -6,13 +6,12 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import Literal, NamedTuple
 
-from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from app.positioning.zone_names import folded
+from app.services import stay_scans
 from app.services.scans import EMPTY_SCAN, tidy
 from app.services.senders import Sender, qualified
 from app.services.site import Site
@@ -25,12 +24,10 @@ from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.levels import is_measured
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
-from hereabouts.wire.sites import Pin
 
 # Allows for a clock that is set to the wrong time zone.
 MAX_CLOCK_LEAD = timedelta(days=1)
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
-_PIN_CLOCK_SLACK = timedelta(seconds=2)
 _NOWHERE = Location()
 
 # Every report gets an id, so that an export can be sent back without doubling anything.
@@ -38,7 +35,7 @@ _NOWHERE = Location()
 _ID_PREFIX = f"{time.time_ns() // 10**6:x}{secrets.token_hex(4)}"
 _id_numbers = itertools.count()
 
-Outcome = Literal["accepted", "duplicate", "conflict", "too many zones", "not pinned", "erased"]
+Outcome = Literal["accepted", "duplicate", "conflict", "too many zones", "withheld", "erased"]
 _REFUSALS: dict[Outcome, str] = {
     "conflict": "this device already sent other content under this `id`: give each report an id of its own",
     "too many zones": NO_ROOM,
@@ -50,8 +47,7 @@ class Draft(NamedTuple):
     has_own_id: bool
     has_own_time: bool
     sender: Sender
-    pin: Pin | None  # that gave it its place
-    only_if_pinned: bool
+    near_stay_at: datetime | None  # its arrival, if a stay may give it a place
 
 
 @dataclass(slots=True)
@@ -72,16 +68,14 @@ class Submission:
         return Receipt(outcomes.count("accepted"), outcomes.count("duplicate"), rejected, self.warnings)
 
 
-def check(
-    site: Site, sender: Sender, items: Iterable[Report | InvalidInputError], only_if_pinned: bool = False
-) -> Submission:
+def check(site: Site, sender: Sender, items: Iterable[Report | InvalidInputError]) -> Submission:
     """An error among `items` stands for a report that could not be read. It blocks none of the others."""
     submission, received = Submission(), now()
     for index, item in enumerate(items):
         try:
             if isinstance(item, InvalidInputError):
                 raise item
-            draft, warnings = _draft(site, sender, item, received, only_if_pinned)
+            draft, warnings = _draft(site, sender, item, received)
         except InvalidInputError as error:
             submission.rejected.append(Remark(index, str(error)))
         else:
@@ -98,23 +92,14 @@ def check_time(measured: datetime, received: datetime) -> None:
         raise InvalidInputError(f"the time {measured.isoformat()} is {when}: check the sender's clock, or leave it out")
 
 
-def pin_of(site: Site, key_id: str, device: str | None, measured: datetime) -> Pin | None:
-    """Where a surveyor said that this key's device stood at that time."""
-    pin = site.pins.get(device or "")
-    return pin if pin and pin.key in (None, key_id) and pin.start - _PIN_CLOCK_SLACK <= measured <= pin.end else None
-
-
-def _draft(
-    site: Site, sender: Sender, report: Report, received: datetime, only_if_pinned: bool
-) -> tuple[Draft, list[str]]:
+def _draft(site: Site, sender: Sender, report: Report, received: datetime) -> tuple[Draft, list[str]]:
     scan, measured = tidy(report), report.time or received
     if not scan:
         raise InvalidInputError(EMPTY_SCAN)
     check_time(measured, received)
     if report.location:
         site.geometry.check(report.location)
-    pin = None if report.location or sender.batch else pin_of(site, sender.key_id, report.device, measured)
-    at = pin.location if pin else report.location or _NOWHERE
+    at = report.location or _NOWHERE
     stored = StoredReport(
         report.device or "",
         report.id or f"{_ID_PREFIX}{next(_id_numbers):010x}",
@@ -123,9 +108,13 @@ def _draft(
         scan.packed(report.offline),
         None,
         sender.key_id,
-        pin.batch if pin else sender.batch.id if sender.batch else None,
+        sender.batch.id if sender.batch else None,
     )
-    return Draft(stored, report.id is not None, report.time is not None, sender, pin, only_if_pinned), scan.warnings
+    near = not (report.location or sender.batch) and site.stays.is_near(
+        report.device, received, report.time, sender.sent
+    )
+    draft = Draft(stored, report.id is not None, report.time is not None, sender, received if near else None)
+    return draft, scan.warnings
 
 
 def store(connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> list[Outcome]:
@@ -139,6 +128,7 @@ def store(connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> list
         sites.count_arrivals(connection, site_pk, len(new))
         placed = (report for report in new if report.x is not None or report.lat is not None)
         layout.add_floors(connection, site_pk, {report.floor or 0 for report in placed})
+    stay_scans.take(connection, site_pk, intake.near_stays)
     return outcomes
 
 
@@ -147,9 +137,9 @@ class _Intake:
 
     def __init__(self, connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> None:
         self.new: list[StoredReport] = []
+        self.near_stays: list[stay_scans.Arrived] = []
         self.batches: dict[str, tuple[NewBatch, str]] = {}
         self.zone_names = ZoneNames(connection, site_pk, {each.report.zone for each in drafts if each.report.zone})
-        self._connection, self._site_pk = connection, site_pk
         named = [name for draft in drafts if draft.has_own_id for name in _names(draft.report)]
         self._known = reports.with_ids(connection, site_pk, named)
         self._tags = tags.existing(connection, {each.sender.tag_pk for each in drafts if each.sender.tag_pk})
@@ -158,10 +148,9 @@ class _Intake:
         report = draft.report
         if draft.sender.tag_pk and draft.sender.tag_pk not in self._tags:
             return "erased"
-        if draft.pin and draft.pin.key is None and not self._claim_pin(report):
-            if draft.only_if_pinned:
-                return "not pinned"
-            report = report._replace(batch=None, **asdict(_NOWHERE))
+        if draft.sender.only_for_stay:
+            self._offer_to_stays(draft, report)
+            return "withheld"
         if draft.has_own_id:
             plain, own = _names(report)
             if first := self._known.get(own) or self._known.get(plain):
@@ -175,25 +164,16 @@ class _Intake:
                 return "too many zones"
             if zone.name != report.zone:
                 report = report._replace(zone=zone.name)
-        if report.batch and report.batch not in self.batches:
-            self.batches[report.batch] = draft.sender.batch or NewBatch(report.batch, report.device), report.key_id
+        if batch := draft.sender.batch:
+            self.batches.setdefault(batch.id, (batch, report.key_id))
         self._known[report.device, report.id] = report
         self.new.append(report)
+        self._offer_to_stays(draft, report)
         return "accepted"
 
-    def _claim_pin(self, report: StoredReport) -> bool:
-        """A pin on a device that had not called yet goes to the first key that sends its scan."""
-        pin = self._pins.get(report.device)
-        if pin is None or pin.batch != report.batch:
-            return False
-        if pin.key is None:
-            pin.key = report.key_id
-            layout.put_pin(self._connection, self._site_pk, report.device, pin)
-        return pin.key == report.key_id
-
-    @cached_property
-    def _pins(self) -> dict[str, Pin]:
-        return layout.pins_of(self._connection, self._site_pk)
+    def _offer_to_stays(self, draft: Draft, report: StoredReport) -> None:
+        if draft.near_stay_at:
+            self.near_stays.append(stay_scans.Arrived(report, draft.has_own_time, draft.sender, draft.near_stay_at))
 
 
 def _names(report: StoredReport) -> tuple[tuple[str, str], tuple[str, str]]:
@@ -216,6 +196,8 @@ def _as_taken_today(stored: StoredReport) -> StoredScan:
 
 
 def _is_same_place(again: StoredReport, first: StoredReport) -> bool:
+    if _location(again) is None and (first.batch or "").startswith("stay-"):
+        return True
     # A calibration may have moved a walk's scan since it was exported.
     return first.walk_pk is not None or _location(again) == _location(first)
 

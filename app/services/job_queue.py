@@ -7,22 +7,26 @@ from app.storage import jobs, sites, walks
 from app.storage.database import Database
 from app.storage.tables import jobs as job_table
 from hereabouts.errors import ConflictError, NotFoundError
-from hereabouts.wire.jobs import Job
+from hereabouts.wire.jobs import Asker, Job
 from hereabouts.wire.walks import Walk
 
 
-def request_calibration(database: Database, site: Site, method: str) -> Job:
+def request_calibration(database: Database, site: Site, method: str, unless_busy: bool = False) -> Job:
     with database.write() as connection:
         sites.lock(connection, site.pk)
-        return queue_calibration(connection, site.pk, "an admin asked for it", method)
+        if unless_busy and (under_way := jobs.unfinished_calibration(connection, site.pk)):
+            return under_way
+        return queue_calibration(connection, site.pk, "an admin asked for it", method, "admin")
 
 
-def queue_calibration(connection: Connection, site_pk: int, reason: str, method: str = "auto") -> Job:
+def queue_calibration(
+    connection: Connection, site_pk: int, reason: str, method: str = "auto", asked_by: Asker = "change"
+) -> Job:
     """A queued calibration has read nothing yet, so it serves a second request for the same method too."""
     last = jobs.last_calibration(connection, site_pk)
     if last and last.status == "queued" and last.method == method:
         return last
-    return jobs.add(connection, site_pk, "calibration", reason, method=method)
+    return jobs.add(connection, site_pk, "calibration", reason, method=method, asked_by=asked_by)
 
 
 def place_again(connection: Connection, site_pk: int, walk_pk: int, reason: str, recording: Walk | None = None) -> None:

@@ -13,7 +13,7 @@ def floors(database: Database, site: Site) -> list[FloorInfo]:
 
 
 def put(database: Database, site: Site, floor: int, picture: bytes, width_m: float, x: float, y: float) -> FloorInfo:
-    plan = Plan(_media_type(picture), width_m, x, y)
+    plan = Plan(media_type(picture), width_m, x, y)
     with database.write() as connection:
         sites.lock(connection, site.pk)
         layout.put_plan(connection, site.pk, floor, plan, picture)
@@ -35,7 +35,7 @@ def remove(database: Database, site: Site, floor: int) -> None:
         layout.put_plan(connection, site.pk, floor, None, None)
 
 
-def _media_type(picture: bytes) -> str:
+def media_type(picture: bytes) -> str:
     """By content, because `curl --data-binary` calls everything a form."""
     if picture.startswith(b"\x89PNG\r\n\x1a\n"):
         return "image/png"

@@ -1,11 +1,16 @@
 """Who sent a report or a walk, and how two keys that chose one name are told apart."""
 
 import hashlib
+from datetime import datetime
 from typing import NamedTuple, Self
 
+import msgspec
+
+from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
-from hereabouts.wire.fields import MAX_NAME_LENGTH
+from hereabouts.wire.fields import MAX_NAME_LENGTH, Time
 from hereabouts.wire.keys import KeyInfo
+from hereabouts.wire.stays import SENT_AT
 
 KEY_MARK = "@"
 # Stands for the key of a tag, whose scans come from many receivers with keys of their own.
@@ -18,10 +23,16 @@ class Sender(NamedTuple):
     relays: bool  # it may pass on what others measured, as admins and imports do
     batch: NewBatch | None
     tag_pk: int | None = None  # of the tag that was heard. Once that is erased, nothing more is stored
+    sent: datetime | None = None  # what its clock showed as it sent the request
+    only_for_stay: bool = False  # its scans are stored only if a stay places them
 
     @classmethod
-    def of(cls, key: KeyInfo, batch: NewBatch | None = None) -> Self:
-        return cls(key.id, key.role == "admin" or batch is not None, batch)
+    def of(cls, key: KeyInfo, batch: NewBatch | None = None, sent_at: str | None = None) -> Self:
+        try:
+            sent = None if sent_at is None else msgspec.convert(sent_at, Time)
+        except msgspec.ValidationError:
+            raise InvalidInputError(f"write the {SENT_AT} header as 2026-03-01T10:00:00.250Z") from None
+        return cls(key.id, key.role == "admin" or batch is not None, batch, sent=sent)
 
     def may_repeat(self, first_key_id: str, states_its_time: bool) -> bool:
         """Whether equal content under another key's id is the same measurement, and no coincidence."""

@@ -1,4 +1,4 @@
-"""A site as the use cases need it: its settings, geometry, pins and tags, and which model answers."""
+"""A site as the use cases need it: its settings, geometry, stays and tags, and which model answers."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -8,11 +8,12 @@ from sqlalchemy import Connection
 from app.positioning.geometry import Geometry
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
+from app.services.stay_index import StayIndex
 from app.services.tag_index import TagIndex
-from app.storage import equipment, layout, tags, zones
+from app.storage import equipment, tags, zones
 from app.storage.sites import SiteRow
 from hereabouts.wire.reports import Location
-from hereabouts.wire.sites import Pin, SiteSettings
+from hereabouts.wire.sites import SiteSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Site:
     revision: int
     settings: SiteSettings
     geometry: Geometry
-    pins: dict[str, Pin]
+    stays: StayIndex
     active_version: int | None
     tags: TagIndex = field(default_factory=lambda: TagIndex({}))
     listed: dict[str, Location] = field(default_factory=dict)  # where each piece of equipment hangs
@@ -32,6 +33,6 @@ class Site:
         settings, drawn = row.settings, Zones(zones.every(connection, row.pk, only_defined=True))
         listed = tuple(equipment.every(connection, row.pk))
         geometry = Geometry(settings.cell_size_m, Origin.of(settings.origin), settings.radius_m, drawn, listed)
-        pins = layout.pins_of(connection, row.pk)
+        stays = StayIndex.of(connection, row.pk)
         enrolled, places = TagIndex(tags.every(connection, row.pk)), {entry.id: entry.location for entry in listed}
-        return cls(row.pk, row.id, row.revision, settings, geometry, pins, row.active_version, enrolled, places)
+        return cls(row.pk, row.id, row.revision, settings, geometry, stays, row.active_version, enrolled, places)

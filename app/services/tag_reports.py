@@ -1,4 +1,4 @@
-"""Which scans of a tag go into the map: those of a survey, those at a pin, and a thinned share of others."""
+"""Which scans of a tag go into the map: those of a survey, those of a stay, and a thinned share of others."""
 
 import asyncio
 import logging
@@ -16,6 +16,7 @@ from app.storage.scan_blobs import PackedChannel
 from app.storage.tags import Enrolled
 from hereabouts.errors import NotFoundError, UnavailableError
 from hereabouts.wire.reports import Report
+from hereabouts.wire.stays import Stay
 from hereabouts.wire.tags import Tag
 
 Lot = tuple[Sender, list[Report]]
@@ -26,8 +27,8 @@ REFUSED = "tag reports"
 MAX_WAITING_REPORTS = 50_000
 # A receiver that is offline now says nothing about a log that is older than this.
 _RECENT_S = 3_600
-# At a pin, the slower receivers are waited for this long.
-_WAIT_AT_PIN_S = 8.0
+# During a stay, the slower receivers are waited for this long.
+_WAIT_IN_STAY_S = 8.0
 
 logger = logging.getLogger(__name__)
 
@@ -49,27 +50,35 @@ def due(
     if survey and (scans := survey.close(now_s)):
         reports = [_report(settings, scan, moment(scan.sweep.time_s + memory.clock.error_s)) for scan in scans]
         yield Sender(survey.key_id, True, survey.batch, tag.pk), reports
-    wanted = settings.learn or settings.location or settings.equipment or settings.device in site.pins
-    if wanted and not surveying and (reports := list(_unprompted(site, settings, memory, sweeps, offline, now_s))):
-        yield Sender(RECEIVERS, True, None, tag.pk), reports
+    wanted = settings.learn or settings.location or settings.equipment or settings.device in site.stays.spans
+    if surveying or not wanted:
+        return
+    sender = Sender(RECEIVERS, True, None, tag.pk)
+    whole = [(timed, site.stays.of_tag(settings.device, timed.time)) for timed in sweeps if timed.sweep.whole]
+    if reports := [each for timed, stay in whole if stay for each in _of_stay(stay, settings, timed, offline, now_s)]:
+        yield sender._replace(only_for_stay=True), reports
+    others = [timed for timed, stay in whole if stay is None]
+    if reports := list(_unprompted(site, settings, memory, others, offline, now_s)):
+        yield sender, reports
+
+
+def _of_stay(stay: Stay, tag: Tag, timed: Timed, offline: frozenset[str], now_s: float) -> Iterator[Report]:
+    """It takes the stay's place, so it may hold no level from the way there."""
+    sweep, start_s = timed.sweep, stay.start.timestamp() - timed.error_s
+    stale = {name for name, since_s in sweep.since_s.items() if since_s < start_s}
+    if not stale or sweep.time_s - start_s >= _WAIT_IN_STAY_S:
+        deaf = offline_for(timed, offline, tag, now_s)
+        yield _report(tag, Surveyed(sweep.without(stale), None), timed.time, deaf | stale)
 
 
 def _unprompted(
     site: Site, tag: Tag, memory: TagMemory, sweeps: Sequence[Timed], offline: frozenset[str], now_s: float
 ) -> Iterator[Report]:
     place = site.listed.get(tag.equipment or "") or tag.location
-    for timed in sweeps:
-        sweep, deaf = timed.sweep, offline_for(timed, offline, tag, now_s)
-        if not sweep.whole:
-            continue
-        if pin := ingest.pin_of(site, RECEIVERS, tag.device, timed.time):
-            # It takes the pin's place when it is stored, so it may hold no level from the way there.
-            start_s = pin.start.timestamp() - timed.error_s
-            stale = {name for name, since_s in sweep.since_s.items() if since_s < start_s}
-            if not stale or sweep.time_s - start_s >= _WAIT_AT_PIN_S:
-                yield _report(tag, Surveyed(sweep.without(stale), None), timed.time, deaf | stale)
-        elif (place or tag.learn) and deaf <= {tag.equipment} and memory.thinning.keeps(sweep, may_move=not place):
-            yield _report(tag, Surveyed(sweep, place), timed.time, deaf)
+    for timed in sweeps if place or tag.learn else ():
+        deaf = offline_for(timed, offline, tag, now_s)
+        if deaf <= {tag.equipment} and memory.thinning.keeps(timed.sweep, may_move=not place):
+            yield _report(tag, Surveyed(timed.sweep, place), timed.time, deaf)
 
 
 def _report(tag: Tag, scan: Surveyed, time: datetime, offline: frozenset[str] = frozenset()) -> Report:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from msgspec.structs import asdict, replace
 
+from app.services import stays
 from app.services.forgetting import Change, changing
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
@@ -13,7 +14,7 @@ from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.tag_index import both_orders, parse_irk, spelled
 from app.services.zone_names import tidy_name
-from app.storage import layout, tags
+from app.storage import tags
 from app.storage.columns import now
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
@@ -45,7 +46,7 @@ def enrolled(site: Site, device: str) -> tags.Enrolled:
 def unenrol(database: Database, site: Site, device: str) -> None:
     with changing(database, site) as change:
         tags.remove(change.connection, site.pk, device)
-        layout.remove_pin(change.connection, site.pk, device)
+        stays.stop_all(change.connection, site, device)
     database.scrub()
 
 

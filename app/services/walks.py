@@ -25,7 +25,7 @@ from hereabouts.wire.walks import PlacedWalk, TimedScan, Walk
 
 def receive(database: Database, site: Site, key: KeyInfo, sent: Walk, batch: NewBatch | None = None) -> WalkReceipt:
     walk_id, sender = sent.id or secrets.token_hex(8), Sender.of(key, batch)
-    walk = replace(_checked(site, sent), id=walk_id, start=sent.start or now())
+    walk = replace(checked(site, sent), id=walk_id, start=sent.start or now())
     packed = walks.pack(walk)
     with database.write() as connection:
         sites.lock(connection, site.pk)
@@ -66,7 +66,7 @@ def newest(database: Database, site: Site, limit: int, offset: int) -> list[Plac
         return [_described(connection, row) for row in walks.find(connection, site.pk, limit=limit, offset=offset)]
 
 
-def _checked(site: Site, walk: Walk) -> Walk:
+def checked(site: Site, walk: Walk) -> Walk:
     if walk.start:
         check_time(walk.start, now())
     for anchor in walk.anchors:

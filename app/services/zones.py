@@ -13,7 +13,7 @@ from app.services.forgetting import Change, changing
 from app.services.site import Site
 from app.services.surveys import labels_of
 from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
-from app.storage import layout, reports, tags, zones
+from app.storage import reports, stays, tags, zones
 from app.storage.chunks import chunks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
@@ -79,27 +79,31 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
 
 
 def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
-    """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
-        named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
-        _unlearn(change, [old.name], "a reported zone was deleted")
-        equipped = equipment.follow_zones(change, [old.name])
-        stale_cells = set() if old.polygon else _cells_of(change, [old.name])
-        zones.remove(connection, site.pk, old.name)
-        if not old.polygon:
-            _relabel(change, old.name, None)
-        elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
-            zones.put(connection, site.pk, [Zone(name=old.name)], defined=False)
-        if named:
-            fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
-            change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
-        if equipped:
-            fate = "It stays as a name" if old.polygon else "They are taken off the list"
-            change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
-        if stale_cells:
-            cells.rebuild(connection, change.current_site(), stale_cells)
+        remove_within(change, name)
     return change.consequences
+
+
+def remove_within(change: Change, name: str) -> None:
+    """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
+    connection, site_pk, old = change.connection, change.before.pk, _existing(change, name)
+    named = reports.count(connection, site_pk, report_table.c.zone == old.name)
+    _unlearn(change, [old.name], "a reported zone was deleted")
+    equipped = equipment.follow_zones(change, [old.name])
+    stale_cells = set() if old.polygon else _cells_of(change, [old.name])
+    zones.remove(connection, site_pk, old.name)
+    if not old.polygon:
+        _relabel(change, old.name, None)
+    elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
+        zones.put(connection, site_pk, [Zone(name=old.name)], defined=False)
+    if named:
+        fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
+        change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
+    if equipped:
+        fate = "It stays as a name" if old.polygon else "They are taken off the list"
+        change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
+    if stale_cells:
+        cells.rebuild(connection, change.current_site(), stale_cells)
 
 
 def _existing(change: Change, name: str) -> Zone:
@@ -142,9 +146,8 @@ def _relabel(change: Change, old: str, new: str | None) -> None:
     reports.rename_zone(connection, site_pk, old, new)
     equipment.relabel(change, old, new)
     tags.rename_zone(connection, site_pk, lambda name: folded(name) == folded(old), new)
-    for device, pin in layout.pins_of(connection, site_pk).items():
-        if pin.location.zone and folded(pin.location.zone) == folded(old):
-            if new is None:
-                layout.remove_pin(connection, site_pk, device)
-            else:
-                layout.put_pin(connection, site_pk, device, replace(pin, location=replace(pin.location, zone=new)))
+    there = [each for each in stays.find(connection, site_pk) if folded(each.location.zone or "") == folded(old)]
+    for stay in there:
+        stay.location = replace(stay.location, zone=new)
+    stays.put(connection, site_pk, there)
+    stays.remove(connection, site_pk, [each for each in there if reports.location_of(each.location) is None])

@@ -18,7 +18,12 @@ def add(connection: Connection, site_pk: int, sent: Iterable[tuple[NewBatch, str
         connection.execute(statement.on_conflict_do_nothing(), rows)
 
 
-def newest(connection: Connection, site_pk: int, limit: int, offset: int) -> list[Batch]:
+def restore(connection: Connection, site_pk: int, known: Iterable[Batch]) -> None:
+    if rows := [{"id": each.id, "source": each.source, "key_id": each.key, "created": each.time} for each in known]:
+        connection.execute(upsert(connection, batches).values(site_pk=site_pk).on_conflict_do_nothing(), rows)
+
+
+def newest(connection: Connection, site_pk: int, limit: int | None = None, offset: int = 0) -> list[Batch]:
     counts = (select(func.count()).where(_holds(each)).scalar_subquery().label(each.name) for each in (reports, walks))
     query = (
         select(batches, *counts).where(batches.c.site_pk == site_pk).order_by(batches.c.created.desc(), batches.c.id)

@@ -51,6 +51,11 @@ def last_calibration(connection: Connection, site_pk: int) -> Job | None:
     return next(iter(find(connection, jobs.c.site_pk == site_pk, jobs.c.kind == "calibration")), None)
 
 
+def unfinished_calibration(connection: Connection, site_pk: int) -> Job | None:
+    unfinished = jobs.c.kind == "calibration", jobs.c.status.in_(_UNFINISHED)
+    return next(iter(find(connection, jobs.c.site_pk == site_pk, *unfinished)), None)
+
+
 def sites_being_calibrated(connection: Connection) -> set[int]:
     query = select(jobs.c.site_pk).where(jobs.c.status.in_(_UNFINISHED), jobs.c.kind == "calibration")
     return set(connection.scalars(query))

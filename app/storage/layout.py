@@ -1,12 +1,12 @@
-"""Queries on what is drawn on a site: floors, plans and surveyors' pins."""
+"""Queries on what is drawn on a site: floors and their plans."""
 
 from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, func, select
 
 from app.storage.database import upsert
-from app.storage.tables import equipment, floors, pins, reports
-from hereabouts.wire.sites import FloorInfo, Pin, Plan
+from app.storage.tables import equipment, floors, reports
+from hereabouts.wire.sites import FloorInfo, Plan
 
 
 def add_floors(connection: Connection, site_pk: int, numbers: Collection[int]) -> None:
@@ -41,14 +41,5 @@ def plan_of(connection: Connection, site_pk: int, floor: int) -> tuple[Plan, byt
     return (row.plan, row.picture) if row and row.plan else None
 
 
-def pins_of(connection: Connection, site_pk: int) -> dict[str, Pin]:
-    return {row.device: row.pin for row in connection.execute(select(pins).where(pins.c.site_pk == site_pk))}
-
-
-def put_pin(connection: Connection, site_pk: int, device: str, pin: Pin) -> None:
-    statement = upsert(connection, pins).values(site_pk=site_pk, device=device, pin=pin)
-    connection.execute(statement.on_conflict_do_update(index_elements=["site_pk", "device"], set_={"pin": pin}))
-
-
-def remove_pin(connection: Connection, site_pk: int, device: str) -> None:
-    connection.execute(delete(pins).where(pins.c.site_pk == site_pk, pins.c.device == device))
+def remove_floor(connection: Connection, site_pk: int, floor: int) -> None:
+    connection.execute(delete(floors).where(floors.c.site_pk == site_pk, floors.c.floor == floor))

@@ -49,7 +49,7 @@ _STANDING = reports.c.received, reports.c.held, reports.c.accepted
 _ARRIVAL = reports.c.period, reports.c.pk
 
 
-def location_of(row: StoredReport | AnyRow) -> Location | None:
+def location_of(row: StoredReport | AnyRow | Location) -> Location | None:
     if row.x is None and row.lat is None and row.zone is None:
         return None
     return Location(
@@ -128,6 +128,10 @@ def exist(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]
     return connection.scalar(select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL, *conditions).limit(1)) is not None
 
 
+def count(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).where(_of(site_pk), *conditions)).scalar_one()
+
+
 def newest_time(connection: Connection, site_pk: int) -> datetime | None:
     time: datetime | None = connection.scalar(select(func.max(reports.c.time)).where(_of(site_pk)))
     return time
@@ -135,9 +139,8 @@ def newest_time(connection: Connection, site_pk: int) -> datetime | None:
 
 def median_lat_lon(connection: Connection, site_pk: int) -> tuple[float, float]:
     """The place of the middle one, from south to north, of the reports that are placed by latitude."""
-    count = connection.execute(select(func.count()).where(_of(site_pk), GEOGRAPHIC)).scalar_one()
     query = select(reports.c.lat, reports.c.lon).where(_of(site_pk), GEOGRAPHIC).order_by(reports.c.lat)
-    lat, lon = connection.execute(query.offset(count // 2).limit(1)).one()
+    lat, lon = connection.execute(query.offset(count(connection, site_pk, GEOGRAPHIC) // 2).limit(1)).one()
     return lat, lon
 
 
@@ -174,6 +177,25 @@ def move(connection: Connection, places: Sequence[dict[str, Any]]) -> None:
     """Each of `places` holds a report's pk as `report`, and its new columns."""
     if places:
         connection.execute(update(reports).where(reports.c.pk == bindparam("report")), places)
+
+
+def relocate(
+    connection: Connection, site_pk: int, device: str, ids: Sequence[str], period: int, place: dict[str, Any]
+) -> int:
+    """Moves them to the `place` and into the `period`. Gives the number that were of an earlier one."""
+    earlier = 0
+    for chunk in chunks(ids):
+        these = reports.c.device == device, reports.c.id.in_(chunk)
+        earlier += count(connection, site_pk, *these, reports.c.period < period)
+        connection.execute(update(reports).where(_of(site_pk), *these).values(period=period, held=None, **place))
+    return earlier
+
+
+def amend(connection: Connection, site_pk: int, changes: Sequence[dict[str, Any]]) -> None:
+    """Each of `changes` holds a report's device as `sender` and its id as `report`, and its new columns."""
+    if changes:
+        named = reports.c.device == bindparam("sender"), reports.c.id == bindparam("report")
+        connection.execute(update(reports).where(_of(site_pk), *named), changes)
 
 
 def pks(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Sequence[int]:

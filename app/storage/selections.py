@@ -1,8 +1,9 @@
 """A `Selection` as conditions on the tables."""
 
-from sqlalchemy import ColumnElement, Table, select
+from sqlalchemy import ColumnElement, Table, func, select
 
 from app.positioning.zone_names import folded
+from app.storage.reports import WITHOUT_COORDINATES
 from app.storage.tables import reports, walks, zones
 from hereabouts.wire.selections import Selection
 
@@ -13,6 +14,8 @@ def report_conditions(site_pk: int, selection: Selection) -> list[ColumnElement[
     if selection.zone is not None:
         spelling = select(zones.c.name).where(zones.c.site_pk == site_pk, zones.c.folded == folded(selection.zone))
         conditions.append(reports.c.zone == spelling.scalar_subquery())
+    if selection.floor is not None:
+        conditions += [~WITHOUT_COORDINATES, func.coalesce(reports.c.floor, 0) == selection.floor]
     if selection.walk is not None:
         named = select(walks.c.pk).where(walks.c.site_pk == site_pk, walks.c.id == selection.walk)
         conditions.append(reports.c.walk_pk.in_(named))

@@ -22,7 +22,7 @@ from app.storage.columns import Json, Moment, Serial
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
 from hereabouts.wire.reports import Location
-from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
+from hereabouts.wire.sites import Plan, SiteSettings, Zone
 from hereabouts.wire.tags import Tag
 
 metadata = MetaData(
@@ -144,14 +144,6 @@ tags = Table(
     Column("irk", LargeBinary),  # apart from the rest, which is shown and exported
     Index(None, "site_pk", "device", unique=True),
     sqlite_autoincrement=True,
-)
-
-pins = Table(
-    "pins",
-    metadata,
-    site_column(primary_key=True),
-    Column("device", Text, primary_key=True),
-    Column("pin", Json(Pin), nullable=False),
 )
 
 stays = Table(

@@ -1,5 +1,8 @@
 """Stays in place of pins, and who asked for a job."""
 
+import json
+from datetime import UTC, datetime, timedelta
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -22,7 +25,7 @@ REASONS = {
 
 
 def upgrade() -> None:
-    _create(
+    stays = _create(
         "stays",
         ["id"],
         sa.Column("device", sa.Text(), nullable=False),
@@ -49,6 +52,9 @@ def upgrade() -> None:
         sa.Column("fate", sa.Text(), nullable=False),
     )
     _create("sender_clocks", ["device", "key"], sa.Column("clock", sa.Text(), nullable=False))
+    pins = op.get_bind().execute(sa.text("SELECT site_pk, device, pin FROM pins")).all()
+    op.bulk_insert(stays, [_stay(site_pk, device, json.loads(pin)) for site_pk, device, pin in pins])
+    op.drop_table("pins")
 
     op.add_column("jobs", sa.Column("asked_by", sa.Text(), nullable=False, server_default="change"))
     jobs = sa.table("jobs", sa.column("asked_by"), sa.column("reason"))
@@ -65,3 +71,22 @@ def _create(name: str, key: list[str], *columns: sa.schema.SchemaItem) -> sa.Tab
         sa.ForeignKeyConstraint(["site_pk"], ["sites.pk"], name=f"fk_{name}_site_pk", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("site_pk", *key, name=f"pk_{name}"),
     )
+
+
+def _stay(site_pk: int, device: str, pin: dict[str, str]) -> dict[str, object]:
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    start, end = ((datetime.fromisoformat(pin[name]) - epoch) // timedelta(microseconds=1) for name in ("start", "end"))
+    return {
+        "site_pk": site_pk,
+        "id": pin["batch"],
+        "device": device,
+        "key": pin.get("key"),
+        "location": json.dumps(pin["location"]),
+        "start": start,
+        "end": end,
+        "confirmed": end,
+        "pinned": True,
+        "set_by": pin.get("set_by"),
+        "doubted": 0,
+        "clock_lag_s": 0.0,
+    }

@@ -10,7 +10,7 @@ from app.services import model_history
 from app.services.erasure import remove_leftovers
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import cells, jobs, reports, sites, walks
+from app.storage import cells, jobs, reports, sites, stays, walks
 from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.sites import SiteRow
@@ -51,6 +51,7 @@ def _run(database: Database, site_pk: int) -> None:
         row = sites.lock(connection, site_pk)
         model_history.thin(connection, site_pk, row.settings.keep_models, row.active_version)
         jobs.remove_finished(connection, site_pk, now() - _KEEP_JOBS)
+        stays.remove_expired(connection, site_pk)
         if expired and row.resets == before.resets:
             # A walk that was placed again meanwhile has new rows.
             removed = len(reports.remove_each(connection, site_pk, "walk_pk", expired_walks))

@@ -57,7 +57,7 @@ def _queue_if_due(context: WorkerContext, row: SiteRow) -> None:
     with context.database.write() as connection:
         same_period = sites.lock(connection, row.pk).period == row.period
         if same_period and row.pk not in jobs.sites_being_calibrated(connection):
-            job_queue.queue_calibration(connection, row.pk, reason)
+            job_queue.queue_calibration(connection, row.pk, reason, asked_by="schedule")
 
 
 def _was_cancelled(connection: Connection, row: SiteRow) -> bool:

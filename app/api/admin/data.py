@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from app.api.access import AdminService, AdminSite
-from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Selected, SelectedWithoutDryRun
+from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Limit, Offset, Selected, SelectedWithoutDryRun
 from app.api.bodies import answer
 from app.api.openapi import BINARY, described
 from app.services import batches, cells, erasure, export, held_reports, walks
@@ -21,8 +21,6 @@ from hereabouts.wire.walks import PlacedWalk
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Data"])
 
 _NDJSON = "application/x-ndjson"
-_Limit = Annotated[int, Query(ge=1, le=1_000)]
-_Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 @router.get("/cells", **described(list[Cell]))
@@ -73,7 +71,7 @@ async def accept_reports(service: AdminService, site: AdminSite, selection: Sele
 
 
 @router.get("/batches", **described(list[Batch]))
-async def list_batches(service: AdminService, site: AdminSite, limit: _Limit = 100, offset: _Offset = 0) -> Response:
+async def list_batches(service: AdminService, site: AdminSite, limit: Limit = 100, offset: Offset = 0) -> Response:
     """The imports and survey stays, newest first. `DELETE /reports?batch=` takes one back."""
     return answer(await asyncio.to_thread(batches.newest, service.database, site, limit, offset))
 
@@ -85,6 +83,6 @@ async def export_walks(service: AdminService, site: AdminSite) -> Response:
 
 
 @router.get("/tracks", **described(list[PlacedWalk]))
-async def list_tracks(service: AdminService, site: AdminSite, limit: _Limit = 100, offset: _Offset = 0) -> Response:
+async def list_tracks(service: AdminService, site: AdminSite, limit: Limit = 100, offset: Offset = 0) -> Response:
     """What became of each walk, newest first."""
     return answer(await asyncio.to_thread(walks.newest, service.database, site, limit, offset))

@@ -16,9 +16,15 @@ router = APIRouter(prefix="/v1/admin", tags=["Calibration"])
 
 
 @router.post("/sites/{site}/calibrations", **described(Job, 202, json_body(CalibrationRequest, {"method": "auto"})))
-async def calibrate(request: Request, service: AdminService, site: AdminSite) -> Response:
+async def calibrate(
+    request: Request,
+    service: AdminService,
+    site: AdminSite,
+    unless_busy: Annotated[bool, Query(description="If one is queued or running, answers with that one.")] = False,
+) -> Response:
     method = (await read_json(request, CalibrationRequest)).method
-    return answer(await asyncio.to_thread(job_queue.request_calibration, service.database, site, method), 202)
+    job = await asyncio.to_thread(job_queue.request_calibration, service.database, site, method, unless_busy)
+    return answer(job, 202)
 
 
 @router.get("/jobs/{job_id}", **described(Job))

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from app.api import examples
 from app.api.access import AdminService, AdminSite, PathName
-from app.api.admin.parameters import DryRun, or_consequences
+from app.api.admin.parameters import DryRun, IsDryRun, WithContents, or_consequences
 from app.api.bodies import answer, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
-from app.services import plans, zones
+from app.services import floors, plans, zones
 from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
-from hereabouts.wire.jobs import Consequences
+from hereabouts.wire.jobs import Consequences, Erasure
 from hereabouts.wire.sites import FloorInfo, Zone, ZoneRename, ZoneShape
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Floors and zones"])
@@ -31,6 +31,14 @@ _INERT = {
 @router.get("/floors", **described(list[FloorInfo]))
 async def list_floors(service: AdminService, site: AdminSite) -> Response:
     return answer(await asyncio.to_thread(plans.floors, service.database, site))
+
+
+@router.delete("/floors/{floor}", **described(Erasure))
+async def delete_floor(
+    service: AdminService, site: AdminSite, floor: _Floor, contents: WithContents, dry_run: IsDryRun = False
+) -> Response:
+    """Deletes it with its plan. One that holds anything else is refused without `contents`."""
+    return answer(await service.change(floors.remove, service.database, site, floor, contents, dry_run))
 
 
 @router.put("/floors/{floor}/plan", **described(FloorInfo, body=ANY_FILE))

@@ -16,6 +16,8 @@ _DRY_RUN = "dry_run"
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Selection)}
 _TIME_ADVICE = "write a time as 2026-03-01T10:00:00Z, and an offset's + as %2B"
 
+Limit = Annotated[int, Query(ge=1, le=1_000)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
 IsDryRun = Annotated[bool, Query(description="Changes nothing, and answers with what the change would cost.")]
 # For `described(parameters=…)` on a route that takes `Selected`.
 SELECTION_PARAMETERS = [
@@ -44,6 +46,14 @@ async def _keep_reports(
     return keep_reports
 
 
+async def _contents(
+    request: Request,
+    contents: Annotated[bool, Query(description="Also deletes the reports, zones and equipment on it.")] = False,
+) -> bool:
+    _refuse_strays(request, ["contents", _DRY_RUN])
+    return contents
+
+
 async def _selection_alone(request: Request) -> Selection:
     _refuse_strays(request, _TYPES)
     return await _selection(request)
@@ -66,15 +76,16 @@ def _value(name: str, text: str) -> Any:
             raise InvalidInputError("`held` can only be true: leave it out to select regardless")
         return True
     try:
-        # Strictly, or a year would pass for seconds since 1970.
-        return msgspec.convert(text, _TYPES[name])
+        # Times strictly, or a year would pass for seconds since 1970.
+        return msgspec.convert(text, _TYPES[name], strict=name != "floor")
     except msgspec.ValidationError as error:
         raise InvalidInputError(f"`{name}`: {_TIME_ADVICE if name in ('since', 'until') else error}") from None
 
 
-# A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside `Selected` or `KeepReports`.
+# A route takes `DryRun` if that is its only parameter, and `IsDryRun` beside any of the others.
 DryRun = Annotated[bool, Depends(_dry_run)]
 KeepReports = Annotated[bool, Depends(_keep_reports)]
+WithContents = Annotated[bool, Depends(_contents)]
 Selected = Annotated[Selection, Depends(_selection)]
 SelectedWithoutDryRun = Annotated[Selection, Depends(_selection_alone)]
 

@@ -29,7 +29,7 @@ from hereabouts.errors import ConflictError, ForbiddenError, HereaboutsError, In
 from hereabouts.wire.keys import KeyInfo, Role
 from hereabouts.wire.positions import DevicePosition, Event, Position, Query
 from hereabouts.wire.reports import Location, Report
-from hereabouts.wire.sites import NewPin
+from hereabouts.wire.stays import NewPin
 from hereabouts.wire.tags import NamedTag
 
 router = APIRouter(include_in_schema=False)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import wraps
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
@@ -12,6 +13,7 @@ import msgspec
 
 from hereabouts.errors import HereaboutsError, InvalidInputError, RateLimitedError, UnavailableError
 from hereabouts.wire.problems import Problem
+from hereabouts.wire.stays import SENT_AT
 
 if TYPE_CHECKING:
     from hereabouts.client.clients import AsyncClient, Client
@@ -38,6 +40,7 @@ class Call(Generic[Answer]):
             "url": path,
             "content": body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
             "params": {name: value for name, value in query.items() if value is not None},
+            "headers": {SENT_AT: datetime.now(UTC).isoformat()},
         }
 
 

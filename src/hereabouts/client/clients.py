@@ -9,7 +9,7 @@ from typing import Any, Self
 import httpx
 
 from hereabouts.client.calls import Answer, Call, error_in
-from hereabouts.client.routes import Routes, events_of, export_of
+from hereabouts.client.routes import Routes, archive_of, events_of, export_of
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.positions import Event
 
@@ -45,6 +45,11 @@ class Client(Routes):
         with self._stream(export_of(site)) as response:
             yield from response.iter_bytes()
 
+    def archive(self, site: str) -> Iterator[bytes]:
+        """A ZIP file in pieces, with all that `rebuild_site` needs."""
+        with self._stream(archive_of(site)) as response:
+            yield from response.iter_bytes()
+
     def events(self, site: str) -> Iterator[Event]:
         """Tracked devices' positions, and the zones that they enter and leave, as they happen."""
         with self._stream(call := events_of(site)) as response:
@@ -65,7 +70,7 @@ class Client(Routes):
 
 
 class AsyncClient(Routes):
-    """`Client` for asyncio: its methods are awaited, and `export` and `events` are read with `async for`."""
+    """`Client` for asyncio: its methods are awaited, and `export`, `archive` and `events` are read with `async for`."""
 
     def __init__(self, url: str, key: str) -> None:
         super().__init__(url, key)
@@ -89,6 +94,11 @@ class AsyncClient(Routes):
 
     async def export(self, site: str) -> AsyncIterator[bytes]:
         async with self._stream(export_of(site)) as response:
+            async for piece in response.aiter_bytes():
+                yield piece
+
+    async def archive(self, site: str) -> AsyncIterator[bytes]:
+        async with self._stream(archive_of(site)) as response:
             async for piece in response.aiter_bytes():
                 yield piece
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from msgspec import to_builtins
 
 from hereabouts.client.calls import Answer, Call, Caller, route
+from hereabouts.wire.archives import Rebuilt
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
@@ -23,6 +24,7 @@ from hereabouts.wire.scans import Scan
 from hereabouts.wire.selections import Selection
 from hereabouts.wire.sightings import Sighting, SightingReceipt
 from hereabouts.wire.sites import Frame, NewSite, SiteChanges, SiteInfo, Zone, ZoneRename, ZoneShape
+from hereabouts.wire.stays import Confirmation, NewStay, StayInfo
 from hereabouts.wire.tags import NamedTag, NewTag, Tag, TagInfo
 from hereabouts.wire.walks import PlacedWalk, Walk
 
@@ -81,6 +83,37 @@ class Routes(Caller):
     @route
     def delete_site(self, site: str) -> Call[None]:
         return Call(NoneType, "DELETE", _admin("sites", site))
+
+    @route
+    def preview_site_deletion(self, site: str) -> Call[Erasure]:
+        return Call(Erasure, "DELETE", _admin("sites", site), dry_run=True)
+
+    @route
+    def rebuild_site(self, site: str, archive: bytes) -> Call[Rebuilt]:
+        """Makes a new site from what `archive` gave."""
+        return Call(Rebuilt, "PUT", _admin("sites", site, "archive"), archive)
+
+    @route
+    def delete_floor(self, site: str, floor: int, contents: bool = False, dry_run: bool = False) -> Call[Erasure]:
+        """One that holds more than a plan is refused without `contents`."""
+        return Call(Erasure, "DELETE", _admin("sites", site, "floors", floor), contents=contents, dry_run=dry_run)
+
+    @route
+    def start_stay(self, site: str, stay: NewStay) -> Call[StayInfo]:
+        return Call(StayInfo, "POST", _admin("sites", site, "stays"), stay)
+
+    @route
+    def confirm_stay(self, site: str, stay_id: str, stood_s: float, stop: bool = False) -> Call[StayInfo]:
+        """The scans of its first `stood_s` seconds take its place."""
+        return Call(StayInfo, "PATCH", _admin("sites", site, "stays", stay_id), Confirmation(stood_s, stop))
+
+    @route
+    def stays(self, site: str, limit: int | None = None, offset: int | None = None) -> Call[list[StayInfo]]:
+        return Call(list[StayInfo], "GET", _admin("sites", site, "stays"), limit=limit, offset=offset)
+
+    @route
+    def discard_stay(self, site: str, stay_id: str, dry_run: bool = False) -> Call[Erasure]:
+        return Call(Erasure, "DELETE", _admin("sites", site, "stays", stay_id), dry_run=dry_run)
 
     @route
     def zones(self, site: str) -> Call[list[Zone]]:
@@ -199,8 +232,9 @@ class Routes(Caller):
         return Call(NoneType, "DELETE", _admin("keys", key_id))
 
     @route
-    def calibrate(self, site: str, method: MethodName = "auto") -> Call[Job]:
-        return Call(Job, "POST", _admin("sites", site, "calibrations"), CalibrationRequest(method))
+    def calibrate(self, site: str, method: MethodName = "auto", unless_busy: bool = False) -> Call[Job]:
+        path = _admin("sites", site, "calibrations")
+        return Call(Job, "POST", path, CalibrationRequest(method), unless_busy=unless_busy)
 
     @route
     def job(self, job_id: int) -> Call[Job]:
@@ -261,6 +295,10 @@ class Routes(Caller):
 
 def export_of(site: str) -> Call[None]:
     return Call(NoneType, "GET", _admin("sites", site, "export"))
+
+
+def archive_of(site: str) -> Call[None]:
+    return Call(NoneType, "GET", _admin("sites", site, "archive"))
 
 
 def events_of(site: str) -> Call[Event]:

@@ -1,4 +1,4 @@
-"""Reports that came together, and can be taken back together: an import, a stay at a pin, or a tag's survey."""
+"""Reports that came together, and can be taken back together: an import, a surveyor's stay, or a tag's survey."""
 
 import secrets
 from typing import Annotated, Literal, Self

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from hereabouts.wire.fields import Time
 from hereabouts.wire.positions import DevicePosition
-from hereabouts.wire.sites import Pin
+from hereabouts.wire.stays import Pin
 
 
 class DeviceInfo(Struct, kw_only=True):

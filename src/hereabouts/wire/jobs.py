@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from hereabouts.wire.fields import Time
 
 JobKind = Literal["calibration", "walk"]
+Asker = Literal["admin", "schedule", "change"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -24,6 +25,7 @@ class Job(Struct):
     attempts: int
     created: Time
     finished: Time | None
+    asked_by: Annotated[Asker, Meta(description="`change` is new or changed data that called for it.")] = "change"
 
     @property
     def pending(self) -> bool:
@@ -45,6 +47,7 @@ class Erasure(Struct, omit_defaults=True):
     walks: int
     job: Job | None
     warnings: Annotated[list[str], Meta(description="What else is lost.")] = []
+    survey_share: Annotated[float, Meta(description="Their share of the site's reports that have a place.")] = 0.0
 
 
 class Acceptance(Struct):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN, Name, Time
+from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN, Floor, Name, Time
 
 NameOrEmpty = Annotated[str, Meta(max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN)]
 
@@ -17,6 +17,7 @@ class Selection(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=
         NameOrEmpty | None, Meta(description="The id of the key that sent them. Empty where none was noted.")
     ] = None
     zone: Annotated[Name | None, Meta(description="The zone that they name.")] = None
+    floor: Annotated[Floor | None, Meta(description="The floor on which their coordinates lie.")] = None
     batch: Annotated[Name | None, Meta(description="The id of an import or of a survey stay.")] = None
     walk: Annotated[Name | None, Meta(description="The id of the walk whose scans they are.")] = None
     since: Annotated[Time | None, Meta(description="Measured at this time or later.")] = None

@@ -6,16 +6,15 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from hereabouts.wire.equipment import EquipmentList
 from hereabouts.wire.fields import Coordinate, Floor, Latitude, Longitude, Name, Time
-from hereabouts.wire.reports import Location
 from hereabouts.wire.tags import MAX_TAGS, AwayAfter, Tag
 
 MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
-DEFAULT_RADIUS_M = 2_000.0
+DEFAULT_RADIUS_M, MAX_RADIUS_M = 2_000.0, 100_000.0
 
 SiteId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)")]
 CellSize = Annotated[float, Meta(ge=0.05, le=100)]
-SiteRadius = Annotated[float, Meta(ge=1, le=100_000, description="How far from the origin a latitude may lie.")]
+SiteRadius = Annotated[float, Meta(ge=1, le=MAX_RADIUS_M, description="How far from the origin a latitude may lie.")]
 Interval = Annotated[float, Meta(ge=1, le=1e9)]
 ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
 Days = Annotated[float, Meta(gt=0, le=100_000, description="Counted from a report's arrival.")]
@@ -125,22 +124,3 @@ class FrameLine(Struct):
     """The first line of the export of a site that has an origin, zones, equipment or tags."""
 
     frame: Frame
-
-
-class NewPin(Struct, forbid_unknown_fields=True):
-    """Where a surveyor stands, and for how long the device's scans are to take that place."""
-
-    location: Location
-    duration_s: Annotated[float, Meta(gt=0, le=600)] = 30.0
-    key: Annotated[Name | None, Meta(description="The id of the device's key. By default, the one it uses.")] = None
-
-
-class Pin(Struct):
-    """Only the scans that `key` sends take the place. Without one, the first key to send a scan becomes it."""
-
-    location: Location
-    start: Time
-    end: Time
-    batch: str
-    key: str | None = None
-    set_by: Annotated[str | None, Meta(description="The id of the key that set it, unless that is an admin's.")] = None
