@@ -27,7 +27,7 @@ class Removal(NamedTuple):
     reports: int
     walks: int
     first_period: int | None  # None if nothing at all was selected
-    survey_share: float = 0.0
+    survey_share: float | None = None
 
 
 def take_back(database: Database, site: Site, selection: Selection, dry_run: bool) -> Erasure:

@@ -15,11 +15,11 @@ from hereabouts.wire.jobs import Consequences, Erasure
 _MOST = 0.5
 
 
-def of_survey(change: Change, selected: Sequence[ColumnElement[bool]]) -> float:
+def of_survey(change: Change, selected: Sequence[ColumnElement[bool]]) -> float | None:
     """The selected reports' share of those that have a place. It warns if they are most."""
     connection, site_pk = change.connection, change.before.pk
     if not (going := reports.count(connection, site_pk, reports.LABELLED, *selected)):
-        return 0.0
+        return None
     surveyed = reports.count(connection, site_pk, reports.LABELLED)
     if going == surveyed:
         change.warnings.insert(0, f"This is the whole survey: no report with a place will be left, of {surveyed:,}.")
@@ -42,9 +42,8 @@ def of_site(database: Database, site: Site) -> Erasure:
         }
         surveyed = reports.exist(connection, site.pk, reports.LABELLED)
     held = f"with {listed(counts)}" if any(counts.values()) else "which holds nothing"
-    return Erasure(
-        counts["report"], counts["walk"], None, [f"This deletes the site for good, {held}."], float(surveyed)
-    )
+    warnings = [f"This deletes the site for good, {held}."]
+    return Erasure(counts["report"], counts["walk"], None, warnings, 1.0 if surveyed else None)
 
 
 def of_key(database: Database, key_id: str) -> Consequences:

@@ -84,10 +84,14 @@ class _Surveyor:
             )
         times_s = [each.report.time.timestamp() for each in request if each.has_own_time]
         clock.note(received.timestamp(), len(request), times_s, sender.sent.timestamp() if sender.sent else None)
-        if clock.is_catching_up and not self._vouches_for_burst():
+        if clock.is_catching_up:
+            vouched = self._pins_over_burst()
             for each in self._candidates.values():
-                if not each.has_own_time and each.received.timestamp() >= clock.burst_began_s:
-                    each.silent_since = datetime.fromtimestamp(clock.silent_since_s, UTC)
+                # Nobody queues the question of where they are.
+                may_have_waited = not (each.has_own_time or each.withheld)
+                if may_have_waited and each.received.timestamp() >= clock.burst_began_s:
+                    trusted = any(pin.start <= each.received <= pin.end for pin in vouched)
+                    each.silent_since = None if trusted else datetime.fromtimestamp(clock.silent_since_s, UTC)
 
     def settle(self) -> None:
         """Judges every candidate by what is known now, and moves the reports whose fate has changed."""
@@ -114,11 +118,13 @@ class _Surveyor:
         changed = (self.stays[old.id] for old in self._stays_before if self.stays[old.id] != old)
         stays.put(self._connection, self._site_pk, changed)
 
-    def _vouches_for_burst(self) -> bool:
+    def _pins_over_burst(self) -> list[Stay]:
         """Whoever sets a pin answers for what comes during it, unless the device was silent through a whole stay."""
-        clock, spans = self._clock, [(_span(each), each.pinned) for each in self.stays.values() if each.confirmed]
-        missed = any(clock.silent_since_s < start_s and end_s < clock.burst_began_s for (start_s, end_s), _ in spans)
-        return not missed and any(pinned and start_s <= clock.arrived_s <= end_s for (start_s, end_s), pinned in spans)
+        silent_since_s, began_s = self._clock.silent_since_s, self._clock.burst_began_s
+        confirmed = [(each, _span(each)) for each in self.stays.values() if each.confirmed]
+        if any(silent_since_s < start_s and end_s < began_s for _, (start_s, end_s) in confirmed):
+            return []
+        return [each for each, (_, end_s) in confirmed if each.pinned and end_s >= began_s]
 
     def _taken(self, candidate: Candidate) -> Span:
         arrived_s = candidate.received.timestamp()

@@ -46,7 +46,7 @@ def test_a_dry_run_says_how_much_of_the_survey_would_go(sqlite_api):
     site = sqlite_api.site()
     site.report([*[on(0, device="surveyor")] * 3, on(0, device="guest"), *[scan(1, 1) | {"device": "passer"}] * 5])
     losses = [site.admin("DELETE", f"devices/{name}", params=DRY) for name in ("surveyor", "guest", "passer")]
-    assert [(each["reports"], each.get("survey_share")) for each in losses] == [(3, 0.75), (1, 0.25), (5, 0)]
+    assert [(each["reports"], each.get("survey_share")) for each in losses] == [(3, 0.75), (1, 0.25), (5, None)]
     assert [each.get("warnings") for each in losses] == [
         ["This is most of the survey: 3 of the 4 reports with a place."],
         None,

@@ -52,7 +52,8 @@ def test_each_condition_narrows_the_selection(api):
         ({"held": True}, 1),
         ({"since": "2024-03-01T11:01:00+01:00", "until": "2024-03-01T10:03:00Z"}, 2),
     ):
-        assert delete(site, dry_run=True, **selection) == {"reports": count, "walks": 0, "job": None}, selection
+        foreseen = delete(site, dry_run=True, **selection)
+        assert (foreseen["reports"], foreseen["walks"], foreseen["job"]) == (count, 0, None), selection
     assert (site.count, site.admin("GET", "jobs")) == (7, [])
     assert delete(site, device="")["reports"] == 2
     assert (site.count, site.admin("GET", "zones"), len(site.admin("GET", "cells"))) == (5, [], 2)

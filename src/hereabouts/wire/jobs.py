@@ -47,7 +47,7 @@ class Erasure(Struct, omit_defaults=True):
     walks: int
     job: Job | None
     warnings: Annotated[list[str], Meta(description="What else is lost.")] = []
-    survey_share: Annotated[float, Meta(description="Their share of the site's reports that have a place.")] = 0.0
+    survey_share: Annotated[float | None, Meta(description="Their share of the reports that have a place.")] = None
 
 
 class Acceptance(Struct):
