@@ -69,14 +69,15 @@ def describe(database: Database, site: Site) -> SiteHealth:
     misplaced = [each for each in transmitters.model_places(site, record) if each.how == "misplaced"] if record else []
     wanted = unsurveyed_spots(site.geometry, mapped, _FIRST_SPOTS)
     wanted += wanted_reports(mapped, errors, site.geometry.cell_size_m, _WANTED_REPORTS - len(wanted))
-    advice = _model_advice(row, site, last, len(mapped))
-    advice = advice or _fit_advice(row, bool(found.reasons), new_reports, len(mapped), held, misplaced)
+    of_model = _model_advice(row, site, last, len(mapped))
+    could_have_model = active or mapped or site.geometry.equipment
     return SiteHealth(
         model=row.active_version,
         calibrated=active.created if active else None,
         new_reports=new_reports,
         drifting=bool(found.reasons),
-        advice=advice,
+        advice=of_model or _fit_advice(row, bool(found.reasons), new_reports, len(mapped), held, misplaced),
+        needs_care=bool((of_model and could_have_model) or found.reasons or held or misplaced),
         drift=found,
         transmitters=record.transmitters if record else [],
         survey_next=wanted,

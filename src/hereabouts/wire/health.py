@@ -69,6 +69,7 @@ class SiteHealth(Struct, kw_only=True):
     new_reports: int
     drifting: bool
     advice: str
+    needs_care: Annotated[bool, Meta(description="The advice is a warning.")] = False
     drift: Drift
     transmitters: list[Transmitter]
     survey_next: list[WantedReport]

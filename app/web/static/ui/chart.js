@@ -5,6 +5,7 @@ import { roundStep } from "../lib/format.js";
 
 const MARGIN = { top: 18, right: 16, bottom: 24, left: 44 };
 const MAX_TICKS = 7;
+const LETTER_PX = 6.5;
 const PIXELS_A_TICK = { x: 90, y: 26 };
 
 /**
@@ -69,12 +70,32 @@ function picture({ series, marks = [], dots, x, y }, width, height) {
       label(y.format(tick), left - 8, up.at(tick) + 4, "end"),
     ]),
     across.ticks.map((tick) => label(x.format(tick), across.at(tick), height - 6, "middle")),
-    marks.map((mark) => [
-      svg("path", { class: "mark", d: `M${across.at(mark.x)} ${top - 4}V${bottom}` }),
-      label(mark.text, across.at(mark.x), top - 8, "middle"),
-    ]),
+    marks.map((mark) => svg("path", { class: "mark", d: `M${across.at(mark.x)} ${top - 4}V${bottom}` })),
+    captions(
+      marks.map(({ x, text }) => ({ at: across.at(x), text })),
+      width,
+    ).map(({ text, middle }) => label(text, middle, top - 8, "middle")),
     lines.reverse(),
   );
+}
+
+/** Marks whose texts would overlap share one caption. */
+function captions(marks, width) {
+  const placed = [];
+  for (const mark of marks.toSorted((a, b) => a.at - b.at)) {
+    let latest = caption([mark], width);
+    while (placed.at(-1)?.end > latest.start) latest = caption([...placed.pop().marks, ...latest.marks], width);
+    placed.push(latest);
+  }
+  return placed;
+}
+
+function caption(marks, width) {
+  const texts = [...new Set(marks.map(({ text }) => text))];
+  const text = texts.length > 2 ? `${texts[0]} … ${texts.at(-1)}` : texts.join(", ");
+  const half = ((text.length + 1) * LETTER_PX) / 2;
+  const middle = Math.max(half, Math.min((marks[0].at + marks.at(-1).at) / 2, width - half));
+  return { marks, text, middle, start: middle - half, end: middle + half };
 }
 
 function axis({ min = 0, max, step: leastStep = 0 }, values, from, to, pixelsATick) {

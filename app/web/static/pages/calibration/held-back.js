@@ -7,7 +7,8 @@ import { table } from "../../ui/table.js";
 import { toast } from "../../ui/toast.js";
 import { takeBack } from "../setup/taking-back.js";
 
-export function heldBack(visit, sources, afterwards) {
+/** A card that is given the sources with `show`, and is hidden while there are none. */
+export function heldBack(visit, afterwards) {
   const verdicts = ({ key, key_name, device, reports }) => {
     const selection = { held: true, key, device: device ?? "" };
     const what = `the reports of ${device ?? key_name ?? "an unnamed source"}`;
@@ -37,5 +38,11 @@ export function heldBack(visit, sources, afterwards) {
     "": verdicts,
   };
   const advice = "Accept them if the building has really changed. Until then the map does without them.";
-  return sources.length > 0 && card("Held back", hint(advice), table(sources, columns));
+  const list = table([], columns, { noun: "source" });
+  const element = card("Held back", hint(advice), list);
+  const show = (sources) => {
+    element.hidden = !sources.length;
+    list.show(sources);
+  };
+  return { element, show };
 }

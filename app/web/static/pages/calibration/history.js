@@ -30,23 +30,24 @@ export function errorOverTime(models) {
   ];
 }
 
-export function versionTable(models, chosen, inspect, activate) {
-  const active = models.find((model) => model.active)?.version ?? 0;
+/** It is given the models with `show`, each of which says whether it `isChosen`, or `isOlder` than the active one. */
+export function versionTable(inspect, activate) {
   const action = (text, version, act) =>
     button(text, () => act(version), { kind: "quiet", label: `${text}: v${version}` });
-  return table(models, {
+  const columns = {
     Version: (model) => [h("strong", {}, `v${model.version}`), standing(model)],
     Made: (model) => moment(model.created),
     Method: (model) => model.method.replaceAll("+", " + "),
     Reports: (model) => number(model.reports),
     "Mean error": (model) => metres(model.held_out?.mean_m, 2),
     "Never updated": (model) => metres(model.candidates[NEVER_UPDATED], 2),
-    "": ({ version }) =>
+    "": ({ version, active, isChosen, isOlder }) =>
       row(
-        version !== chosen && action("Inspect", version, inspect),
-        version !== active && action(version < active ? "Roll back" : "Activate", version, activate),
+        !isChosen && action("Inspect", version, inspect),
+        !active && action(isOlder ? "Roll back" : "Activate", version, activate),
       ),
-  });
+  };
+  return table([], columns, { noun: "version", texts: ({ version, method }) => [`v${version}`, method] });
 }
 
 export function standing(model) {

@@ -4,10 +4,12 @@ import { h } from "../../lib/dom.js";
 import { counted, metres, moment, NOTHING, number, percent, sentence } from "../../lib/format.js";
 import { badge, card, code, figures, hint, notice, row, stack } from "../../ui/blocks.js";
 import { lineChart } from "../../ui/chart.js";
-import { table } from "../../ui/table.js";
+import { table, wholeTable } from "../../ui/table.js";
 import { standing } from "./history.js";
 
 const COMPARED_CANDIDATES = 2;
+// The candidate under which a calibration records the model that was active when it began.
+const PREDECESSOR = "active model";
 const STATES = {
   new: ["New", "info"],
   gone: ["Gone", "bad"],
@@ -31,7 +33,7 @@ export function modelDetails(visit, model) {
       "div",
       { class: "columns" },
       stack(card("Error distribution", distribution(record)), card("Ignored devices", ignored(visit, record))),
-      card("Candidates", candidates(record.candidates)),
+      card("Candidates", candidates(model)),
     ),
     card("Transmitters", transmitters(record.transmitters)),
   ];
@@ -63,15 +65,24 @@ function distribution({ held_out: score, candidates: tried, method }) {
   const compared = others.length > COMPARED_CANDIDATES ? [others[0], others.at(-1)] : others;
   const chart = lineChart("The share of held-out reports that lie within each distance");
   chart.show({
-    series: [curve("This model", score), ...compared.map((each) => curve(each.name, each.score))],
+    series: [curve("This model", score), ...compared.map((each) => curve(nameOf(each), each.score))],
     x: { format: (value) => `${value} m` },
     y: { max: 1, format: percent },
   });
   return [summary, chart.element, basis];
 }
 
-function candidates(tried) {
-  if (!tried.length) return hint("This calibration compared nothing.");
+const nameOf = ({ name }) => (name === PREDECESSOR ? "The model that was active before" : name);
+
+function candidates({ version, published, record }) {
+  if (!record.candidates.length) return hint("This calibration compared nothing.");
+  const alone = record.candidates.find((each) => each.weight === 1);
+  const made = alone ?? { name: record.method.replaceAll("+", " + "), score: record.held_out };
+  const tried = alone ? record.candidates : [made, ...record.candidates];
+  const verdict = (each) => {
+    if (each === made) return published ? badge(`Winner: v${version}`, "good") : badge(`v${version}, not published`);
+    return !published && each.name === PREDECESSOR && badge("Winner: it stayed", "good");
+  };
   const errorOf = (each) => each.score?.mean_m ?? Infinity;
   const worst = Math.max(...tried.map(errorOf).filter(Number.isFinite));
   const result = ({ score }) => {
@@ -83,10 +94,14 @@ function candidates(tried) {
       h("i", { style: { width: `${(score.mean_m / worst) * 4}rem` } }),
     );
   };
-  return table(
+  return wholeTable(
     tried.toSorted((a, b) => errorOf(a) - errorOf(b) || 0),
     {
-      Candidate: (each) => [h("strong", {}, each.name), each.note && h("small", {}, sentence(each.note))],
+      Candidate: (each) => [
+        h("strong", {}, nameOf(each)),
+        verdict(each),
+        each.note && h("small", {}, sentence(each.note)),
+      ],
       "Mean error": result,
       Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
       Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),
@@ -112,7 +127,7 @@ function transmitters(all) {
   return [
     row(counts),
     changed.length
-      ? h("div", { class: "scrolls", tabindex: 0 }, table(changed, columns))
+      ? table(changed, columns, { noun: "transmitter", pageSize: 10 })
       : hint("None has come, gone or moved."),
   ];
 }
@@ -121,7 +136,10 @@ function ignored(visit, { ignored_devices: devices, ignored_reports: reports }) 
   const columns = { Device: (each) => h("strong", {}, each.device), Why: (each) => sentence(each.reason) };
   return [
     devices.length
-      ? [table(devices, columns), h("a", { href: visit.link("devices") }, "Erase a device")]
+      ? [
+          table(devices, columns, { noun: "device", pageSize: 10 }),
+          h("a", { href: visit.link("devices") }, "Erase a device"),
+        ]
       : hint("None. A device is ignored when the places that it reports disagree with everyone else's."),
     reports > 0 && hint(`The place of ${counted(reports, "report")} was left out as wrong or too vague.`),
   ];

@@ -13,14 +13,16 @@ const HEALTH_POLL_MS = 5000;
 
 export async function calibrationPage(visit) {
   let [models, chosen] = [[], null];
-  const [state, held, history, details, versions] = [stack(), stack(), stack(), stack(), stack()];
+  const [state, history, details] = [stack(), stack(), stack()];
+  const held = heldBack(visit, () => lookAtModels());
 
   const showModel = async (version) => {
     chosen = version;
     const model = await visit.get(`models/${version}`);
     if (version !== chosen) return;
     fill(details, modelDetails(visit, model));
-    fill(versions, card("Versions", versionTable(models, chosen, inspect, activate)));
+    const active = models.find((each) => each.active)?.version;
+    list.show(models.map((each) => ({ ...each, isChosen: each.version === chosen, isOlder: each.version < active })));
   };
   const inspect = async (version) => {
     await showModel(version);
@@ -31,20 +33,20 @@ export async function calibrationPage(visit) {
     toast(`Model v${version} now answers.`);
     await lookAtModels();
   };
+  const list = versionTable(inspect, activate);
+  const versions = card("Versions", list);
   const showModels = async (listed) => {
     models = listed;
+    versions.hidden = !models.length;
     fill(history, models.length ? card("Error over time", errorOverTime(models)) : noModels(visit));
     if (models.length) await showModel((models.find((each) => each.active) ?? models[0]).version);
-    else for (const part of [details, versions]) fill(part);
+    else fill(details);
   };
 
   const showState = ([health, listed]) => {
     const active = listed.find((each) => each.active);
     fill(state, fitness(health, active));
-    fill(
-      held,
-      heldBack(visit, health.held_back, () => lookAtModels()),
-    );
+    held.show(health.held_back);
   };
   const lookAtModels = await visit.watch(
     () => Promise.all([visit.get("health"), visit.get("models")]),
@@ -59,7 +61,7 @@ export async function calibrationPage(visit) {
     "Calibration",
     "A calibration learns from the equipment and every report so far, and tests itself on reports that it holds out.",
     h("div", { class: "columns" }, stack(card("How the model fits", state), control), history),
-    held,
+    held.element,
     details,
     versions,
   );
@@ -67,6 +69,7 @@ export async function calibrationPage(visit) {
 
 function noModels(visit) {
   const actions = [linkButton("Place equipment", visit.link("equipment")), linkButton("Survey", visit.link("survey"))];
-  const advice = "Calibrate once there are reports from two or more known places, or a list of where the hardware hangs.";
+  const advice =
+    "Calibrate once there are reports from two or more known places, or a list of where the hardware hangs.";
   return h("section", { class: "card" }, empty("target", "No model yet", advice, actions));
 }

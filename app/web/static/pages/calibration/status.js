@@ -2,7 +2,8 @@
 
 import { json } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { ago, metres, number, percent, sentence } from "../../lib/format.js";
+import { metres, number, percent, sentence } from "../../lib/format.js";
+import { age } from "../../ui/age.js";
 import { button, card, figures, hint, notice, row } from "../../ui/blocks.js";
 import { field, form, select } from "../../ui/forms.js";
 
@@ -16,7 +17,7 @@ const METHODS = [
 
 export function fitness(health, active) {
   const reasons = health.drift.reasons.map((reason) => h("li", {}, sentence(reason)));
-  const tone = health.drifting || health.held_back.length || health.misplaced.length ? "warn" : active ? "good" : "info";
+  const tone = health.needs_care ? "warn" : active ? "good" : "info";
   const { mean_m, zone_rate } = active?.held_out ?? {};
   return [
     figures({
@@ -40,7 +41,7 @@ export async function calibrationControl(visit, pollMs, onFinished) {
   };
   const cancel = (job) => json("POST", `admin/jobs/${job.id}/cancel`).then(lookAgain);
   const lookAgain = await visit.watch(() => visit.get("jobs", { kind: "calibration", limit: 1 }), show, pollMs);
-  const submit = (body) => visit.send("POST", "calibrations", body).then(lookAgain);
+  const submit = (body) => visit.send("POST", "calibrations", body, { unless_busy: true }).then(lookAgain);
   const help = "Automatic publishes only what is no worse. A named method is always published.";
   return card(
     "Calibrate",
@@ -51,8 +52,9 @@ export async function calibrationControl(visit, pollMs, onFinished) {
 
 function jobState(job, cancel) {
   if (job.status === "failed") return notice("bad", `The last calibration failed: ${job.detail}`);
-  if (job.status === "cancelled") return hint(`The last calibration was cancelled ${ago(job.finished)}.`);
-  if (job.status === "succeeded") return hint(h("strong", {}, `Finished ${ago(job.finished)}. `), sentence(job.detail));
+  if (job.status === "cancelled") return hint("The last calibration was cancelled ", age(job.finished), ".");
+  if (job.status === "succeeded")
+    return hint(h("strong", {}, "Finished ", age(job.finished), ". "), sentence(job.detail));
   return [
     h("progress", { value: job.status === "running" ? job.progress : null, "aria-label": "Calibration" }),
     hint(h("strong", {}, `${sentence(job.reason)}. `), sentence(job.detail || "waiting for a worker")),

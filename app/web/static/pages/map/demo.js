@@ -69,7 +69,8 @@ function story({ errors, replaced_at_s }, job, health) {
     (each) => each?.model,
   );
   if (job?.status === "running" || job?.status === "queued") {
-    return [`Recalibrating by itself: ${percent(job.progress)}`, `${sentence(job.reason)}. ${sentence(job.detail)}`];
+    const how = job.asked_by === "schedule" ? "Recalibrating by itself" : "Calibrating";
+    return [`${how}: ${percent(job.progress)}`, `${sentence(job.reason)}. ${sentence(job.detail)}`];
   }
   if (health.drifting) return ["The service has noticed", `${sentence(health.drift.reasons[0])}.`];
   if (replacedAt == null)
