@@ -14,6 +14,11 @@ export class ApiError extends Error {
     super(message.charAt(0).toUpperCase() + message.slice(1));
     this.status = status;
   }
+
+  /** Then nothing was changed. After any other failure, nobody knows. */
+  get isRefusal() {
+    return this.status >= 400 && this.status < 500;
+  }
 }
 
 /** A name as one segment of a path. */

@@ -44,14 +44,21 @@ export function byStrength(cells) {
   return { ...classed(cells, STRENGTH_LIMITS_DBM, dbmOf), title: "Strength, dBm", ramp: "plenty", absent: "unheard" };
 }
 
-/** `likely` are an answer's cells, the likeliest first. */
+/**
+ * `likely` are an answer's cells, the likeliest first. Equally likely cells take the class of the last of them: a model
+ * spreads a little doubt evenly over the whole floor, and a cut through that would pick cells by their numbers.
+ */
 export function byProbability(likely) {
   let held = 0;
-  const cells = likely.map((cell) => {
-    const rank = CLOUD_SHARES.findLastIndex((share) => held < share);
-    held += cell.probability;
-    return { ...cell, rank };
-  });
+  const ranks = new Map();
+  for (const { probability } of likely) {
+    ranks.set(
+      probability,
+      CLOUD_SHARES.findLastIndex((share) => held < share),
+    );
+    held += probability;
+  }
+  const cells = likely.map((cell) => ({ ...cell, rank: ranks.get(cell.probability) }));
   return {
     title: "Cells that hold this much probability",
     cells: cells.filter((cell) => cell.rank !== NO_CLASS),

@@ -44,9 +44,8 @@ export function listenForGestures(surface, view, { pan, zoom, pick, fit, grab })
   surface.addEventListener("pointerup", (event) => {
     if (!pointers.delete(event.pointerId)) return;
     const [left, top] = pixelOf(event);
-    const onSurface = left >= 0 && left <= view.width && top >= 0 && top <= view.height;
     if (travelled <= TAP_SLACK_PX) pick(view.toMetres([left, top]));
-    else if (onSurface) held?.drop(view.toMetres([left, top]));
+    else if (view.shows([left, top])) held?.drop(view.toMetres([left, top]));
     else letGo();
     held = null;
   });

@@ -1,54 +1,98 @@
 // The devices that are being located now, gliding from one answer to the next.
 
-import { followPositions } from "../lib/events.js";
+import { now } from "../lib/connection.js";
+import { followEvents } from "../lib/events.js";
 import { byDevice } from "../lib/format.js";
-import { drawPosition } from "./marks.js";
+import { drawLabel } from "./labels.js";
+import { drawPosition, drawRing } from "./marks.js";
 
 const GLIDE_MS = 700;
 const FADED_AFTER_MS = 60_000;
-const GONE_AFTER_MS = 600_000;
 const FADED_OPACITY = 0.45;
-// Beyond these, names would hide the map.
+// A stream can miss events without ending.
+const RECONCILE_MS = 30_000;
+// With more in view, names would hide the map.
 const MAX_LABELS = 25;
-const MIN_LABELLED_MAP_PX = 520;
-const LABEL_PX = [80, 24];
+const CHOSEN_RING_PX = 11;
+const LABEL_ABOVE_PX = { usual: 17, chosen: 23 };
 
 export class LiveDevices {
   connected = true;
+  chosen = null;
   #devices = new Map();
+  // When each device's last event came, which no list that was asked for earlier may undo.
+  #heardOf = new Map();
 
-  /** `known` is the site's list of devices. */
-  constructor(visit, known, onMove) {
-    for (const { position, seen } of known) if (position) this.#place(position, Date.parse(seen));
-    const onPosition = (position) => {
-      this.#place(position, Date.now());
-      onMove();
-    };
-    followPositions(visit, onPosition, (connected) => (this.connected = connected));
+  /** `onChange(device)` hears of each event. */
+  constructor(visit, onChange) {
+    Object.assign(this, { visit, onChange });
   }
 
-  /** By name. */
+  async start() {
+    await this.#reconcile();
+    const onConnected = (connected) => (this.connected = connected) && this.#reconcile();
+    followEvents(this.visit, (event) => this.#take(event), onConnected);
+    this.visit.repeat(() => document.hidden || this.#reconcile(), RECONCILE_MS);
+  }
+
+  /** By name, and each with when it was `seen`. */
   get positions() {
-    const present = [...this.#devices.values()].filter(({ seen }) => Date.now() - seen < GONE_AFTER_MS);
-    return present.map(({ to }) => to).sort(byDevice);
+    return this.#present.map(({ to, seen }) => ({ ...to, seen })).sort(byDevice);
+  }
+
+  /** The last one, even if the device has left the map since. */
+  positionOf(device) {
+    const state = this.#devices.get(device);
+    return state && { ...state.to, seen: state.seen, away: state.away };
   }
 
   /** True while any is still on its way. */
   draw(pen, floor) {
-    const now = Date.now();
-    const here = [...this.#devices.values()].filter(({ to, seen }) => to.floor === floor && now - seen < GONE_AFTER_MS);
-    const labelled = here.length <= MAX_LABELS && pen.view.width >= MIN_LABELLED_MAP_PX;
-    const named = [];
-    for (const device of here) {
-      const place = shownAt(device, now);
-      const pixel = pen.view.toPixels(place);
-      const crowded = named.some((other) => LABEL_PX.every((size, axis) => Math.abs(other[axis] - pixel[axis]) < size));
-      if (labelled && !crowded) named.push(pixel);
-      pen.ctx.globalAlpha = now - device.seen > FADED_AFTER_MS ? FADED_OPACITY : 1;
-      drawPosition(pen, place, labelled && !crowded && device.to.device);
+    const time = now();
+    const isChosen = ({ to }) => to.device === this.chosen;
+    const chosen = [this.#devices.get(this.chosen)].filter(Boolean);
+    const here = [...this.#present.filter((each) => !isChosen(each)), ...chosen]
+      .filter(({ to }) => to.floor === floor)
+      .map((each) => ({ ...each, place: shownAt(each, time) }));
+    for (const { place, seen, away } of here) {
+      pen.ctx.globalAlpha = away || time - seen > FADED_AFTER_MS ? FADED_OPACITY : 1;
+      drawPosition(pen, place);
     }
     pen.ctx.globalAlpha = 1;
-    return here.some(({ from, seen }) => from && now - seen < GLIDE_MS);
+
+    const inView = here.filter(({ place }) => pen.view.shows(pen.view.toPixels(place)));
+    for (const each of inView.length <= MAX_LABELS ? inView.reverse() : inView.filter(isChosen)) {
+      const [left, top] = pen.view.toPixels(each.place);
+      if (isChosen(each)) drawRing(pen, each.place, CHOSEN_RING_PX, { colour: pen.colours.ink, width: 2.5 });
+      drawLabel(pen, each.to.device, left, top - LABEL_ABOVE_PX[isChosen(each) ? "chosen" : "usual"], { backed: true });
+    }
+    return here.some(({ from, seen }) => from && time - seen < GLIDE_MS);
+  }
+
+  get #present() {
+    return [...this.#devices.values()].filter(({ away }) => !away);
+  }
+
+  #take({ kind, position }) {
+    const { device } = position;
+    this.#heardOf.set(device, performance.now());
+    if (kind === "erased") this.#devices.delete(device);
+    else if (kind === "position") this.#place(position, now());
+    else if (kind === "away" && this.#devices.has(device)) this.#devices.get(device).away = true;
+    this.onChange(device);
+  }
+
+  async #reconcile() {
+    const asked = performance.now();
+    const listed = new Map((await this.visit.get("devices")).map((each) => [each.device, each]));
+    for (const [device, time] of this.#heardOf) if (time < asked) this.#heardOf.delete(device);
+    for (const device of new Set([...this.#devices.keys(), ...listed.keys()])) {
+      if (this.#heardOf.has(device)) continue;
+      const { position, seen, away } = listed.get(device) ?? {};
+      if (position) this.#devices.set(device, { to: position, seen: Date.parse(seen), away });
+      else this.#devices.delete(device);
+    }
+    this.onChange(this.chosen);
   }
 
   #place(to, seen) {
@@ -58,9 +102,9 @@ export class LiveDevices {
   }
 }
 
-function shownAt({ from, to, seen }, now) {
+function shownAt({ from, to, seen }, time) {
   if (!from) return to;
-  const share = 1 - (1 - Math.min(1, (now - seen) / GLIDE_MS)) ** 2;
+  const share = 1 - (1 - Math.max(0, Math.min(1, (time - seen) / GLIDE_MS))) ** 2;
   return Object.fromEntries(
     ["x", "y", "accuracy_m"].map((name) => [name, from[name] + share * (to[name] - from[name])]),
   );

@@ -12,7 +12,7 @@ const MAX_PIXEL_RATIO = 2;
 const RULER_PX = 40;
 
 /**
- * `drawStill` and `drawMoving` get a pen: `{ ctx, view, colours, ratio }`. `drawMoving` returns true to be called
+ * `drawStill` and `drawMoving` get a pen: `{ ctx, view, colours, ratio, labels }`. `drawMoving` returns true to be called
  * again for the next frame. `extent` gives the points that a view of everything must hold.
  */
 export class MapCanvas {
@@ -104,6 +104,6 @@ export class MapCanvas {
     ctx.scale(ratio, ratio);
     ctx.font = `600 11px ${getComputedStyle(canvas).fontFamily}`;
     ctx.lineJoin = ctx.lineCap = "round";
-    return { ctx, view: this.view, colours: palette(), ratio };
+    return { ctx, view: this.view, colours: palette(), ratio, labels: [] };
   }
 }

@@ -1,15 +1,11 @@
 // What is drawn over the cells. Each kind has its own shape, and does not rest on colour.
 
+import { drawLabel } from "./labels.js";
+
 const LABEL_INSET_PX = 10;
+const MIN_NAMED_ZONE_PX = 60;
 
 export const cornersOf = (zone) => zone.polygon.map(([x, y]) => ({ x, y }));
-
-export function drawLabel({ ctx, colours }, text, left, top, align = "center") {
-  Object.assign(ctx, { textAlign: align, textBaseline: "middle", lineWidth: 3 });
-  Object.assign(ctx, { strokeStyle: colours.ground, fillStyle: colours.ink });
-  ctx.strokeText(text, left, top);
-  ctx.fillText(text, left, top);
-}
 
 export function drawLine({ ctx, view }, points, { colour, width = 2, dash = [], closed, tint = 0 }) {
   ctx.save();
@@ -32,6 +28,16 @@ export function drawDot({ ctx, view, colours }, point, colour, radiusPx = 6) {
   ctx.stroke();
 }
 
+export function drawRing({ ctx, view }, point, radiusPx, { colour, width, dash = [] }) {
+  ctx.save();
+  ctx.beginPath();
+  ctx.arc(...view.toPixels(point), radiusPx, 0, 2 * Math.PI);
+  Object.assign(ctx, { strokeStyle: colour, lineWidth: width });
+  ctx.setLineDash(dash);
+  ctx.stroke();
+  ctx.restore();
+}
+
 export function drawZone(pen, zone) {
   const { ctx, view, colours, ratio } = pen;
   const corners = cornersOf(zone);
@@ -39,24 +45,26 @@ export function drawZone(pen, zone) {
   const pixels = corners.map((corner) => view.toPixels(corner));
   const [lefts, tops] = [0, 1].map((axis) => pixels.map((pixel) => pixel[axis]));
   const [left, right, top, bottom] = [lefts, tops].flatMap((values) => [Math.min(...values), Math.max(...values)]);
-  if (ctx.measureText(zone.name).width + LABEL_INSET_PX > right - left) return;
+  const maxWidthPx = right - left - 1.5 * LABEL_INSET_PX;
+  if (maxWidthPx < Math.min(ctx.measureText(zone.name).width, MIN_NAMED_ZONE_PX)) return;
   // In a corner, the name is out of the way of the people in the room.
   const inCorner = [left + LABEL_INSET_PX, top + 1.4 * LABEL_INSET_PX];
-  if (ctx.isPointInPath(...inCorner.map((value) => value * ratio))) drawLabel(pen, zone.name, ...inCorner, "left");
-  else drawLabel(pen, zone.name, (left + right) / 2, (top + bottom) / 2);
+  const fitsCorner = ctx.isPointInPath(...inCorner.map((value) => value * ratio));
+  if (fitsCorner) drawLabel(pen, zone.name, ...inCorner, { align: "left", maxWidthPx });
+  else drawLabel(pen, zone.name, (left + right) / 2, (top + bottom) / 2, { maxWidthPx });
 }
 
 /** A place, inside the circle that holds the truth 68% of the time. */
-export function drawPosition(pen, position, label) {
-  const { ctx, view, colours } = pen;
+export function drawPosition(pen, position, label, colour = pen.colours.device) {
+  const { ctx, view } = pen;
   const [left, top] = view.toPixels(position);
   ctx.beginPath();
   ctx.arc(left, top, (position.accuracy_m ?? 0) * view.scale, 0, 2 * Math.PI);
-  Object.assign(ctx, { fillStyle: `${colours.device}22`, strokeStyle: `${colours.device}b0`, lineWidth: 1.25 });
+  Object.assign(ctx, { fillStyle: `${colour}22`, strokeStyle: `${colour}b0`, lineWidth: 1.25 });
   ctx.fill();
   ctx.stroke();
-  drawDot(pen, position, colours.device);
-  if (label) drawLabel(pen, label, left, top - 15);
+  drawDot(pen, position, colour);
+  if (label) drawLabel(pen, label, left, top - 17, { backed: true });
 }
 
 export function drawNumbered({ ctx, view, colours }, point, number) {

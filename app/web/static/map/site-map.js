@@ -15,23 +15,27 @@ const EMPTY_FLOOR = [
   { x: 40, y: 25 },
 ];
 const MAX_FLOOR_BUTTONS = 4;
+const REACH_PX = 18;
 
 // Going from page to page stays on the floor.
 const lastFloors = new Map();
 
 /**
  * `pick(place)`, `grab(point)`, `floorChanged()`, `drawStill(pen)` and `drawMoving(pen)` are the page's, as is
- * `extent()`, which gives more places to keep in view. Each is optional.
+ * `extent()`, which gives more places to keep in view. Each is optional. `floorChanged` is called again once that
+ * floor's plan has come.
  */
 export class SiteMap {
   cells = [];
   zones = [];
   floors = [];
-  plan = null;
+  // By floor, plans that are shown in place of the stored ones.
+  drafts = new Map();
   showsZones = true;
   showsCellsOnPlan = true;
   #colouring = null;
   #layer = null;
+  #plan = null;
   #picture = null;
   #chooser = h("div", { class: "floors" });
   #legend = h("div", { class: "legend" });
@@ -62,15 +66,28 @@ export class SiteMap {
   async showFloor(floor) {
     const changed = floor !== this.floor;
     lastFloors.set(this.visit.site.id, (this.floor = floor));
-    if (changed) this.plan = null;
+    if (changed) this.#plan = null;
+    if (changed) this.page.floorChanged?.();
     this.#offerFloors();
     this.colour(this.#colouring);
     const stored = this.#storedPlan;
     const picture = stored && (await this.#pictureOf(floor));
     if (floor !== this.floor) return;
-    this.plan = picture ? { ...stored, picture } : null;
+    const arrives = picture && !this.#plan;
+    this.#plan = picture ? { ...stored, picture } : null;
     this.canvas.redraw();
-    if (changed) this.page.floorChanged?.();
+    if (arrives) this.page.floorChanged?.();
+  }
+
+  /** For a floor that is no more. */
+  async leaveFloor() {
+    this.floor = undefined;
+    this.forgetPicture();
+    await this.load();
+  }
+
+  get plan() {
+    return this.drafts.get(this.floor) ?? this.#plan;
   }
 
   async goTo(place) {
@@ -92,6 +109,14 @@ export class SiteMap {
 
   onFloor(places) {
     return places.filter((place) => place.x != null && place.floor === this.floor);
+  }
+
+  /** Of the `places` on this floor, the nearest to `point`, if it is within a finger's reach of that. */
+  nearest(places, point) {
+    const gapPx = ({ x, y }) => Math.hypot(x - point.x, y - point.y) * this.canvas.view.scale;
+    return this.onFloor(places)
+      .filter((place) => gapPx(place) <= REACH_PX)
+      .sort((a, b) => gapPx(a) - gapPx(b))[0];
   }
 
   get drawnZones() {
@@ -129,7 +154,7 @@ export class SiteMap {
 
   #floorNumbers() {
     const numbers = [...this.floors, ...this.zones.filter((zone) => zone.polygon), this].map((each) => each.floor);
-    return [...new Set(numbers)].filter((each) => each != null).sort((a, b) => a - b);
+    return [...new Set([...numbers, ...this.drafts.keys()])].filter((each) => each != null).sort((a, b) => a - b);
   }
 
   #offerFloors() {

@@ -1,6 +1,8 @@
 // Where hardware hangs: a solid diamond if it is listed, and a hollow one where scans put it.
 
-import { drawLabel, drawLine } from "./marks.js";
+import { spelled } from "../lib/transmitters.js";
+import { drawLabel } from "./labels.js";
+import { drawLine, drawRing } from "./marks.js";
 
 const RADIUS_PX = 8;
 const RECEIVER_RADIUS_PX = 6;
@@ -44,7 +46,8 @@ export function drawEquipment(pen, pieces, floor, receivers = []) {
       return { at, label, receiver, trouble: receiver?.trouble ?? (misplaced && "misplaced") };
     });
   for (const { at, receiver, trouble } of here) {
-    if (receiver) drawRing(pen, at, trouble ? colour : pen.colours.accent, trouble ? [3, 4] : []);
+    const ring = trouble ? { colour, width: 2.5, dash: [3, 4] } : { colour: pen.colours.accent, width: 1.5 };
+    if (receiver) drawRing(pen, at, RING_RADIUS_PX, ring);
     drawDiamond(pen, at, { colour: trouble ? colour : undefined, radiusPx: receiver && RECEIVER_RADIUS_PX });
   }
   const [troubled, sound] = [here.filter((each) => each.trouble), here.filter((each) => !each.trouble)];
@@ -55,43 +58,20 @@ export function drawEquipment(pen, pieces, floor, receivers = []) {
   );
 }
 
-function drawRing({ ctx, view }, point, colour, dash) {
-  ctx.save();
-  ctx.beginPath();
-  ctx.arc(...view.toPixels(point), RING_RADIUS_PX, 0, 2 * Math.PI);
-  Object.assign(ctx, { strokeStyle: colour, lineWidth: dash.length ? 2.5 : 1.5 });
-  ctx.setLineDash(dash);
-  ctx.stroke();
-  ctx.restore();
-}
-
 export function drawInferred(pen, places, floor) {
   const here = places.filter((each) => each.how === "inferred" && each.x != null && each.floor === floor);
   for (const each of here) drawDiamond(pen, each, { colour: pen.colours.ink, hollow: true, radiusPx: 5 });
   drawNames(
     pen,
-    here.map((each) => [each, each.id.replace(/^~/, "")]),
+    here.map((each) => [each, spelled(each.id)]),
   );
 }
 
-/** Only those that are in view, and of two that would overlap the first. If there are too many, later `groups` go. */
+/** If too many are in view, later `groups` go. */
 function drawNames(pen, ...groups) {
-  const { ctx, view } = pen;
   let count = 0;
   const inView = groups
-    .map((named) =>
-      named
-        .map(([point, text]) => [...view.toPixels(point), text])
-        .filter(([left, top]) => left > 0 && left < view.width && top > 0 && top < view.height),
-    )
+    .map((named) => named.map(([point, text]) => [pen.view.toPixels(point), text]).filter(([at]) => pen.view.shows(at)))
     .filter((named) => (count += named.length) <= MAX_LABELS);
-  const drawn = [];
-  for (const [wanted, top, text] of inView.flat()) {
-    const half = ctx.measureText(text).width / 2 + 2;
-    const left = Math.max(half, Math.min(wanted, view.width - half));
-    if (drawn.some((other) => Math.abs(other.top - top) < 13 && Math.abs(other.left - left) < other.half + half))
-      continue;
-    drawn.push({ left, top, half });
-    drawLabel(pen, text, left, top + RADIUS_PX + 9);
-  }
+  for (const [[left, top], text] of inView.flat()) drawLabel(pen, text, left, top + RADIUS_PX + 9);
 }

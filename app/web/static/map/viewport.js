@@ -21,6 +21,10 @@ export class Viewport {
     return { x: this.x + (left - this.width / 2) / this.scale, y: this.y - (top - this.height / 2) / this.scale };
   }
 
+  shows([left, top], marginPx = 0) {
+    return Math.min(left, top, this.width - left, this.height - top) >= marginPx;
+  }
+
   pan(right, down) {
     this.x -= right / this.scale;
     this.y += down / this.scale;

@@ -2,31 +2,29 @@
 
 import { segment } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { byDevice, counted, metres, NOTHING, number, place } from "../lib/format.js";
+import { byDevice, metres, NOTHING, number, place } from "../lib/format.js";
 import { age } from "../ui/age.js";
 import { badge, button, code, empty, hint, linkButton, row, sheet } from "../ui/blocks.js";
-import { confirmFirst, dialog } from "../ui/dialog.js";
-import { table } from "../ui/table.js";
-import { toast } from "../ui/toast.js";
+import { dialog } from "../ui/dialog.js";
+import { confirmLoss } from "../ui/loss.js";
+import { table, wholeTable } from "../ui/table.js";
+import { mapLink } from "./map/following.js";
 
 const POLL_MS = 5000;
 
 export async function devicesPage(visit) {
   const erase = ({ device }) =>
-    confirmFirst({
+    confirmLoss(visit, {
       title: `Erase ${device}?`,
-      consequence:
-        "Its reports and walks are deleted for good, and a tag's enrolment too. The site retrains without them, and every earlier model is deleted too.",
       action: "Erase",
-      async submit() {
-        const erased = await visit.send("DELETE", `devices/${segment(device)}`);
-        toast(`Erased ${counted(erased.reports, "report")} and ${counted(erased.walks, "walk")}.`);
-        await lookAgain();
-      },
+      path: `devices/${segment(device)}`,
+      besides: "Its last position goes too, and a tag's enrolment.",
+      afterwards: lookAgain,
     });
   const columns = {
     Device: (each) => [
       h("strong", {}, each.device),
+      each.away && badge("Away"),
       each.pin && badge("Surveying", "info"),
       each.ignored && ignored(each),
     ],
@@ -36,6 +34,7 @@ export async function devicesPage(visit) {
     Walks: ({ walks }) => number(walks),
     "": (each) =>
       row(
+        each.position && mapLink(visit, each.device),
         each.position &&
           button("Last scan", () => showScan(each), { kind: "quiet", label: `Last scan of ${each.device}` }),
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),
@@ -70,8 +69,9 @@ function showScan({ device, position: { scan } }) {
     Strength: (each) => `${each.rssi} dBm`,
   };
   dialog(`Last scan of ${device}`, (close) => [
-    readings.length > 0 && table(readings, columns),
-    scan.ranges && table(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
+    readings.length > 0 && wholeTable(readings, columns),
+    scan.ranges &&
+      wholeTable(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
     !readings.length && !scan.ranges && hint("It sent only CSI."),
     row(button("Close", close)),
   ]);

@@ -14,6 +14,7 @@ import { drawWanted, wantedList } from "../survey-next.js";
 import { cellColours } from "./cell-colours.js";
 import { demoStrip } from "./demo.js";
 import { firstSteps } from "./first-steps.js";
+import { following } from "./following.js";
 import { liveList, zoneBoard } from "./presence.js";
 import { scanTrial } from "./scan-trial.js";
 
@@ -27,21 +28,34 @@ export async function mapPage(visit) {
   const shown = { devices: true, walks: false, wanted: false, equipment: true, inferred: false };
   let [health, walks, equipment, receivers] = [null, [], { pieces: [], places: [] }, []];
   const map = new SiteMap(visit, {
-    pick: (place) => colours.inspect(place),
+    pick(place) {
+      const position = shown.devices && map.nearest(live.positions, place);
+      return position ? follower.choose(position.device) : colours.inspect(place);
+    },
     extent: () => equipment.pieces.map((piece) => piece.at),
     drawStill(pen) {
       if (shown.inferred) drawInferred(pen, equipment.places, map.floor);
       if (shown.equipment) drawEquipment(pen, equipment.pieces, map.floor, receivers);
       if (shown.walks) for (const walk of walks) drawWalk(pen, walk.track, map.floor);
       if (shown.wanted) drawWanted(pen, health.survey_next, map.floor);
-      trial.draw(pen);
     },
-    drawMoving: (pen) => shown.devices && !trial.isShown() && live.draw(pen, map.floor),
+    drawMoving(pen) {
+      trial.draw(pen);
+      return shown.devices && live.draw(pen, map.floor);
+    },
   });
-  const live = new LiveDevices(visit, await visit.get("devices"), () => map.canvas.animate());
+  const live = new LiveDevices(visit, (device) => {
+    if (device === live.chosen) follower.keepInView();
+    map.canvas.animate();
+  });
+  const follower = following(visit, map, live, () => showPresence());
+  const present = liveList(live, follower.choose);
+  const lost = notice("warn", "The connection is lost. Trying again…");
   const colours = cellColours(visit, map);
-  const trial = scanTrial(visit, map, live, colours);
-  const [summary, wanted, present, board, steps] = [stack(), stack(), stack(), h("div", { class: "board" }), stack()];
+  const trial = scanTrial(visit, map, live, colours, () =>
+    [...health.transmitters, ...equipment.places].map(({ id }) => id),
+  );
+  const [summary, wanted, board, steps] = [stack(), stack(), h("div", { class: "board" }), stack()];
 
   const showLayers = () => {
     fill(
@@ -78,8 +92,10 @@ export async function mapPage(visit) {
   const drawing = [colours.element, card("Show", h("div", { class: "fields" }, layers), wanted)];
 
   const showPresence = () => {
-    if (!present.matches(":active")) fill(present, liveList(visit, live, map)); // a click would be lost
-    fill(board, zoneBoard(map.cells, equipment.places, live.positions, receivers));
+    lost.hidden = live.connected;
+    present.show(live.positions);
+    follower.show();
+    fill(board, zoneBoard(map.cells, equipment.places, live, receivers));
     map.canvas.animate();
   };
   let loaded = {};
@@ -88,8 +104,12 @@ export async function mapPage(visit) {
     return { site, heard, round: Math.floor(Date.now() / CELLS_REFRESH_MS) };
   };
   const showSite = async ({ site, heard, round }) => {
-    const grown = site.reports !== loaded.reports && (round !== loaded.round || !map.cells.length);
-    if (grown || site.model !== loaded.model || JSON.stringify(heard) !== JSON.stringify(receivers)) {
+    const isDue = site.reports < loaded.reports || round !== loaded.round || !map.cells.length;
+    if (
+      (isDue && site.reports !== loaded.reports) ||
+      site.model !== loaded.model ||
+      JSON.stringify(heard) !== JSON.stringify(receivers)
+    ) {
       [health, equipment] = await Promise.all([visit.get("health"), readEquipment(visit), map.load()]);
       await colours.update(health);
       [loaded, receivers] = [{ ...site, round }, heard];
@@ -107,20 +127,20 @@ export async function mapPage(visit) {
 
   const page = besideMap(
     "Map",
-    [map.element, board, visit.simulated && (await demoStrip(visit))],
+    [follower.element, map.element, board, visit.simulated && (await demoStrip(visit))],
     summary,
     drawing,
     trial.element,
-    card("Live now", present),
+    card("Live now", lost, present),
   );
+  await live.start();
   await visit.watch(readSite, showSite, SITE_POLL_MS);
+  await follower.choose(live.chosen);
   visit.repeat(showPresence, LIST_REFRESH_MS);
   return page;
 }
 
 function overview(visit, site, cells, health) {
-  const lacksModel = site.model == null && (cells.length > 0 || health.equipment > 0);
-  const needsCare = health.drifting || health.held_back.length > 0 || health.misplaced.length > 0 || lacksModel;
   const page = health.misplaced.length && !health.drifting ? "equipment" : "calibration";
   return [
     figures({
@@ -128,7 +148,7 @@ function overview(visit, site, cells, health) {
       Cells: number(cells.length),
       Model: site.model ? `v${site.model}` : "none",
     }),
-    needsCare && notice("warn", h("p", {}, health.advice), linkButton(`Open ${page}`, visit.link(page))),
+    health.needs_care && notice("warn", h("p", {}, health.advice), linkButton(`Open ${page}`, visit.link(page))),
   ];
 }
 

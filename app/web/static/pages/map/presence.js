@@ -1,32 +1,32 @@
 // Who is where, in words.
 
 import { h } from "../../lib/dom.js";
-import { counted, metres, place } from "../../lib/format.js";
-import { badge, code, entry, hint, notice, row, warning } from "../../ui/blocks.js";
+import { ago, counted, metres, place } from "../../lib/format.js";
+import { badge, code, entry, hint, row, warning } from "../../ui/blocks.js";
+import { entryList } from "../../ui/listing.js";
 
-const MAX_LISTED = 30;
-
-export function liveList(visit, live, map) {
-  const { positions } = live;
+/** It is given the live positions with `show`. */
+export function liveList(live, choose) {
   const line = (position) => {
-    const radius = position.accuracy_m == null ? "" : ` · ±${metres(position.accuracy_m)}`;
-    return entry(position.device, place(position) + radius, () => map.goTo(position), h("i", { class: "dot" }));
+    const { device, accuracy_m, seen } = position;
+    const detail = [place(position), accuracy_m != null && `±${metres(accuracy_m)}`, ago(seen)]
+      .filter(Boolean)
+      .join(" · ");
+    const element = entry(device, detail, () => choose(device), h("i", { class: "dot" }));
+    element.ariaCurrent = device === live.chosen;
+    return element;
   };
-  return [
-    !live.connected && notice("warn", "The connection is lost. Trying again…"),
-    h("div", { class: "entries" }, positions.slice(0, MAX_LISTED).map(line)),
-    positions.length > MAX_LISTED && h("a", { href: visit.link("devices") }, `All ${positions.length} devices`),
-    !positions.length &&
-      hint(
-        "Nobody just now. A device shows here when it locates with its name in ",
-        code("device"),
-        ", and a tag when it is heard.",
-      ),
-  ];
+  const whenEmpty = () =>
+    hint(
+      "Nobody just now. A device shows here when it locates with its name in ",
+      code("device"),
+      ", and a tag when it is heard.",
+    );
+  return entryList(line, { noun: "device", texts: ({ device, zone }) => [device, zone], whenEmpty });
 }
 
 /** The zones that reports or equipment only named, and so have no place on the map. */
-export function zoneBoard(cells, equipment, positions, receivers) {
+export function zoneBoard(cells, equipment, { positions, chosen }, receivers) {
   const tile = (cell) => {
     const inside = positions.filter((position) => position.zone === cell.zone);
     return h(
@@ -34,7 +34,11 @@ export function zoneBoard(cells, equipment, positions, receivers) {
       { class: "card" },
       h("h2", {}, cell.zone),
       hint(counted(cell.reports ?? 0, "report")),
-      row(inside.length ? inside.map((position) => badge(position.device, "info")) : badge("Nobody here")),
+      row(
+        inside.length
+          ? inside.map((position) => badge(position.device, position.device === chosen ? "chosen" : "info"))
+          : badge("Nobody here"),
+      ),
       receivers
         .filter(({ place, trouble }) => trouble && place?.zone === cell.zone)
         .map(({ label, trouble }) => warning(`${label} (${trouble})`)),

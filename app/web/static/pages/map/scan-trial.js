@@ -7,12 +7,15 @@ import { byProbability } from "../../map/colourings.js";
 import { drawPosition } from "../../map/marks.js";
 import { button, folded, notice } from "../../ui/blocks.js";
 import { field, form, textArea } from "../../ui/forms.js";
+import { pastedScan } from "./pasted-scan.js";
 
 const ALL_CELLS = 10_000;
 const LISTED_ZONES = 5;
-const READING = /^(.+?)[\s,;=]+(-?\d+(?:\.\d+)?)\s*(dBm|m)?$/i;
+const HELP =
+  "JSON as the API takes it, the rows of a device's last scan, or on each line an address and a strength, or a range such as 4.2 m.";
 
-export function scanTrial(visit, map, live, colours) {
+/** `known()` gives the ids of the model's transmitters. */
+export function scanTrial(visit, map, live, colours, known) {
   let answer = null;
   const text = textArea("scan", { required: true, placeholder: "02:00:00:00:00:01, -61\n02:00:00:00:00:02, -74" });
   const result = h("div", { "aria-live": "polite" });
@@ -31,8 +34,9 @@ export function scanTrial(visit, map, live, colours) {
     );
   };
   const submit = async ({ scan }) => {
+    show(null);
     const position = await json("POST", `sites/${visit.site.id}/locate`, {
-      body: parsed(scan ?? ""),
+      body: pastedScan(scan ?? "", new Set(known())),
       query: { top: ALL_CELLS },
     });
     show(position);
@@ -49,39 +53,12 @@ export function scanTrial(visit, map, live, colours) {
 
   const scanForm = form(
     { action: "Locate", submit, others: button("Use a live scan", borrow) },
-    field("Scan", text, "JSON as the API takes it, or on each line an address and a strength, or a range such as 4.2 m."),
+    field("Scan", text, HELP),
   );
   return {
     element: h("section", { class: "card" }, folded("Try a scan", scanForm, result)),
-    isShown: () => answer?.floor === map.floor,
-    draw: (pen) => answer?.floor === map.floor && drawPosition(pen, answer, "This scan"),
+    draw: (pen) => answer?.floor === map.floor && drawPosition(pen, answer, "This scan", pen.colours.ink),
   };
-}
-
-function parsed(text) {
-  if (!/^[{[]/.test(text)) {
-    const readings = text
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean)
-      .map(reading);
-    return { wifi: readings.filter((each) => each.bssid), ranges: readings.filter((each) => each.id) };
-  }
-  let given;
-  try {
-    given = JSON.parse(text);
-  } catch (error) {
-    throw new ApiError(`this is not valid JSON: ${error.message}`);
-  }
-  // Without its `device`, a trial moves nobody on the map.
-  const { wifi, ble, csi, ranges, scans } = Array.isArray(given) ? { scans: given } : given;
-  return { wifi, ble, csi, ranges, scans };
-}
-
-function reading(line) {
-  const [, id, value, unit] = line.match(READING) ?? [];
-  if (!id) throw new ApiError(`"${line.slice(0, 80)}" is no reading: write an address, and then -61 dBm or 4.2 m`);
-  return unit?.toLowerCase() === "m" ? { id, distance_m: Number(value) } : { bssid: id, rssi: Number(value) };
 }
 
 function described(answer) {

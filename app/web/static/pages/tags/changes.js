@@ -2,8 +2,7 @@
 
 import { ApiError, orMissing, segment } from "../../lib/api.js";
 import { counted } from "../../lib/format.js";
-import { confirmFirst } from "../../ui/dialog.js";
-import { checkbox } from "../../ui/forms.js";
+import { confirmLoss } from "../../ui/loss.js";
 import { toast } from "../../ui/toast.js";
 
 const pathOf = (device) => `tags/${segment(device)}`;
@@ -20,31 +19,19 @@ export async function enrol(visit, device, settings) {
 export async function change(visit, device, changes) {
   const current = await orMissing(visit.get(pathOf(device)));
   if (!current) throw new ApiError("this tag has been erased meanwhile");
-  const { addresses, learn, location, equipment, readers } = current;
-  await visit.send("PUT", pathOf(device), { addresses, learn, location, equipment, readers, ...changes });
+  const { addresses, learn, location, equipment, readers, away_after_s } = current;
+  await visit.send("PUT", pathOf(device), { addresses, learn, location, equipment, readers, away_after_s, ...changes });
   toast(`Saved ${device}.`);
 }
 
-export async function askToErase(visit, { device, has_irk }, afterwards) {
-  const { reports, warnings = [] } = await visit.preview("DELETE", pathOf(device));
-  const consequence = [
-    `Its addresses${has_irk ? ", its key" : ""} and its last position are deleted for good, and receivers' sightings of it are ignored from now on.`,
-    reports
-      ? `Its ${counted(reports, "report")} in the map ${reports === 1 ? "goes" : "go"} too.`
-      : "It has no reports.",
-    ...warnings,
-  ];
-  const submit = async ({ keep_reports }) => {
-    const erased = await visit.send("DELETE", pathOf(device), undefined, { keep_reports });
-    toast(
-      keep_reports
-        ? `Erased ${device}. Its reports stay.`
-        : `Erased ${device} and ${counted(erased.reports, "report")}.`,
-    );
-    await afterwards();
-  };
-  confirmFirst(
-    { title: `Erase ${device}?`, consequence: consequence.join(" "), action: "Erase", submit },
-    ...(reports ? [checkbox("Keep its reports and the models, as after a survey", "keep_reports", false)] : []),
-  );
+export function askToErase(visit, { device, has_irk }, afterwards) {
+  return confirmLoss(visit, {
+    title: `Erase ${device}?`,
+    action: "Erase",
+    path: pathOf(device),
+    besides: `Its addresses${has_irk ? ", its key" : ""} and its last position are deleted for good, and receivers' sightings of it are ignored from now on.`,
+    keeping: "Keep its reports and the models, as after a survey",
+    done: ({ reports }) => `Erased ${device}, and ${reports ? counted(reports, "report") : "no report"}.`,
+    afterwards,
+  });
 }

@@ -5,7 +5,7 @@ import { h } from "../../lib/dom.js";
 import { place } from "../../lib/format.js";
 import { button, folded, hint, notice } from "../../ui/blocks.js";
 import { dialog } from "../../ui/dialog.js";
-import { checkbox, field, form, input, numberInput, select, sideBySide, textArea, valuesOf } from "../../ui/forms.js";
+import { checkbox, field, form, hasEdits, input, numberInput, select, sideBySide, textArea } from "../../ui/forms.js";
 import { change, enrol } from "./changes.js";
 
 const UUID_PATTERN = String.raw`\s*[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\s*`;
@@ -18,14 +18,19 @@ export async function editTag(visit, tag, { isNew = false, advice, afterwards })
     visit.get("receivers"),
   ]);
   const keys = allKeys.filter((key) => key.site === visit.site.id && key.role !== "admin");
-  const parts = [addressPart(tag), keyPart(tag), learningPart(tag), placePart(tag, receivers), readersPart(tag, keys)];
-  const typed = ({ element }) => JSON.stringify(valuesOf(element));
-  const untouched = parts.map(typed);
+  const parts = [
+    addressPart(tag),
+    keyPart(tag),
+    learningPart(tag),
+    placePart(tag, receivers),
+    awayPart(tag),
+    readersPart(tag, keys),
+  ];
   const name = input("device", { required: true, maxlength: 128, value: tag.device });
 
   dialog(isNew ? "Add a tag" : `Edit ${tag.device}`, (close) => {
     const submit = async (values) => {
-      const edited = parts.filter((part, index) => isNew || typed(part) !== untouched[index]);
+      const edited = parts.filter((part) => isNew || hasEdits(part.element));
       const settings = Object.assign({}, ...edited.map((part) => part.read(values)));
       await (isNew ? enrol(visit, values.device, settings) : change(visit, tag.device, settings));
       close();
@@ -129,6 +134,18 @@ function placePart({ location, equipment }, receivers) {
     return { location: x == null && !zone ? null : { x, y, floor, zone }, equipment };
   };
   return { element, read };
+}
+
+function awayPart({ away_after_s }) {
+  const seconds = numberInput("away_after_s", { value: away_after_s });
+  return {
+    element: foldedUnless(
+      away_after_s,
+      "When it counts as away",
+      field("After this much silence, s", seconds, "Blank leaves it to the site's settings."),
+    ),
+    read: (values) => ({ away_after_s: values.away_after_s }),
+  };
 }
 
 function readersPart({ readers = [] }, keys) {

@@ -6,6 +6,7 @@ import { age } from "../../ui/age.js";
 import { badge, button, empty, row, sheet, warning } from "../../ui/blocks.js";
 import { table } from "../../ui/table.js";
 import { wayToDemoTags } from "../map/demo.js";
+import { mapLink } from "../map/following.js";
 import { askToErase } from "./changes.js";
 import { editTag } from "./editor.js";
 import { listeningCard } from "./listening.js";
@@ -21,6 +22,7 @@ export async function tagsPage(visit) {
     Sightings: (tag) => perSecond(tag.rate),
     "": (tag) =>
       row(
+        tag.position && mapLink(visit, tag.device),
         button("Edit", () => editTag(visit, tag, { afterwards }), { kind: "quiet", label: `Edit ${tag.device}` }),
         button("Erase", () => askToErase(visit, tag, afterwards), {
           kind: "quiet danger",
