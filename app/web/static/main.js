@@ -14,7 +14,7 @@ import { signInByLink, signInPage } from "./pages/sign-in.js";
 import { button, empty } from "./ui/blocks.js";
 import { confirmDiscard } from "./ui/dialog.js";
 import { outageBanner } from "./ui/outage.js";
-import { shell } from "./ui/shell.js";
+import { shell, showSiteName } from "./ui/shell.js";
 import { toast } from "./ui/toast.js";
 
 const SITE_POLL_MS = 5000;
@@ -79,7 +79,7 @@ async function showPage(sites, simulated, signal) {
 /** So even a page that reads nothing again learns of an outage, a revoked key or a deleted site. */
 async function keepCurrent(visit) {
   const site = await orMissing(visit.get(""));
-  if (site) return Object.assign(visit.site, site);
+  if (site) return showSiteName(Object.assign(visit.site, site));
   toast(`The site ${visit.site.id} has been deleted.`, "warn");
   return show();
 }

@@ -7,9 +7,9 @@ import { receiversPage } from "./receivers.js";
 import { dataPage } from "./setup/data.js";
 import { equipmentPage } from "./setup/equipment/page.js";
 import { keysPage } from "./setup/keys.js";
-import { plansPage } from "./setup/plans.js";
+import { plansPage } from "./setup/plans/page.js";
 import { settingsPage } from "./setup/settings.js";
-import { zonesPage } from "./setup/zones.js";
+import { zonesPage } from "./setup/zones/page.js";
 import { surveyPage } from "./survey.js";
 import { tagsPage } from "./tags/page.js";
 

@@ -3,18 +3,14 @@
 import { json } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { link } from "../lib/route.js";
-import { hint } from "../ui/blocks.js";
+import { folded, hint } from "../ui/blocks.js";
 import { field, form, input, numberInput } from "../ui/forms.js";
+import { toast } from "../ui/toast.js";
 
 const MAX_ID_LENGTH = 64;
 
 export function newSitePage(isFirst) {
-  const id = input("id", {
-    required: true,
-    pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*",
-    maxlength: MAX_ID_LENGTH,
-    title: "Letters, digits, dots, dashes and underscores",
-  });
+  const id = idInput();
   // The id follows the name until it is typed over.
   const oninput = ({ target }) => (id.defaultValue = idFor(target.value));
   const submit = async (body) => {
@@ -38,8 +34,34 @@ export function newSitePage(isFirst) {
           "About the distance between the places that you will survey.",
         ),
       ),
+      folded("Rebuild a site from a download", rebuilding()),
     ),
   );
+}
+
+function rebuilding() {
+  const id = idInput();
+  const onchange = () => (id.defaultValue = file.files[0]?.name.replace(/\.hereabouts.*$/, "") ?? "");
+  const file = h("input", { type: "file", accept: ".zip", required: true, onchange });
+  const submit = async (values) => {
+    const { site, warnings } = await json("PUT", `admin/sites/${values.id}/archive`, { body: file.files[0] });
+    toast([`Rebuilt ${site.name ?? site.id}.`, ...warnings].join(" "), warnings.length ? "warn" : "");
+    location.hash = link(site.id, "map");
+  };
+  return form(
+    { action: "Rebuild site", kind: "", submit },
+    field("The file", file, "The one that “Download everything” gave."),
+    field("Its new id", id),
+  );
+}
+
+function idInput() {
+  return input("id", {
+    required: true,
+    pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]*",
+    maxlength: MAX_ID_LENGTH,
+    title: "Letters, digits, dots, dashes and underscores",
+  });
 }
 
 function idFor(name) {

@@ -58,6 +58,12 @@ export function startOver(parent, values = {}) {
   for (const refusal of parent.querySelectorAll("[role=alert]")) refusal.textContent = "";
 }
 
+/** Shows how the service stored the values that were `sent`. Whatever has been typed since stays. */
+export function showSaved(parent, sent, saved) {
+  for (const control of controlsOf(parent)) stored.set(control, sent[control.name]);
+  showStored(parent, saved);
+}
+
 const controlsOf = (parent) => [...parent.querySelectorAll("[name]")];
 const byName = (controls) => Object.fromEntries(controls.map((control) => [control.name, valueOf(control)]));
 const isEdited = (control) => valueOf(control) !== stored.get(control);

@@ -31,6 +31,12 @@ export function shell({ sites, site, page, pages, simulated }, content) {
   return [bar, site && tabs(site, page, pages), h("main", { tabindex: -1 }, content)];
 }
 
+/** For a site that was renamed while its page is shown. */
+export function showSiteName(site) {
+  const option = document.querySelector(`.bar option[value="${site.id}"]`);
+  if (option) option.textContent = site.name ?? site.id;
+}
+
 function siteChooser(sites, site, page) {
   const options = [...sites.map((each) => [each.id, each.name ?? each.id]), [NEW_SITE, "New site…"]];
   const chosen = site?.id ?? NEW_SITE;

@@ -8,6 +8,13 @@ const DATE_ORDERS = [
   ["dmy", "Day first"],
   ["mdy", "Month first"],
 ];
+const PARTS = [
+  ["", "As the file has them"],
+  ["train", "The training scans"],
+  ["test", "The test scans"],
+  ["both", "Both"],
+];
+const choice = (options) => (name, label, value) => field(label, select(name, options, value));
 const text = (placeholder) => (name, label, value) => field(label, input(name, { value, placeholder }));
 const number = (step) => (name, label, value) => field(label, numberInput(name, { value, step }));
 const box = (name, label, value) => checkbox(label, name, value);
@@ -16,17 +23,19 @@ const OPTIONS = {
   at: ["Taken at", text("x, y or x, y, floor")],
   zone: ["Taken in the zone", text("Kitchen")],
   floor: ["Floor", number(1)],
+  scale: ["Metres to one unit of x and y", number("any")],
   device: ["Device", text("")],
   column: [
     "Columns, one to a line",
     (name, label, value) => field(label, textArea(name, { rows: 2, placeholder: "x=East\ny=North" }, value)),
   ],
   tag: ["In a log of receivers, only the tag", text("keys=c2:00:00:00:00:01")],
-  date_order: ["Dates", (name, label, value) => field(label, select(name, DATE_ORDERS, value))],
+  date_order: ["Dates", choice(DATE_ORDERS)],
   time_zone: ["Time zone", text("Europe/Paris")],
   not_heard: ["Level for not heard", number("any")],
   encoding: ["Encoding", text("cp1252")],
   sheet: ["Sheet", text("")],
+  part: ["Of a data set", choice(PARTS)],
   unlabelled: ["The scans have no place", box],
   survey: ["Use every waypoint of a walk", box],
   bluetooth: ["The transmitters are Bluetooth", box],

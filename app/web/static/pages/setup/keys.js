@@ -1,14 +1,15 @@
 // Making and revoking keys.
 
 import { json } from "../../lib/api.js";
-import { fill, h } from "../../lib/dom.js";
+import { h } from "../../lib/dom.js";
 import { moment, sentence } from "../../lib/format.js";
-import { badge, button, card, code, empty, sheet, stack } from "../../ui/blocks.js";
+import { badge, button, card, code, empty, sheet } from "../../ui/blocks.js";
 import { confirmFirst } from "../../ui/dialog.js";
 import { field, form, input, select, sideBySide } from "../../ui/forms.js";
 import { table } from "../../ui/table.js";
 import { showNewKey } from "./new-key.js";
 
+const POLL_MS = 5000;
 const ROLES = [
   ["reporter", "Reporter: locates, and adds to the map"],
   ["requester", "Requester: only locates"],
@@ -16,24 +17,21 @@ const ROLES = [
 ];
 
 export async function keysPage(visit) {
-  const list = stack();
   const own = await json("GET", "key", { signal: visit.signal });
-  const load = async () => {
+  const read = async () => {
     const all = await json("GET", "admin/keys", { signal: visit.signal });
-    const keys = all.filter((key) => key.site === visit.site.id || key.role === "admin");
-    const advice = "Make one for each phone, so that a lost phone can be shut out alone.";
-    fill(list, keys.length ? table(keys, columns) : empty("key", "No keys yet", advice));
+    return all.filter((key) => key.site === visit.site.id || key.role === "admin");
   };
-  const revoke = (key) =>
+  const revoke = async (key) => {
+    const { warnings } = await json("DELETE", `admin/keys/${key.id}`, { query: { dry_run: true } });
+    const signsOut = key.id === own.id ? "You are signed in with this key, and will be signed out." : "";
     confirmFirst({
       title: `Revoke ${key.name ?? key.id}?`,
-      consequence:
-        key.id === own.id
-          ? "You are signed in with this key, and will be signed out."
-          : "Whatever uses it is shut out within a second. What it sent stays.",
+      consequence: [signsOut, ...warnings].join(" "),
       action: "Revoke",
       submit: () => json("DELETE", `admin/keys/${key.id}`).then(load),
     });
+  };
   const columns = {
     Name: (key) => [h("strong", {}, key.name ?? "Unnamed"), key.id === own.id && badge("Yours", "info")],
     Role: (key) => sentence(key.role),
@@ -55,7 +53,10 @@ export async function keysPage(visit) {
       field("Role", select("role", ROLES)),
     ),
   );
-  await load();
+  const whenEmpty = () =>
+    empty("key", "No keys yet", "Make one for each phone, so that a lost phone can be shut out alone.");
+  const list = table([], columns, { noun: "key", whenEmpty });
+  const load = await visit.watch(read, list.show, POLL_MS);
   return sheet(
     "Keys",
     "Each phone or program gets its own key, with a QR code to save typing it.",

@@ -66,6 +66,7 @@ export function showNewKey(issued) {
     ];
     fill(help, hint(use.help(base)));
     fill(warning, LOOPBACK.test(base) && notice("warn", h("p", {}, unreachable)));
+    if (copy) copy.textContent = "Copy";
     picture.width = 0;
     const bitmap = await createImageBitmap(await blob("POST", "admin/qr", { body: { text: wanted } }));
     if (wanted !== text.value) return;
@@ -80,8 +81,9 @@ export function showNewKey(issued) {
   const copy =
     navigator.clipboard &&
     button("Copy", async ({ target }) => {
-      await navigator.clipboard.writeText(text.value);
-      target.textContent = "Copied";
+      const copied = text.value;
+      await navigator.clipboard.writeText(copied);
+      if (copied === text.value) target.textContent = "Copied";
     });
 
   dialog(`Key for ${issued.name ?? `a new ${issued.role}`}`, (close) => [

@@ -2,14 +2,27 @@
 
 import { ApiError } from "../../../lib/api.js";
 import { fill, h } from "../../../lib/dom.js";
+import { readEquipment } from "../../../lib/equipment.js";
 import { centimetric } from "../../../lib/format.js";
+import { spelled } from "../../../lib/transmitters.js";
+import { guardUnsaved } from "../../../lib/unsaved.js";
 import { button, card, hint, notice } from "../../../ui/blocks.js";
-import { confirmFirst } from "../../../ui/dialog.js";
-import { field, form, input, numberInput, sideBySide, valuesOf } from "../../../ui/forms.js";
+import { confirmDiscard } from "../../../ui/dialog.js";
+import {
+  field,
+  form,
+  hasEdits,
+  input,
+  numberInput,
+  showStored,
+  sideBySide,
+  startOver,
+  valuesOf,
+} from "../../../ui/forms.js";
 
 /** `save(edit)` sends a change, and `changed()` hears that another piece is being edited. */
-export function equipmentEditor(map, { save, remove, changed }) {
-  let [edited, loaded] = [null, {}];
+export function equipmentEditor(visit, map, { save, remove, changed }) {
+  let edited = null;
   const rooms = h("datalist", { id: "rooms" });
   const guide = h("div", { "aria-live": "polite" });
   const oneKindOfPlace =
@@ -25,17 +38,19 @@ export function equipmentEditor(map, { save, remove, changed }) {
     floor: numberInput("floor", { step: 1 }),
     zone: input("zone", { maxlength: 128, list: rooms.id, oninput: oneKindOfPlace("x", "y") }),
   };
-  const isTyped = (...names) => names.some((name) => controls[name].value !== loaded[name]);
 
   const showGuide = () => {
     const verb = edited ? "Drag it, or pick its new place on the map." : "Now pick its place on the map.";
     const isActive = Boolean(controls.ids.value.trim());
-    fill(guide, isActive ? notice("info", verb) : hint("Choose a radio that was heard, and then its place on the map."));
+    fill(
+      guide,
+      isActive ? notice("info", verb) : hint("Choose a radio that was heard, and then its place on the map."),
+    );
     removal.hidden = !edited;
   };
   const load = (piece, values) => {
     edited = piece;
-    for (const [name, control] of Object.entries(controls)) loaded[name] = control.value = `${values[name] ?? ""}`;
+    startOver(fields, values);
     showGuide();
   };
   const announce = () => {
@@ -52,23 +67,26 @@ export function equipmentEditor(map, { save, remove, changed }) {
       changed();
       element.scrollIntoView({ block: "nearest" });
     };
-    if (!isTyped(...Object.keys(controls))) return begin();
-    const consequence = "What you typed into the form is not saved.";
-    return confirmFirst({ title: "Discard your edit?", consequence, action: "Discard", submit: begin });
+    return hasEdits(fields) ? confirmDiscard(begin) : begin();
   };
 
-  const submit = async ({ ids, name, height_m, x, y, floor, zone }) => {
+  /** As the service has it now, since another admin may have changed what this form leaves alone. */
+  const storedEntry = async () =>
+    (await readEquipment(visit)).pieces.find(({ ids }) => ids.includes(edited.ids[0]))?.entry;
+  const submit = async (values, edits) => {
+    const { ids, x, y, floor, zone } = values;
     const addresses = (ids ?? "").split(/\s*[,;]\s*/).filter(Boolean);
+    const stored = edited && (await storedEntry());
+    const { name, height_m } = stored ? { ...stored, ...edits } : values;
     // An entry that was given by latitude keeps it, unless it is moved.
-    const stays = edited && !isTyped("x", "y", "floor", "zone");
+    const stays = stored && !["x", "y", "floor", "zone"].some((each) => each in edits);
     if (!stays && (x == null || y == null) && !zone) throw new ApiError("pick its place on the map, or name its room");
-    const where = stays ? edited.entry : { x, y, zone, floor: x == null ? floor : (floor ?? map.floor) };
-    const sent = JSON.stringify(valuesOf(fields));
+    const where = stays ? stored : { x, y, zone, floor: x == null ? floor : (floor ?? map.floor) };
     await save({
       put: addresses.map((id) => ({ ...where, id, name, height_m })),
-      remove: edited?.ids.filter((id) => !addresses.some((address) => alike(address, id))) ?? [],
+      remove: edited?.ids.filter((id) => !addresses.map(spelled).includes(id)) ?? [],
     });
-    if (JSON.stringify(valuesOf(fields)) === sent) clear();
+    if (JSON.stringify(valuesOf(fields)) === JSON.stringify(values)) clear();
   };
   const removal = button("Remove", () => remove(edited, clear), { kind: "danger" });
   const fields = form(
@@ -81,6 +99,7 @@ export function equipmentEditor(map, { save, remove, changed }) {
   );
   const element = card("Place equipment", guide, fields);
   load(null, {});
+  guardUnsaved(visit, () => hasEdits(fields));
 
   return {
     element,
@@ -102,7 +121,8 @@ export function equipmentEditor(map, { save, remove, changed }) {
     /** What was typed for a new piece goes to the radio that is chosen for it. */
     add({ addresses: [ids] }) {
       if (edited) return open(null, { ids });
-      loaded.ids = controls.ids.value = ids;
+      controls.ids.value = ids;
+      showStored(fields, { ids });
       return announce();
     },
 
@@ -113,10 +133,4 @@ export function equipmentEditor(map, { save, remove, changed }) {
       fields.requestSubmit();
     },
   };
-}
-
-/** The service spells a MAC address in lower case, with colons. */
-function alike(typed, stored) {
-  const bare = (text) => text.toLowerCase().replace(/[:.-]/g, "");
-  return typed === stored || (/^([0-9a-f]{2}:){5}[0-9a-f]{2}$/.test(stored) && bare(typed) === bare(stored));
 }

@@ -1,24 +1,23 @@
 // The radios and receivers that have been heard and that the list lacks, so that nobody types an address.
 
-import { fill, h } from "../../../lib/dom.js";
-import { counted, metres, number } from "../../../lib/format.js";
+import { counted, metres } from "../../../lib/format.js";
 import { isPointedAt } from "../../../lib/pointer.js";
 import { readReceivers } from "../../../lib/receivers.js";
 import { card, entry, hint, linkButton, row } from "../../../ui/blocks.js";
-import { field, input, segments } from "../../../ui/forms.js";
+import { segments } from "../../../ui/forms.js";
+import { entryList } from "../../../ui/listing.js";
 
 const POLL_MS = 4000;
-const SHOWN = 30;
 const PERIODS = [
   [null, "Recent scans"],
   [30, "The last 30 s"],
 ];
+const NOTHING_HEARD =
+  "No scan has come in. Start a phone or a laptop scanning, and hold it near the hardware. A receiver appears once it reports.";
 export const DRAGGED_RADIO = "application/x-hereabouts-radio";
 
 export async function heardRadios(visit, choose) {
   let [radios, withinS] = [[], null];
-  const list = h("div", { class: "entries scrolls" });
-  const search = input("search", { type: "search", oninput: () => show() });
 
   const line = (radio) => {
     const { addresses, names = [], rssi, distance_m } = radio;
@@ -29,30 +28,15 @@ export async function heardRadios(visit, choose) {
     element.addEventListener("dragstart", (event) => event.dataTransfer.setData(DRAGGED_RADIO, addresses[0]));
     return element;
   };
-  const show = () => {
-    const wanted = search.value.trim().toLowerCase();
-    const unlisted = radios.filter((radio) => !radio.listed);
-    const found = unlisted.filter((each) =>
-      [...each.addresses, ...(each.names ?? [])].join().toLowerCase().includes(wanted),
-    );
-    finder.hidden = !wanted && unlisted.length <= SHOWN;
-    fill(
-      list,
-      found.slice(0, SHOWN).map(line),
-      found.length > SHOWN && hint(`These are the first ${SHOWN} of ${number(found.length)}.`),
-      radios.length > 0 && !unlisted.length && hint(`All of the ${counted(radios.length, "radio")} heard are listed.`),
-      !radios.length &&
-        hint(
-          "No scan has come in. Start a phone or a laptop scanning, and hold it near the hardware. A receiver appears once it reports.",
-        ),
-    );
-    connect.hidden = radios.length > 0;
-  };
-  const finder = field("Find a network or an address", search);
-  const connect = row(linkButton("Connect a phone", visit.link("keys")));
+  const whenEmpty = () =>
+    radios.length
+      ? hint(`All of the ${counted(radios.length, "radio")} heard are listed.`)
+      : [hint(NOTHING_HEARD), row(linkButton("Connect a phone", visit.link("keys")))];
+  const texts = ({ addresses, names = [] }) => [...addresses, ...names];
+  const list = entryList(line, { noun: "network or address", pageSize: 6, texts, whenEmpty });
   const read = async () => {
     // Each scan changes the order, and a line must not move from under the pointer.
-    if (isPointedAt(list)) return radios;
+    if (isPointedAt(list.lastChild)) return radios;
     const [heard, receivers] = await Promise.all([
       visit.get("transmitters/heard", { within_s: withinS }),
       readReceivers(visit),
@@ -66,12 +50,12 @@ export async function heardRadios(visit, choose) {
   };
   const take = (heard) => {
     radios = heard;
-    show();
+    list.show(radios.filter((radio) => !radio.listed));
   };
   const lookAgain = await visit.watch(read, take, POLL_MS);
   const period = segments("Heard in", PERIODS, withinS, (chosen) => {
     withinS = chosen;
     lookAgain();
   });
-  return { element: card("Heard, and not listed", period, finder, list, connect), lookAgain };
+  return { element: card("Heard, and not listed", period, list), lookAgain };
 }

@@ -21,12 +21,18 @@ export function equipmentImport(visit, imported) {
       box.checked = false;
       await imported();
       const counts = `${number(added)} added, ${number(changed)} changed, ${number(removed)} removed.`;
-      fill(result, notice("good", `${file.name}: ${counts}`), notes.map(sentence).map((note) => hint(note)));
+      fill(
+        result,
+        notice("good", `${file.name}: ${counts}`),
+        notes.map(sentence).map((note) => hint(note)),
+      );
     };
     fill(result, h("progress", { "aria-label": `Importing ${file.name}` }));
     try {
-      const { removed } = box.checked ? await visit.preview(...request) : {};
-      const warnings = removed ? [`The file lacks ${number(removed)} of the listed addresses, which would go.`] : [];
+      const { removed, warnings: costs } = box.checked ? await visit.preview(...request) : {};
+      const warnings = removed
+        ? [`The file lacks ${number(removed)} of the listed addresses, which would go.`, ...costs]
+        : [];
       if (removed) fill(result);
       await confirmIfCostly({ title: "Replace the list?", warnings, action: "Replace", submit });
     } catch (error) {
@@ -34,8 +40,7 @@ export function equipmentImport(visit, imported) {
       const asked = [...new Set([...optionsNamedIn(error.message), ...Object.keys(options)])];
       const again = () => upload(file, givenOptions(retry));
       const retry = form({ action: "Import again", submit: again }, sideBySide(optionFields(asked, options)));
-      // Without an answer, nobody knows whether the list was stored.
-      const outcome = error.status >= 400 && error.status < 500 && hint("The list is as it was.");
+      const outcome = error.isRefusal && hint("The list is as it was.");
       fill(result, notice("bad", stack(error.message, outcome)), asked.length > 0 && retry);
     }
   };

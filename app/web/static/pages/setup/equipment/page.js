@@ -7,22 +7,18 @@ import { besideMap, SiteMap } from "../../../map/site-map.js";
 import { drawDiamond, drawEquipment, drawInferred } from "../../../map/transmitters.js";
 import { badge, button, card, entry, hint, linkButton, notice } from "../../../ui/blocks.js";
 import { confirmFirst } from "../../../ui/dialog.js";
-import { field, input } from "../../../ui/forms.js";
+import { entryList } from "../../../ui/listing.js";
 import { toast } from "../../../ui/toast.js";
 import { equipmentEditor } from "./editor.js";
 import { DRAGGED_RADIO, heardRadios } from "./heard.js";
 import { equipmentImport } from "./importing.js";
 
 const POLL_MS = 2000;
-const REACH_PX = 18;
-const SHOWN = 100;
 
 export async function equipmentPage(visit) {
   let [pieces, places, dragged, headline] = [[], [], null, null];
   const caption = h("div", { class: "caption", "aria-hidden": "true" });
-  const [status, list] = [h("div", { role: "status" }), h("div", { class: "entries scrolls" })];
-  const search = input("search", { type: "search", oninput: () => showList() });
-  const finder = field("Find a name, an address or a room", search);
+  const status = h("div", { role: "status" });
 
   const refresh = () => Promise.all([lookAgain(), heard.lookAgain()]);
   const save = async (edit) => {
@@ -35,18 +31,21 @@ export async function equipmentPage(visit) {
     const { name, height_m } = piece.entry;
     return save({ put: piece.ids.map((id) => ({ id, name, height_m, x: centimetric(x), y: centimetric(y), floor })) });
   };
-  const remove = (piece, removed) =>
+  const remove = async (piece, removed) => {
+    const { warnings, listed } = await visit.preview("PATCH", "equipment", { remove: piece.ids });
+    const loss = `${number(piece.ids.length)} of the list's ${number(listed + piece.ids.length)} addresses will go, and the map will no longer use that place.`;
     confirmFirst({
       title: `Remove ${piece.label}?`,
-      consequence: "The map will no longer use its place.",
+      consequence: [loss, ...warnings].join(" "),
       action: "Remove",
       submit: () => save({ remove: piece.ids }).then(removed),
     });
-  const pieceAt = (point) => {
-    const gapPx = ({ at }) => Math.hypot(at.x - point.x, at.y - point.y) * map.canvas.view.scale;
-    const near = pieces.filter((piece) => piece.at.floor === map.floor && gapPx(piece) <= REACH_PX);
-    return near.sort((a, b) => gapPx(a) - gapPx(b))[0];
   };
+  const pieceAt = (point) =>
+    map.nearest(
+      pieces.map((piece) => ({ ...piece.at, piece })),
+      point,
+    )?.piece;
 
   const map = new SiteMap(visit, {
     extent: () => pieces.map((piece) => piece.at),
@@ -89,7 +88,7 @@ export async function equipmentPage(visit) {
     showCaption();
     map.canvas.animate();
   };
-  const editor = equipmentEditor(map, { save, remove, changed });
+  const editor = equipmentEditor(visit, map, { save, remove, changed });
   const heard = await heardRadios(visit, (radio) => {
     editor.add(radio);
     map.element.scrollIntoView({ block: "nearest" });
@@ -111,18 +110,12 @@ export async function equipmentPage(visit) {
     const follow = button("Move it there", () => moveTo(piece, misplaced), { label: `Move ${label} there` });
     return [element, notice("warn", `Scans put it at ${place(misplaced)}${off}.`, misplaced.x != null && follow)];
   };
-  const showList = () => {
-    const wanted = search.value.trim().toLowerCase();
-    const found = pieces.filter(({ ids, label, at }) => [label, at.zone, ...ids].join().toLowerCase().includes(wanted));
-    found.sort((a, b) => Boolean(b.misplaced) - Boolean(a.misplaced));
-    finder.hidden = !wanted && pieces.length <= SHOWN / 10;
-    fill(
-      list,
-      found.slice(0, SHOWN).map(line),
-      found.length > SHOWN && hint(`These are the first ${SHOWN} of ${number(found.length)}.`),
-      !pieces.length && hint("Nothing is listed yet. Three or four pieces on a floor give a first position."),
-    );
-  };
+  const list = entryList(line, {
+    noun: "name, address or room",
+    pageSize: 10,
+    texts: ({ ids, label, at }) => [label, at.zone, ...ids],
+    whenEmpty: () => hint("Nothing is listed yet. Three or four pieces on a floor give a first position."),
+  });
 
   // A job's progress is left out, or each look would read the health and the cells anew.
   const readJob = async () => (await visit.get("jobs", { kind: "calibration", limit: 1 })).map(withoutProgress);
@@ -131,7 +124,7 @@ export async function equipmentPage(visit) {
     ({ pieces, places } = equipment);
     const [health] = await Promise.all([visit.get("health"), map.load()]);
     editor.offerRooms(map.zones);
-    showList();
+    list.show(pieces.toSorted((a, b) => Boolean(b.misplaced) - Boolean(a.misplaced)));
     const [tone, brief, ...detail] = modelState(visit, health, job);
     fill(status, pieces.length > 0 && notice(tone, detail));
     headline = pieces.length > 0 && badge(brief, tone);
@@ -139,7 +132,7 @@ export async function equipmentPage(visit) {
   };
   const lookAgain = await visit.watch(read, show, POLL_MS);
   const importing = equipmentImport(visit, () => refresh().then(() => map.canvas.fit()));
-  const listed = card("Listed", status, finder, list);
+  const listed = card("Listed", status, list);
   return besideMap("Equipment", map.element, importing, heard.element, editor.element, listed);
 }
 
@@ -151,6 +144,7 @@ function modelState(visit, health, job) {
   if (job && !job.finished) return ["info", "Calibrating…", `Calibrating, because ${job.reason}.`];
   if (health.model == null || health.equipment_is_new) return ["warn", "Not in a model", advice];
   if (health.misplaced.length) return ["warn", `${health.misplaced.length} misplaced`, advice];
+  if (health.needs_care) return ["warn", "Needs care", advice];
   const answers = `Model v${health.model} answers`;
   return ["good", answers, h("p", {}, `${answers}.`), linkButton("See the map", visit.link("map"))];
 }
