@@ -26,10 +26,11 @@ _MAX_PIECES, _NEIGHBOURS = 300, 3
 
 
 def wanted_reports(
-    cells: Sequence[Cell], errors: Sequence[PlaceError], cell_size_m: float, count: int
+    cells: Sequence[Cell], errors: Sequence[PlaceError], geometry: Geometry, count: int
 ) -> list[WantedReport]:
     if not cells:
         return []
+    cell_size_m = geometry.cell_size_m
     places = np.array([(cell.x, cell.y, cell.floor) for cell in cells], float)
     newest = max(cell.updated for cell in cells)
     age_days = np.array([(newest - cell.updated).days for cell in cells])
@@ -46,7 +47,8 @@ def wanted_reports(
             f"held-out reports here were {error_m[index]:.1f} m off",
             f"it has only {cell.reports} report{'s' * (cell.reports > 1)}",
         )[int(needs[:, index].argmax())]
-        wanted.append(WantedReport(x=cell.x, y=cell.y, floor=cell.floor, zone=cell.zone, reason=reason))
+        zone = cell.zone if cell.x is None or cell.y is None else geometry.zones.at(cell.x, cell.y, cell.floor or 0)
+        wanted.append(WantedReport(x=cell.x, y=cell.y, floor=cell.floor, zone=zone, reason=reason))
         offsets = places - places[index]
         need[(offsets[:, 2] == 0) & (np.hypot(offsets[:, 0], offsets[:, 1]) < _SPACING_CELLS * cell_size_m)] = 0
         need[index] = 0

@@ -68,7 +68,7 @@ def describe(database: Database, site: Site) -> SiteHealth:
     errors = record.place_errors if record else []
     misplaced = [each for each in transmitters.model_places(site, record) if each.how == "misplaced"] if record else []
     wanted = unsurveyed_spots(site.geometry, mapped, _FIRST_SPOTS)
-    wanted += wanted_reports(mapped, errors, site.geometry.cell_size_m, _WANTED_REPORTS - len(wanted))
+    wanted += wanted_reports(mapped, errors, site.geometry, _WANTED_REPORTS - len(wanted))
     of_model = _model_advice(row, site, last, len(mapped))
     could_have_model = active or mapped or site.geometry.equipment
     return SiteHealth(

@@ -15,14 +15,17 @@ export function mapLink(visit, device) {
 
 export function following(visit, map, live, onChosen) {
   const element = h("div", { class: "following" });
+  let last = null;
   live.chosen = currentRoute().subject;
 
+  const isShown = (position, marginPx) =>
+    position.floor === map.floor && map.canvas.view.shows(map.canvas.view.toPixels(position), marginPx);
   const choose = async (device) => {
     live.chosen = device;
     history.replaceState(null, "", link(visit.site.id, "map", device ?? ""));
     onChosen();
-    const position = live.positionOf(device);
-    if (position) await map.goTo(position);
+    last = live.positionOf(device);
+    if (last) await map.goTo(last);
   };
   const whereabouts = () => {
     const position = live.positionOf(live.chosen);
@@ -39,12 +42,13 @@ export function following(visit, map, live, onChosen) {
       fill(element, text && [text, button("Stop following", () => choose(null), { kind: "quiet" })]);
     },
 
+    /** An operator who has gone to look elsewhere is not pulled back. */
     async keepInView() {
-      const position = live.positionOf(live.chosen);
-      if (position?.x == null) return;
-      const { view } = map.canvas;
+      const isWatched = last?.x == null || isShown(last);
+      const position = (last = live.positionOf(live.chosen));
+      if (position?.x == null || !isWatched) return;
       if (position.floor !== map.floor) await map.showFloor(position.floor);
-      if (!view.shows(view.toPixels(position), MARGIN_PX)) map.canvas.centre(position);
+      if (!isShown(position, MARGIN_PX)) map.canvas.centre(position);
     },
   };
 }
