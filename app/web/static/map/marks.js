@@ -38,6 +38,13 @@ export function drawRing({ ctx, view }, point, radiusPx, { colour, width, dash =
   ctx.restore();
 }
 
+/** A floor's `outline` is a list of polygons, each of which is a list of rings. */
+export const ringsOf = (outline) => (outline ?? []).flat().map((polygon) => cornersOf({ polygon }));
+
+export function drawOutline(pen, outline) {
+  for (const ring of ringsOf(outline)) drawLine(pen, ring, { colour: `${pen.colours.ink}b0`, closed: true });
+}
+
 export function drawZone(pen, zone) {
   const { ctx, view, colours, ratio } = pen;
   const corners = cornersOf(zone);

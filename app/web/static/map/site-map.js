@@ -7,7 +7,7 @@ import { cellLayer, drawGround, NO_CLASS } from "./cells.js";
 import { byCoverage } from "./colourings.js";
 import { legend } from "./legend.js";
 import { MapCanvas } from "./map-canvas.js";
-import { cornersOf, drawZone } from "./marks.js";
+import { cornersOf, drawOutline, drawZone, ringsOf } from "./marks.js";
 import { drawPlan, Picture, planCorners } from "./plan.js";
 
 const EMPTY_FLOOR = [
@@ -70,7 +70,7 @@ export class SiteMap {
     if (changed) this.page.floorChanged?.();
     this.#offerFloors();
     this.colour(this.#colouring);
-    const stored = this.#storedPlan;
+    const stored = this.#storedFloor?.plan;
     const picture = stored && (await this.#pictureOf(floor));
     if (floor !== this.floor) return;
     const arrives = picture && !this.#plan;
@@ -90,6 +90,10 @@ export class SiteMap {
     return this.drafts.get(this.floor) ?? this.#plan;
   }
 
+  get outline() {
+    return this.#storedFloor?.outline;
+  }
+
   async goTo(place) {
     if (place.x == null) return;
     this.canvas.centre(place);
@@ -101,7 +105,7 @@ export class SiteMap {
   colour(colouring) {
     this.#colouring = colouring;
     const shown = colouring ?? byCoverage(this.cells);
-    const cells = this.#storedPlan && !this.showsCellsOnPlan ? [] : this.onFloor(shown.cells);
+    const cells = this.#storedFloor?.plan && !this.showsCellsOnPlan ? [] : this.onFloor(shown.cells);
     this.#layer = cellLayer(cells, this.visit.site.cell_size_m, shown.ramp, shown.classOf);
     fill(this.#legend, cells.length > 0 && legend(shown, this.#layer.classes.includes(NO_CLASS)));
     this.canvas.redraw();
@@ -139,8 +143,8 @@ export class SiteMap {
     this.#picture = null;
   }
 
-  get #storedPlan() {
-    return this.floors.find((each) => each.floor === this.floor)?.plan;
+  get #storedFloor() {
+    return this.floors.find((each) => each.floor === this.floor);
   }
 
   /** Only one is kept, because each takes tens of megabytes. */
@@ -176,13 +180,14 @@ export class SiteMap {
     const size = this.visit.site.cell_size_m;
     const around = ({ x, y }) => [-size, size].map((offset) => ({ x: x + offset, y: y + offset }));
     const places = this.onFloor([...this.cells, ...(this.page.extent?.() ?? [])]);
-    const points = [...places.flatMap(around), ...this.drawnZones.flatMap(cornersOf)];
+    const points = [...places.flatMap(around), ...this.drawnZones.flatMap(cornersOf), ...ringsOf(this.outline).flat()];
     return points.length ? points : EMPTY_FLOOR;
   }
 
   #draw(pen) {
     drawGround(pen, this.#layer, !this.plan);
     if (this.plan) drawPlan(pen, this.plan);
+    drawOutline(pen, this.outline);
     if (this.showsZones) for (const zone of this.drawnZones) drawZone(pen, zone);
     this.page.drawStill?.(pen);
   }

@@ -27,18 +27,14 @@ export function dialog(title, content) {
 }
 
 /** Asks before something that cannot be undone. */
-export function confirmFirst({ title, consequence, action, submit }, ...fields) {
+export function confirmFirst({ title, consequence, action, kind = "danger solid", submit }, ...fields) {
   dialog(title, (close) => {
     const cancel = button("Cancel", close);
     const carryOut = async (values) => {
       await submit(values);
       close();
     };
-    const element = form(
-      { action, kind: "danger solid", others: cancel, submit: carryOut },
-      h("p", {}, consequence),
-      fields,
-    );
+    const element = form({ action, kind, others: cancel, submit: carryOut }, h("p", {}, consequence), fields);
     cancel.autofocus = !element.querySelector(".field");
     return element;
   });

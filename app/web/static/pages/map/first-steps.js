@@ -9,7 +9,7 @@ export function firstSteps(visit, floors, health, anyLocated) {
     const text = h("span", {}, h("strong", {}, title, " ", done && badge("Done", "good")), h("small", {}, detail));
     return h("a", { class: "entry", href: visit.link(page) }, icon(iconName), text);
   };
-  const hasPlan = floors.some((floor) => floor.plan);
+  const hasPlan = floors.some(({ plan, outline }) => plan || outline);
   const [title, lead] = health.model
     ? ["The site answers", "Its map rests on the equipment alone. A few scans at known places make it better."]
     : ["Nothing is mapped yet", "Say where the hardware hangs, and the site gives positions with no survey."];

@@ -2,6 +2,7 @@
 
 import { h } from "../../lib/dom.js";
 import { button, card, folded, hint, sheet } from "../../ui/blocks.js";
+import { download } from "../../ui/download.js";
 import { dropArea } from "../../ui/drop-area.js";
 import { form, sideBySide, startOver } from "../../ui/forms.js";
 import { ALL_OPTIONS, givenOptions, optionFields } from "./import-options.js";
@@ -24,6 +25,7 @@ export async function dataPage(visit) {
       await attempt(given);
     }
   };
+  const save = async (path, extension) => download(`${visit.site.id}.${extension}`, await visit.getFile(path));
   return sheet(
     "Data",
     "Bring in measurements that you already have, or take everything with you.",
@@ -40,8 +42,8 @@ export async function dataPage(visit) {
         {
           action: "Download everything",
           kind: "",
-          submit: () => download(visit, "archive", "hereabouts.zip"),
-          others: button("Only the measurements", () => download(visit, "export", "ndjson"), { kind: "quiet" }),
+          submit: () => save("archive", "hereabouts.zip"),
+          others: button("Only the measurements", () => save("export", "ndjson"), { kind: "quiet" }),
         },
         hint(
           "Everything is the settings, plans, zones, equipment, tags, reports and walks. “New site…” rebuilds the site from that file, and trains it anew. Keys and tags' IRKs are not in it.",
@@ -50,10 +52,4 @@ export async function dataPage(visit) {
       ),
     ),
   );
-}
-
-async function download(visit, path, extension) {
-  const href = URL.createObjectURL(new Blob([await visit.getFile(path)], { type: "application/octet-stream" }));
-  h("a", { href, download: `${visit.site.id}.${extension}` }).click();
-  URL.revokeObjectURL(href);
 }

@@ -14,6 +14,11 @@ const PARTS = [
   ["test", "The test scans"],
   ["both", "Both"],
 ];
+const EARLIER = [
+  ["", "Ask"],
+  ["replace", "Take that import back"],
+  ["keep", "Keep both"],
+];
 const choice = (options) => (name, label, value) => field(label, select(name, options, value));
 const text = (placeholder) => (name, label, value) => field(label, input(name, { value, placeholder }));
 const number = (step) => (name, label, value) => field(label, numberInput(name, { value, step }));
@@ -36,6 +41,8 @@ const OPTIONS = {
   encoding: ["Encoding", text("cp1252")],
   sheet: ["Sheet", text("")],
   part: ["Of a data set", choice(PARTS)],
+  earlier: ["If the scans were imported before", choice(EARLIER)],
+  partial: ["Import the readable rows, however few", box],
   unlabelled: ["The scans have no place", box],
   survey: ["Use every waypoint of a walk", box],
   bluetooth: ["The transmitters are Bluetooth", box],

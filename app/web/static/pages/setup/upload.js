@@ -15,8 +15,7 @@ export function upload(visit, file, afterwards) {
   const element = h("section", { class: "upload stack" });
   const show = (state, tone, ...content) => fill(element, row(h("strong", {}, file.name), badge(state, tone)), content);
 
-  /** `agreed` holds the answers that are good for this attempt only. */
-  const attempt = async (options, { isWarned, ...agreed } = {}) => {
+  const attempt = async (options, isWarned = false) => {
     if (file.size > MAX_UPLOAD_BYTES) {
       return show(
         "Too large",
@@ -26,12 +25,11 @@ export function upload(visit, file, afterwards) {
     }
     show("Importing…", "", h("progress", { "aria-label": `Importing ${file.name}` }));
     try {
-      const request = ["POST", "imports", file, { ...asQuery(options), ...agreed, name: file.name }];
-      const { warnings = [] } = !isWarned && (await mayHoldFrame(file)) ? await visit.preview(...request) : {};
+      const request = ["POST", "imports", file, { ...asQuery(options), name: file.name }];
+      const mayCost = !isWarned && (options.earlier === "replace" || (await mayHoldFrame(file)));
+      const { warnings = [] } = mayCost ? await visit.preview(...request) : {};
       if (warnings.length) {
-        const anyway = button("Import anyway", () => attempt(options, { ...agreed, isWarned: true }), {
-          kind: "danger",
-        });
+        const anyway = button("Import anyway", () => attempt(options, true), { kind: "danger" });
         return ask(warnings.join(" "), row(anyway));
       }
       const summary = await visit.send(...request);
@@ -47,17 +45,11 @@ export function upload(visit, file, afterwards) {
     show("Needs an answer", "warn", notice("warn", question), hint(NOTHING_STORED), answers);
 
   const showRefusal = ({ message, isRefusal }, options) => {
-    if (message.includes("--keep-both")) {
-      const answer = (text, agreed, kind) => button(text, () => attempt(options, agreed), { kind });
-      return ask(
-        message,
-        row(
-          answer("Replace the earlier import", { replace: true }, "danger"),
-          answer("Keep both", { keep_both: true }),
-        ),
-      );
-    }
     const asked = optionsNamedIn(message);
+    if (asked.includes("earlier")) {
+      const answer = (text, earlier) => button(text, () => attempt({ ...options, earlier }));
+      return ask(message, row(answer("Replace the earlier import", "replace"), answer("Keep both", "keep")));
+    }
     const open = [...new Set([...asked, ...Object.keys(options)])];
     const retry = form(
       { action: "Import again", submit: () => attempt(givenOptions(retry)) },
@@ -65,9 +57,7 @@ export function upload(visit, file, afterwards) {
       folded("Other options", sideBySide(optionFields(ALL_OPTIONS.filter((name) => !open.includes(name))))),
     );
     if (!isRefusal) return show("Broken off", "bad", notice("bad", message), retry);
-    return asked.length
-      ? ask(message, retry)
-      : show("Not imported", "bad", notice("bad", message), hint(NOTHING_STORED), retry);
+    return asked.length ? ask(message, retry) : show("Not imported", "bad", notice("bad", message), retry);
   };
   return { element, attempt };
 }
@@ -77,23 +67,20 @@ async function mayHoldFrame(file) {
   return /\.(gz|xz)$/i.test(file.name) || (await file.slice(0, 64).text()).includes('"frame"');
 }
 
-function described(
-  visit,
-  { description, reports, walks, equipment, duplicates, rejected, skipped, rows, replaced, notes },
-) {
+function described(visit, summary) {
+  const { description, reports, walks, equipment, duplicates, rejected, losses, replaced, notes } = summary;
   const counts = [
     (reports || !(walks || equipment)) && `${counted(reports, "report")} stored`,
     walks && `${counted(walks, "walk")} stored`,
     equipment && `${counted(equipment, "id")} of equipment listed`,
     replaced && `${number(replaced)} earlier ones deleted`,
     duplicates && counted(duplicates, "duplicate"),
-    skipped && `${number(skipped)} of ${counted(rows, "row")} skipped`,
     rejected && `${number(rejected)} refused`,
   ];
-  const outcome = h("p", {}, `${counts.filter(Boolean).join(", ")}.`);
+  const outcome = h("p", {}, losses && `${losses}. `, `${counts.filter(Boolean).join(", ")}.`);
   const items = notes.map((note) => h("li", {}, sentence(note)));
   return [
-    skipped || rejected ? notice("warn", outcome) : outcome,
+    losses || rejected ? notice("warn", outcome) : outcome,
     hint(sentence(description)),
     notes.length > 0 && h("ul", { class: "hint" }, items),
     row(linkButton("See the map", visit.link("map"))),

@@ -20,7 +20,7 @@ import {
   valuesOf,
 } from "../../../ui/forms.js";
 
-/** `save(edit)` sends a change, and `changed()` hears that another piece is being edited. */
+/** `save(edit, saved)` sends a change, and `changed()` hears that another piece is being edited. */
 export function equipmentEditor(visit, map, { save, remove, changed }) {
   let edited = null;
   const rooms = h("datalist", { id: "rooms" });
@@ -82,11 +82,11 @@ export function equipmentEditor(visit, map, { save, remove, changed }) {
     const stays = stored && !["x", "y", "floor", "zone"].some((each) => each in edits);
     if (!stays && (x == null || y == null) && !zone) throw new ApiError("pick its place on the map, or name its room");
     const where = stays ? stored : { x, y, zone, floor: x == null ? floor : (floor ?? map.floor) };
-    await save({
+    const edit = {
       put: addresses.map((id) => ({ ...where, id, name, height_m })),
       remove: edited?.ids.filter((id) => !addresses.map(spelled).includes(id)) ?? [],
-    });
-    if (JSON.stringify(valuesOf(fields)) === JSON.stringify(values)) clear();
+    };
+    await save(edit, () => JSON.stringify(valuesOf(fields)) === JSON.stringify(values) && clear());
   };
   const removal = button("Remove", () => remove(edited, clear), { kind: "danger" });
   const fields = form(

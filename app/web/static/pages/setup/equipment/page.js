@@ -21,8 +21,9 @@ export async function equipmentPage(visit) {
   const status = h("div", { role: "status" });
 
   const refresh = () => Promise.all([lookAgain(), heard.lookAgain()]);
-  const save = async (edit) => {
+  const save = async (edit, saved) => {
     const { listed } = await visit.send("PATCH", "equipment", edit);
+    saved?.();
     toast(`Saved. The list has ${number(listed)} ${listed === 1 ? "address" : "addresses"}.`);
     await refresh();
   };
@@ -38,7 +39,7 @@ export async function equipmentPage(visit) {
       title: `Remove ${piece.label}?`,
       consequence: [loss, ...warnings].join(" "),
       action: "Remove",
-      submit: () => save({ remove: piece.ids }).then(removed),
+      submit: () => save({ remove: piece.ids }, removed),
     });
   };
   const pieceAt = (point) =>

@@ -59,6 +59,13 @@ export async function plansPage(visit) {
       action: "Remove",
       submit: () => visit.send("DELETE", `floors/${floor}/plan`).then(() => reload(floor)),
     });
+  const removeOutline = (floor) =>
+    confirmFirst({
+      title: `Remove the outline of floor ${floor}?`,
+      consequence: "It is deleted for good. Reports, zones and positions stay as they are.",
+      action: "Remove",
+      submit: () => visit.send("DELETE", `floors/${floor}/outline`).then(() => map.load().then(showState)),
+    });
   const removeFloor = async (floor) => {
     const afterwards = async () => {
       drafts.delete(floor);
@@ -82,6 +89,7 @@ export async function plansPage(visit) {
   const number = (name, min) => numberInput(name, { required, min, oninput: preview });
   const discard = button("Discard", () => reload(map.floor));
   const removal = button("Remove plan", () => removePlan(map.floor), { kind: "danger" });
+  const outlineRemoval = button("Remove its outline…", () => removeOutline(map.floor), { kind: "quiet danger" });
   const placing = form(
     { action: "Save plan", submit: save, others: [discard, removal] },
     sideBySide(
@@ -101,6 +109,7 @@ export async function plansPage(visit) {
       floors.length > 0 && notice("warn", `Not saved yet: the plan of floor ${floors.join(", and of floor ")}.`),
     );
     [editor.hidden, discard.hidden, removal.hidden] = [!map.plan, !drafts.has(map.floor), drafts.has(map.floor)];
+    outlineRemoval.hidden = !map.outline;
     map.canvas.redraw();
   };
   const showAnew = () => {
@@ -128,7 +137,7 @@ export async function plansPage(visit) {
   );
   const floors = [
     folded("Add another floor", floorForm),
-    row(button("Remove this floor…", () => removeFloor(map.floor), { kind: "quiet danger" })),
+    row(button("Remove this floor…", () => removeFloor(map.floor), { kind: "quiet danger" }), outlineRemoval),
   ];
   return besideMap("Plans", map.element, picture, editor, h("section", { class: "card" }, floors));
 }

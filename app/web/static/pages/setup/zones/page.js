@@ -8,6 +8,7 @@ import { confirmFirst } from "../../../ui/dialog.js";
 import { entryList } from "../../../ui/listing.js";
 import { toast } from "../../../ui/toast.js";
 import { pathOf, zoneEditor } from "./editor.js";
+import { geoJsonCard } from "./geojson.js";
 
 const POLL_MS = 5000;
 
@@ -49,12 +50,17 @@ export async function zonesPage(visit) {
     );
   };
   const whenEmpty = () => hint("No zones yet. Pick the corners of a room on the map, and name it.");
-  const list = entryList(line, { noun: "zone", whenEmpty });
+  const list = entryList(line, { noun: "zone", pageSize: 10, whenEmpty });
   const show = async (zones) => {
     await map.load();
     list.show(zones);
   };
   const lookAgain = await visit.watch(() => visit.get("zones"), show, POLL_MS);
   editor.followFloor();
-  return besideMap("Zones", map.element, editor.element, card("Zones", list));
+  const showImported = async ({ outlines: [floor] }) => {
+    await Promise.all([lookAgain(), map.load()]);
+    await map.showFloor(floor ?? map.floor);
+    map.canvas.fit();
+  };
+  return besideMap("Zones", map.element, editor.element, card("Zones", list), geoJsonCard(visit, showImported));
 }
