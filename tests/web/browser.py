@@ -10,6 +10,7 @@ from tests.support.servers import program
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
+PLAN = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 100"><path d="M0 0h400v100H0z"/></svg>'
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _PATIENCE_MS = 30_000
 # Chromium logs every refusal by the API and every request that a test cuts off, and the pages show those.
@@ -100,6 +101,20 @@ def colour_at(page, right=0, down=0, canvas=0):
         return `rgb(${canvas.getContext("2d").getImageData(x, y, 1, 1).data.slice(0, 3).join(", ")})`;
     }"""
     return surface(page).locator("canvas").nth(canvas).evaluate(script, on_map(page, right, down))
+
+
+def note_names(page):
+    """Call it before a visit, for `names_on_map`."""
+    page.add_init_script("""{
+        const pen = CanvasRenderingContext2D.prototype, { reset, fillText } = pen;
+        pen.reset = function () { this.canvas.names = []; reset.call(this); };
+        pen.fillText = function (text, ...at) { this.canvas.names.push(text); fillText.call(this, text, ...at); };
+    }""")
+
+
+def names_on_map(page):
+    """The texts that are drawn among the devices."""
+    return set(surface(page).locator("canvas").last.evaluate("canvas => canvas.names ?? []"))
 
 
 def legend_colour(page, label):

@@ -96,6 +96,5 @@ def test_erasing_a_device_named_like_a_parent_folder_spares_the_site(page, sqlit
     site.report(building.report(1, 1, device=".."))
     visit(page, site, "devices")
     press(page, "Erase ..")
-    press(page.get_by_role("dialog"), "Erase")
-    expect(page.get_by_role("alert")).to_contain_text("cannot address")
+    expect(page.get_by_text("cannot address")).to_be_visible()
     assert site.count == 1

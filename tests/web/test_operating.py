@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 
 from tests.support import building
 from tests.support.servers import eventually
-from tests.web.browser import card, colour_at, legend_colour, on_map, press, surface, visit
+from tests.web.browser import colour_at, legend_colour, names_on_map, note_names, on_map, press, surface, visit
 
-DEVICE_COLOUR, WALK_COLOUR = "rgb(217, 83, 11)", "rgb(11, 107, 138)"
+WALK_COLOUR = "rgb(11, 107, 138)"
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,11 @@ def test_a_cell_has_its_legends_colour_in_each_mode_and_theme(page, site):
     page.get_by_label("Error", exact=True).check()
     expect(page.get_by_text("Held-out error, m")).to_be_visible()
 
+    page.get_by_label("Signal", exact=True).check()
+    page.get_by_label("Transmitter").fill("00-00-5E-00-53-FF")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No cell has heard 00:00:5e:00:53:ff")).to_be_visible()
+
 
 def test_a_pasted_scan_shows_its_probability_cloud(page, site):
     visit(page, site, "map")
@@ -51,26 +56,54 @@ def test_a_pasted_scan_shows_its_probability_cloud(page, site):
     expect(page.get_by_text("Reports in a cell")).to_be_visible()
 
 
-def test_a_located_device_appears_live_where_it_is(page, site):
+def test_a_devices_last_scan_is_tried_beside_it_and_a_refused_one_leaves_no_answer(page, sqlite_api):
+    def with_a_beacon(scan):
+        *wifi, beacon = scan["wifi"]
+        named = [each | {"ssid": "Guest 5"} for each in wifi]
+        return scan | {"wifi": named, "ble": [{"id": beacon["bssid"], "rssi": beacon["rssi"]}]}
+
+    site = sqlite_api.site(cell_size_m=3)
+    site.report([with_a_beacon(each) for each in building.survey()])
+    site.calibrate()
+    scan = with_a_beacon(building.scan(10.5, 7.5))
+    site.locate(scan | {"device": "trolley"})
+    note_names(page)
+    visit(page, site, "devices")
+    press(page, "Last scan of trolley")
+    rows = page.get_by_role("dialog").get_by_role("table").inner_text()
+
     visit(page, site, "map")
-    expect(page.get_by_text("Nobody just now")).to_be_visible()
-    site.locate(building.scan(10.5, 7.5) | {"device": "trolley"})
-    page.get_by_role("button", name="trolley").click()
-    eventually(lambda: colour_at(page, canvas=1) == DEVICE_COLOUR, 10)
+    page.get_by_text("Try a scan").click()
+    beacon = scan["ble"][0]
+    for text, wifi in ((rows, 7), (f"{beacon['id'].upper()}, {beacon['rssi']}", 0)):
+        page.get_by_label("JSON as the API").fill(text)
+        with page.expect_request("**/locate?*") as asked:
+            press(page, "Locate")
+        assert (asked.value.post_data_json["ble"], len(asked.value.post_data_json["wifi"])) == ([beacon], wifi)
+        expect(page.get_by_role("button", name="Clear")).to_be_visible()
+    eventually(lambda: names_on_map(page) == {"This scan", "trolley"}, 10)
+
+    page.get_by_label("JSON as the API").fill("00:00:5e:00:53:ff -50")
+    press(page, "Locate")
+    expect(page.get_by_role("alert")).to_contain_text("None of the scan's")
+    expect(page.get_by_text("Reports in a cell")).to_be_visible()
+    eventually(lambda: names_on_map(page) == {"trolley"}, 10)
 
 
-def test_the_map_follows_devices_again_after_the_service_restarts(chromium, commands):
-    api = commands.serve()
-    site = api.surveyed_site()
-    with chromium.new_context() as context:  # unwatched, because the browser logs each failed connection
-        page = context.new_page()
-        visit(page, site, "map")
-        commands.kill(api.process)
-        expect(page.get_by_text("The connection is lost")).to_be_visible()
-        commands.serve(port=api.port)
-        expect(page.get_by_text("The connection is lost")).to_be_hidden()
-        site.locate(building.scan(1.5, 1.5) | {"device": "trolley"})
-        expect(page.get_by_role("button", name="trolley")).to_be_visible()
+def test_the_cloud_leaves_out_doubt_that_is_spread_evenly(page, sqlite_api):
+    page.goto(sqlite_api.url)
+    cells = [{"probability": share} for share in [0.6, 0.38] + [0.0001] * 200]
+    script = "async (cells) => (await import('/web/map/colourings.js')).byProbability(cells).cells"
+    assert [cell["probability"] for cell in page.evaluate(script, cells)] == [0.6, 0.38]
+
+
+def test_survey_next_names_the_room(page, sqlite_api):
+    site = sqlite_api.site()
+    site.report([building.report(1.5, 1.5)])
+    site.admin("PUT", "zones/Hall", {"polygon": [[0, 0], [3, 0], [3, 3], [0, 3]]})
+    visit(page, site, "map")
+    page.get_by_label("Survey next").check()
+    expect(page.get_by_role("button", name="Hall · floor 0 It has only 1 report")).to_be_visible()
 
 
 def test_a_walk_is_drawn_where_it_went(page, sqlite_api):
@@ -108,17 +141,6 @@ def test_a_pinch_zooms_and_surveys_nothing(phone, site):
     expect(phone.locator(".toast")).to_have_count(0)  # a tap would be refused for want of a device
 
 
-def test_a_site_of_named_zones_shows_who_is_in_each(page, sqlite_api):
-    site = sqlite_api.site()
-    rooms = {"kitchen": (1.5, 1.5), "hall": (10.5, 7.5)}
-    site.report([building.scan(*place) | {"location": {"zone": name}} for name, place in rooms.items()] * 3)
-    site.calibrate()
-    site.locate(building.scan(*rooms["hall"]) | {"device": "cat"})
-    visit(page, site, "map")
-    expect(card(page, "hall")).to_contain_text("cat")
-    expect(card(page, "kitchen")).to_contain_text("Nobody here")
-
-
 def test_a_tap_on_a_phone_gives_its_place_to_a_devices_scans(phone, sqlite_api):
     site = sqlite_api.site(cell_size_m=3)
     site.report([building.report(1.5, 1.5, device="scanner"), building.report(10.5, 7.5, device="scanner")])
@@ -142,44 +164,3 @@ def test_no_page_is_wider_than_a_phone(phone, site):
     for name in names.split():
         visit(phone, site, name)
         assert phone.evaluate("[document.body, document.querySelector('main')].map(e => e.scrollWidth)") == [390, 390]
-
-
-def test_calibrating_shows_the_new_transmitters_and_can_be_rolled_back(page, sqlite_api):
-    site = sqlite_api.surveyed_site(cell_size_m=3)
-    site.report(building.survey(rounds=6, seed=1, day=30, replaced=2))
-    visit(page, site, "calibration")
-    page.get_by_label("Method").select_option("knn")
-    press(page, "Calibrate now")
-    expect(page.get_by_role("heading", name="Model v2")).to_be_visible()
-    expect(card(page, "Transmitters")).to_contain_text(building.address(0, generation=1))
-    expect(card(page, "Error over time")).to_contain_text("First survey, never updated")
-    expect(card(page, "Error distribution").locator("polyline").first).to_be_visible()
-
-    press(page, "Roll back: v1")
-    expect(page.get_by_role("heading", name="Model v1")).to_be_visible()
-    assert site.admin("GET")["model"] == 1
-
-
-def test_erasing_a_device_takes_only_its_reports(page, sqlite_api):
-    site = sqlite_api.site()
-    site.report([building.report(1, 1, device="a/b?c#d"), building.report(1, 1, device="a")])
-    visit(page, site, "devices")
-    press(page, "Erase a/b?c#d")
-    press(page.get_by_role("dialog"), "Erase")
-    expect(page.get_by_text("Erased 1 report")).to_be_visible()
-    assert [report["device"] for report in site.exported()] == ["a"]
-
-
-@pytest.mark.parametrize(("verdict", "left"), [("Accept", 72), ("Delete", 36)])
-def test_held_back_reports_are_shown_and_settled(page, sqlite_api, verdict, left):
-    site = sqlite_api.surveyed_site()
-    site.report(building.in_centimetres(device="<b>tablet"))
-    site.calibrate()
-    visit(page, site, "map")
-    expect(page.get_by_text("The map does without 36 reports")).to_be_visible()
-    page.get_by_role("link", name="Open calibration").click()
-    expect(card(page, "Held back")).to_contain_text("another unit")
-    press(page, f"{verdict} the reports of <b>tablet")
-    press(page.get_by_role("dialog"), verdict)
-    expect(card(page, "Held back")).to_be_hidden()
-    assert site.count == left

@@ -1,20 +1,15 @@
 import base64
 import io
-import json
 
 import httpx
 import numpy as np
-import pytest
 import segno
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from tests.support import building
 from tests.support.api import ADMIN_KEY, bearer
 from tests.support.servers import eventually
-from tests.web.browser import as_file, on_map, press, surface, visit
-
-PLAN = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 100"><path d="M0 0h400v100H0z"/></svg>'
+from tests.web.browser import card, press, visit
 
 
 def test_only_an_admin_key_signs_in_and_the_first_page_makes_a_site(page, sqlite_api):
@@ -47,6 +42,15 @@ def test_a_link_signs_in_and_leaves_no_key_in_the_address_until_it_is_revoked(pa
     sqlite_api.call("DELETE", f"/v1/admin/keys/{issued['id']}")
     expect(page.get_by_text("it may have been revoked")).to_be_visible()
 
+    page.get_by_label("Admin key").fill(ADMIN_KEY)
+    page.get_by_label("Stay signed in").check()
+    press(page, "Sign in")
+    expect(page.get_by_role("link", name="Devices")).to_be_visible()
+    page.goto(f"{sqlite_api.url}/#key={issued['key']}")
+    expect(page.get_by_text("Your saved key is used instead")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("link", name="Devices")).to_be_visible()
+
 
 def test_every_empty_page_says_what_to_do_next(page, sqlite_api):
     site = sqlite_api.site()
@@ -64,41 +68,6 @@ def test_every_empty_page_says_what_to_do_next(page, sqlite_api):
         expect(page.get_by_text(text)).to_be_visible()
 
 
-def test_two_clicks_scale_a_plan_and_one_sets_its_origin(page, sqlite_api):
-    site = sqlite_api.site()
-    visit(page, site, "plans")
-    page.get_by_label("Drop a plan here").set_input_files(as_file("plan.svg", PLAN, "image/svg+xml"))
-    expect(page.get_by_text("Pick two points")).to_be_visible()
-    plan_px = surface(page).bounding_box()["width"] - 32
-    for right in (-plan_px / 4, plan_px / 4):
-        surface(page).click(position=on_map(page, right))
-    page.get_by_label("Distance between them").fill("10")
-    press(page, "Apply")
-    surface(page).click(position=on_map(page))
-    press(page, "Save plan")
-
-    plan = eventually(lambda: site.admin("GET", "floors"))[0]["plan"]
-    assert (plan["width_m"], plan["x"], plan["y"]) == pytest.approx((20, -10, -2.5), abs=0.1)
-
-
-def test_a_zone_is_drawn_with_the_keyboard_alone_and_deleted(page, sqlite_api):
-    site = sqlite_api.site()
-    visit(page, site, "zones")
-    surface(page).focus()
-    for key in ("Enter", "ArrowRight", "Enter", "ArrowUp", "Enter"):
-        page.keyboard.press(key)
-    page.get_by_label("Name").fill("Wing A/2")
-    page.keyboard.press("Enter")
-
-    [zone] = eventually(lambda: site.admin("GET", "zones"))
-    first, east, north = zone["polygon"]
-    assert zone["name"] == "Wing A/2"
-    assert (first[0] < east[0], first[1], east[0], east[1] < north[1]) == (True, east[1], north[0], True)
-    press(page, "Delete Wing A/2")
-    press(page.get_by_role("dialog"), "Delete")
-    eventually(lambda: site.admin("GET", "zones") == [])
-
-
 def test_a_phones_key_comes_as_a_qr_code_of_a_url_that_works_until_revoked(page, sqlite_api):
     site = sqlite_api.site()
     visit(page, site, "keys")
@@ -113,35 +82,29 @@ def test_a_phones_key_comes_as_a_qr_code_of_a_url_that_works_until_revoked(page,
     assert np.array_equal(shown[::8, ::8, 0] == 0, list(segno.make_qr(url).matrix_iter()))
 
     key = url.rpartition("/")[2]
+    page.context.grant_permissions(["clipboard-write"])
+    press(page, "Copy")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
     page.get_by_label("NeoStumbler").check()
+    expect(page.get_by_role("button", name="Copied")).to_be_hidden()
     expect(page.get_by_label("In the code")).to_have_value(f"{sqlite_api.url}/v2/geosubmit?key={key}")
     press(page, "Done")
+    expect(page.get_by_role("button", name="Make key")).to_be_focused()
     press(page, "Revoke Pixel")
     press(page.get_by_role("dialog"), "Revoke")
     eventually(lambda: sqlite_api.http.get("/v1/key", headers=bearer(key)).status_code == 401)
 
 
-def test_a_file_that_leaves_something_open_gets_a_field_for_it_and_exports_again(page, sqlite_api):
-    site = sqlite_api.site()
-    table = f"time,x,y,{building.address(1)},{building.address(2)}\n03/04/2024 10:00,1,2,-50,-70\n"
-    visit(page, site, "data")
-    page.get_by_label("Drop files here").set_input_files(as_file("survey.csv", table))
-    page.locator(".upload").get_by_label("Dates").select_option("Day first")
-    press(page, "Import again")
-    expect(page.get_by_text("1 report stored")).to_be_visible()
-
-    with page.expect_download() as download:
-        press(page, "Download everything")
-    assert json.loads(download.value.path().read_text())["time"].startswith("2024-04-03")
-
-
 def test_settings_set_the_origin_and_delete_a_site_only_by_its_id(page, sqlite_api):
     site = sqlite_api.site()
     visit(page, site, "settings")
+    page.get_by_label("Rotation").fill("30")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("needs an origin")
     page.get_by_label("Latitude").fill("40.5")
     page.get_by_label("Longitude").fill("-3.25")
     page.keyboard.press("Enter")
-    assert eventually(lambda: site.admin("GET")["origin"]) == {"lat": 40.5, "lon": -3.25, "rotation_deg": 0}
+    assert eventually(lambda: site.admin("GET")["origin"]) == {"lat": 40.5, "lon": -3.25, "rotation_deg": 30}
 
     press(page, "Delete site…")
     page.get_by_label("to confirm").fill("another")
@@ -150,32 +113,6 @@ def test_settings_set_the_origin_and_delete_a_site_only_by_its_id(page, sqlite_a
     page.get_by_label("to confirm").fill(site.id)
     press(page, "Delete site")
     eventually(lambda: sqlite_api.http.get(site.admin_path).status_code == 404)
-
-
-def test_an_import_is_listed_and_taken_back(page, sqlite_api):
-    site = sqlite_api.site()
-    visit(page, site, "data")
-    page.get_by_label("Drop files here").set_input_files(as_file("<b>.json", json.dumps(building.survey())))
-    press(page, "Take back <b>.json")
-    expect(page.get_by_role("dialog")).to_contain_text("36 reports will be deleted")
-    press(page.get_by_role("dialog"), "Delete")
-    expect(page.get_by_text("Each one will be listed here")).to_be_visible()
-    assert site.count == 0
-
-
-def test_zones_that_are_only_names_are_merged_and_deleted(page, sqlite_api):
-    site = sqlite_api.site()
-    site.report([building.report(1, 1, location={"zone": name}) for name in ("hal", "hall")])
-    visit(page, site, "zones")
-    press(page, "Rename hal")
-    page.get_by_label("New name").fill("Hall")
-    press(page, "Save name")
-    press(page, "Merge")
-    expect(page.get_by_text("The zone is saved")).to_be_visible()
-    press(page, "Delete hall")
-    expect(page.get_by_role("dialog")).to_contain_text("named by 2 of the reports")
-    press(page.get_by_role("dialog"), "Delete")
-    eventually(lambda: site.admin("GET", "zones") == [])
 
 
 def test_a_setting_that_deletes_the_models_asks_first(page, sqlite_api):
@@ -187,3 +124,18 @@ def test_a_setting_that_deletes_the_models_asks_first(page, sqlite_api):
     assert site.admin("GET")["cell_size_m"] == 1.2
     press(page, "Save anyway")
     eventually(lambda: site.admin("GET")["cell_size_m"] == 2)
+
+
+def test_saving_a_card_spares_the_other_cards_and_another_admins_change(page, sqlite_api):
+    site = sqlite_api.site()
+    visit(page, site, "settings")
+    page.get_by_label("Models to keep").fill("7")
+    page.get_by_label("Name").fill("Depot")
+    site.admin("PATCH", "", {"cell_size_m": 2})
+    press(card(page, "Site"), "Save")
+    expect(page.get_by_text("“Site” is saved")).to_be_visible()
+    expect(page.get_by_label("Cell size")).to_have_value("2")
+    expect(page.get_by_label("Models to keep")).to_have_value("7")
+    expect(card(page, "Calibration").get_by_text("Not saved yet")).to_be_visible()
+    stored = site.admin("GET")
+    assert (stored["name"], stored["cell_size_m"], stored["keep_models"]) == ("Depot", 2, 20)

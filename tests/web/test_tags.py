@@ -227,17 +227,17 @@ def test_an_edit_outlasts_a_refresh_and_spares_what_another_admin_changed(page, 
 def test_erasing_a_tag_says_what_goes(page, sqlite_api, keep):
     site = sqlite_api.site()
     site.admin("POST", "tags", [{"device": "a/b?c", "irk": IRK}, {"device": "a", "addresses": [WATCH]}])
-    site.report([building.report(1, 1, device=device) for device in ("a/b?c", "a/b?c", "a")])
+    site.report([building.report(1, 1, device=device) for device in ("a/b?c", "a/b?c", *"aaa")])
     visit(page, site, "tags")
     press(page, "Erase a/b?c")
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("its key and its last position")
-    expect(dialog).to_contain_text("Its 2 reports")
-    assert site.count == 3
+    expect(dialog).to_contain_text("2 reports will be deleted")
+    assert site.count == 5
     dialog.get_by_label("Keep its reports").set_checked(keep)
     press(dialog, "Erase")
     expect(line(page, "a/b?c")).to_have_count(0)
-    assert ([tag["device"] for tag in site.admin("GET", "tags")], site.count) == (["a"], 3 if keep else 1)
+    assert ([tag["device"] for tag in site.admin("GET", "tags")], site.count) == (["a"], 5 if keep else 3)
     assert hear(site, PRIVATE, IN_THE_KITCHEN)["accepted"] == 0
 
 
