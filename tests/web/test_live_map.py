@@ -82,12 +82,12 @@ def test_any_of_a_crowd_is_found_named_and_followed_on_a_phone(phone, crowded):
 
 def test_names_on_the_map_are_cut_short_and_never_overprint(page, sqlite_api):
     site = sqlite_api.surveyed_site(cell_size_m=3)
-    for name, x in (("one", 1.5), ("two", 1.5), (f"trolley{'-' * 100}12", 10.5)):
+    for name, x in (("a", 1.5), ("b", 1.5), ("c", 1.5), (f"trolley{'-' * 100}12", 10.5)):
         locate(site, name, x, 4.5)
     note_names(page)
     visit(page, site, "map")
-    short, long = sorted(eventually(lambda: names_on_map(page), 10), key=len)
-    assert (short in ("one", "two"), long[:7], long[-2:], len(long) < 60) == (True, "trolley", "12", True)
+    *above_and_below, long = sorted(eventually(lambda: names_on_map(page), 10))
+    assert (above_and_below, long[:7], long[-2:], len(long) < 60) == (["a", "b"], "trolley", "12", True)
 
 
 @pytest.mark.parametrize("name", ["map", "devices", "calibration"])

@@ -3,7 +3,7 @@
 import { now } from "../lib/connection.js";
 import { followEvents } from "../lib/events.js";
 import { byDevice } from "../lib/format.js";
-import { drawLabel } from "./labels.js";
+import { drawLabel, keepClear } from "./labels.js";
 import { drawPosition, drawRing } from "./marks.js";
 
 const GLIDE_MS = 700;
@@ -14,7 +14,7 @@ const RECONCILE_MS = 30_000;
 // With more in view, names would hide the map.
 const MAX_LABELS = 25;
 const CHOSEN_RING_PX = 11;
-const LABEL_ABOVE_PX = { usual: 17, chosen: 23 };
+const LABEL_GAP_PX = { usual: 17, chosen: 23 };
 
 export class LiveDevices {
   connected = true;
@@ -61,11 +61,13 @@ export class LiveDevices {
     pen.ctx.globalAlpha = 1;
 
     const inView = here.filter(({ place }) => pen.view.shows(pen.view.toPixels(place)));
-    for (const each of inView.length <= MAX_LABELS ? inView.reverse() : inView.filter(isChosen)) {
-      const [left, top] = pen.view.toPixels(each.place);
-      if (isChosen(each)) drawRing(pen, each.place, CHOSEN_RING_PX, { colour: pen.colours.ink, width: 2.5 });
-      drawLabel(pen, each.to.device, left, top - LABEL_ABOVE_PX[isChosen(each) ? "chosen" : "usual"], { backed: true });
+    for (const each of inView.filter(isChosen)) {
+      drawRing(pen, each.place, CHOSEN_RING_PX, { colour: pen.colours.ink, width: 2.5 });
+      drawName(pen, each, LABEL_GAP_PX.chosen);
     }
+    const others = inView.length <= MAX_LABELS ? inView.filter((each) => !isChosen(each)) : [];
+    for (const { place } of inView) keepClear(pen, pen.view.toPixels(place));
+    for (const each of others) drawName(pen, each, LABEL_GAP_PX.usual);
     return here.some(({ from, seen }) => from && time - seen < GLIDE_MS);
   }
 
@@ -100,6 +102,12 @@ export class LiveDevices {
     const glides = before?.to.floor === to.floor && before && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.#devices.set(to.device, { to, seen, from: glides ? shownAt(before, seen) : null });
   }
+}
+
+/** Above its dot, or else below. */
+function drawName(pen, { to, place }, gapPx) {
+  const [left, top] = pen.view.toPixels(place);
+  return [-gapPx, gapPx].some((down) => drawLabel(pen, to.device, left, top + down, { backed: true }));
 }
 
 function shownAt({ from, to, seen }, time) {

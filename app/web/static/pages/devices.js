@@ -18,7 +18,7 @@ export async function devicesPage(visit) {
       title: `Erase ${device}?`,
       action: "Erase",
       path: `devices/${segment(device)}`,
-      besides: "Its last position goes too, and a tag's enrolment.",
+      besides: "The device's last position and its history go too, and if it is a tag, its enrolment.",
       afterwards: lookAgain,
     });
   const columns = {

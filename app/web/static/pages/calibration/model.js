@@ -59,13 +59,14 @@ function distribution({ held_out: score, candidates: tried, method }) {
     name,
     points: all.map((error, at) => [error, at / (all.length - 1)]).slice(0, -1),
   });
+  // The former model is scored on other reports, which it may have learned from.
   const others = tried
-    .filter((each) => each.score?.quantiles_m.length && each.weight < 1)
+    .filter((each) => each.score?.quantiles_m.length && each.weight < 1 && each.name !== PREDECESSOR)
     .sort((a, b) => a.score.mean_m - b.score.mean_m);
   const compared = others.length > COMPARED_CANDIDATES ? [others[0], others.at(-1)] : others;
   const chart = lineChart("The share of held-out reports that lie within each distance");
   chart.show({
-    series: [curve("This model", score), ...compared.map((each) => curve(nameOf(each), each.score))],
+    series: [curve("This model", score), ...compared.map((each) => curve(each.name, each.score))],
     x: { format: (value) => `${value} m` },
     y: { max: 1, format: percent },
   });
@@ -78,12 +79,13 @@ function candidates({ version, published, record }) {
   if (!record.candidates.length) return hint("This calibration compared nothing.");
   const alone = record.candidates.find((each) => each.weight === 1);
   const made = alone ?? { name: record.method.replaceAll("+", " + "), score: record.held_out };
-  const tried = alone ? record.candidates : [made, ...record.candidates];
+  const errorOf = (each) => each.score?.mean_m ?? Infinity;
+  const others = record.candidates.filter((each) => each !== made).sort((a, b) => errorOf(a) - errorOf(b) || 0);
+  const tried = [made, ...others];
   const verdict = (each) => {
     if (each === made) return published ? badge(`Winner: v${version}`, "good") : badge(`v${version}, not published`);
     return !published && each.name === PREDECESSOR && badge("Winner: it stayed", "good");
   };
-  const errorOf = (each) => each.score?.mean_m ?? Infinity;
   const worst = Math.max(...tried.map(errorOf).filter(Number.isFinite));
   const result = ({ score }) => {
     if (score?.mean_m == null) return score?.zone_rate == null ? NOTHING : `${percent(score.zone_rate)} right`;
@@ -94,19 +96,12 @@ function candidates({ version, published, record }) {
       h("i", { style: { width: `${(score.mean_m / worst) * 4}rem` } }),
     );
   };
-  return wholeTable(
-    tried.toSorted((a, b) => errorOf(a) - errorOf(b) || 0),
-    {
-      Candidate: (each) => [
-        h("strong", {}, nameOf(each)),
-        verdict(each),
-        each.note && h("small", {}, sentence(each.note)),
-      ],
-      "Mean error": result,
-      Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
-      Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),
-    },
-  );
+  return wholeTable(tried, {
+    Candidate: (each) => [h("strong", {}, nameOf(each)), verdict(each), each.note && h("small", {}, sentence(each.note))],
+    "Mean error": result,
+    Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
+    Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),
+  });
 }
 
 function transmitters(all) {

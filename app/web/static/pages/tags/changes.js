@@ -29,7 +29,7 @@ export function askToErase(visit, { device, has_irk }, afterwards) {
     title: `Erase ${device}?`,
     action: "Erase",
     path: pathOf(device),
-    besides: `Its addresses${has_irk ? ", its key" : ""} and its last position are deleted for good, and receivers' sightings of it are ignored from now on.`,
+    besides: `The tag's addresses${has_irk ? ", its key" : ""} and its last position are deleted for good, and receivers' sightings of it are ignored from now on.`,
     keeping: "Keep its reports and the models, as after a survey",
     done: ({ reports }) => `Erased ${device}, and ${reports ? counted(reports, "report") : "no report"}.`,
     afterwards,
