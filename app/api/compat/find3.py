@@ -26,7 +26,7 @@ from app.services.surveying import store_pinned
 from hereabouts.errors import ConflictError, ForbiddenError, HereaboutsError, InvalidInputError
 from hereabouts.wire.positions import Event, Query
 from hereabouts.wire.reports import Location, Report
-from hereabouts.wire.sites import NewPin
+from hereabouts.wire.stays import NewPin
 from hereabouts.wire.tags import NamedTag
 
 router = APIRouter(include_in_schema=False)
