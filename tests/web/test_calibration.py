@@ -50,3 +50,12 @@ def test_marks_that_lie_close_on_a_chart_share_a_caption(page, sqlite_api):
         chart.show({ series: [{ name: "Error", points: [[0, 1], [100, 2]] }], marks, x: axis, y: axis });
     }""")
     expect(page.locator(".plot text:not(:empty)", has_text="v")).to_have_text(["v1", "replaced, v2"])
+
+
+def test_the_demo_credits_the_service_only_with_its_own_calibrations(page, sqlite_api):
+    job = sqlite_api.site().start_calibration()
+    page.goto(sqlite_api.url)
+    script = """async (job) =>
+        (await import("/web/pages/map/demo.js")).story({ errors: [{}], replaced_at_s: [] }, job, {})[0]"""
+    assert page.evaluate(script, job) == "Calibrating: 0%"
+    assert page.evaluate(script, job | {"asked_by": "schedule"}) == "Recalibrating by itself: 0%"

@@ -97,7 +97,11 @@ function candidates({ version, published, record }) {
     );
   };
   return wholeTable(tried, {
-    Candidate: (each) => [h("strong", {}, nameOf(each)), verdict(each), each.note && h("small", {}, sentence(each.note))],
+    Candidate: (each) => [
+      h("strong", {}, nameOf(each)),
+      verdict(each),
+      each.note && h("small", {}, sentence(each.note)),
+    ],
     "Mean error": result,
     Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
     Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),

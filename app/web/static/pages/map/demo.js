@@ -62,7 +62,8 @@ export async function wayToDemoTags(visit, page) {
   );
 }
 
-function story({ errors, replaced_at_s }, job, health) {
+/** A headline and a sentence. */
+export function story({ errors, replaced_at_s }, job, health) {
   if (!errors.length) return ["Training the first model…", "The simulated people set off when it is ready."];
   const replacedAt = replaced_at_s.at(-1);
   const [modelThen, modelNow] = [errors.findLast((each) => each.elapsed_s <= replacedAt), errors.at(-1)].map(

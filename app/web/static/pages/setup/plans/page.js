@@ -137,7 +137,10 @@ export async function plansPage(visit) {
   );
   const floors = [
     folded("Add another floor", floorForm),
-    row(button("Remove this floor…", () => removeFloor(map.floor), { kind: "quiet danger" }), outlineRemoval),
+    row(
+      button("Remove this floor…", () => removeFloor(map.floor), { kind: "quiet danger" }),
+      outlineRemoval,
+    ),
   ];
   return besideMap("Plans", map.element, picture, editor, h("section", { class: "card" }, floors));
 }
