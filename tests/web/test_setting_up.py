@@ -126,6 +126,22 @@ def test_a_setting_that_deletes_the_models_asks_first(page, sqlite_api):
     eventually(lambda: site.admin("GET")["cell_size_m"] == 2)
 
 
+@pytest.mark.parametrize(
+    ("label", "days", "loss"),
+    [("Days, without a place", 1e-9, "Up to 2 reports without a place"), ("Days of history", 0, "history is deleted")],
+)
+def test_keeping_less_says_what_goes(page, sqlite_api, label, days, loss):
+    site = sqlite_api.site(keep_history_days=7)
+    site.report([building.scan(1, 1), building.scan(2, 2), building.report(3, 3)])
+    before = site.admin("GET")
+    visit(page, site, "settings")
+    page.get_by_label(label).fill(str(days))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text(loss)
+    press(page, "Cancel")
+    assert site.admin("GET") == before
+
+
 def test_saving_a_card_spares_the_other_cards_and_another_admins_change(page, sqlite_api):
     site = sqlite_api.site()
     visit(page, site, "settings")
