@@ -4,10 +4,12 @@ import { h } from "../../lib/dom.js";
 import { counted, metres, moment, NOTHING, number, percent, sentence } from "../../lib/format.js";
 import { badge, card, code, figures, hint, notice, row, stack } from "../../ui/blocks.js";
 import { lineChart } from "../../ui/chart.js";
-import { table } from "../../ui/table.js";
+import { table, wholeTable } from "../../ui/table.js";
 import { standing } from "./history.js";
 
 const COMPARED_CANDIDATES = 2;
+// The candidate under which a calibration records the model that was active when it began.
+const PREDECESSOR = "active model";
 const STATES = {
   new: ["New", "info"],
   gone: ["Gone", "bad"],
@@ -31,7 +33,7 @@ export function modelDetails(visit, model) {
       "div",
       { class: "columns" },
       stack(card("Error distribution", distribution(record)), card("Ignored devices", ignored(visit, record))),
-      card("Candidates", candidates(record.candidates)),
+      card("Candidates", candidates(model)),
     ),
     card("Transmitters", transmitters(record.transmitters)),
   ];
@@ -57,8 +59,9 @@ function distribution({ held_out: score, candidates: tried, method }) {
     name,
     points: all.map((error, at) => [error, at / (all.length - 1)]).slice(0, -1),
   });
+  // The former model is scored on other reports, which it may have learned from.
   const others = tried
-    .filter((each) => each.score?.quantiles_m.length && each.weight < 1)
+    .filter((each) => each.score?.quantiles_m.length && each.weight < 1 && each.name !== PREDECESSOR)
     .sort((a, b) => a.score.mean_m - b.score.mean_m);
   const compared = others.length > COMPARED_CANDIDATES ? [others[0], others.at(-1)] : others;
   const chart = lineChart("The share of held-out reports that lie within each distance");
@@ -70,9 +73,19 @@ function distribution({ held_out: score, candidates: tried, method }) {
   return [summary, chart.element, basis];
 }
 
-function candidates(tried) {
-  if (!tried.length) return hint("This calibration compared nothing.");
+const nameOf = ({ name }) => (name === PREDECESSOR ? "The model that was active before" : name);
+
+function candidates({ version, published, record }) {
+  if (!record.candidates.length) return hint("This calibration compared nothing.");
+  const alone = record.candidates.find((each) => each.weight === 1);
+  const made = alone ?? { name: record.method.replaceAll("+", " + "), score: record.held_out };
   const errorOf = (each) => each.score?.mean_m ?? Infinity;
+  const others = record.candidates.filter((each) => each !== made).sort((a, b) => errorOf(a) - errorOf(b) || 0);
+  const tried = [made, ...others];
+  const verdict = (each) => {
+    if (each === made) return published ? badge(`Winner: v${version}`, "good") : badge(`v${version}, not published`);
+    return !published && each.name === PREDECESSOR && badge("Winner: it stayed", "good");
+  };
   const worst = Math.max(...tried.map(errorOf).filter(Number.isFinite));
   const result = ({ score }) => {
     if (score?.mean_m == null) return score?.zone_rate == null ? NOTHING : `${percent(score.zone_rate)} right`;
@@ -83,15 +96,16 @@ function candidates(tried) {
       h("i", { style: { width: `${(score.mean_m / worst) * 4}rem` } }),
     );
   };
-  return table(
-    tried.toSorted((a, b) => errorOf(a) - errorOf(b) || 0),
-    {
-      Candidate: (each) => [h("strong", {}, each.name), each.note && h("small", {}, sentence(each.note))],
-      "Mean error": result,
-      Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
-      Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),
-    },
-  );
+  return wholeTable(tried, {
+    Candidate: (each) => [
+      h("strong", {}, nameOf(each)),
+      verdict(each),
+      each.note && h("small", {}, sentence(each.note)),
+    ],
+    "Mean error": result,
+    Share: (each) => (each.weight ? badge(percent(each.weight), "info") : NOTHING),
+    Time: (each) => (each.seconds ? `${each.seconds.toFixed(1)} s` : NOTHING),
+  });
 }
 
 function transmitters(all) {
@@ -112,7 +126,7 @@ function transmitters(all) {
   return [
     row(counts),
     changed.length
-      ? h("div", { class: "scrolls", tabindex: 0 }, table(changed, columns))
+      ? table(changed, columns, { noun: "transmitter", pageSize: 10 })
       : hint("None has come, gone or moved."),
   ];
 }
@@ -121,7 +135,10 @@ function ignored(visit, { ignored_devices: devices, ignored_reports: reports }) 
   const columns = { Device: (each) => h("strong", {}, each.device), Why: (each) => sentence(each.reason) };
   return [
     devices.length
-      ? [table(devices, columns), h("a", { href: visit.link("devices") }, "Erase a device")]
+      ? [
+          table(devices, columns, { noun: "device", pageSize: 10 }),
+          h("a", { href: visit.link("devices") }, "Erase a device"),
+        ]
       : hint("None. A device is ignored when the places that it reports disagree with everyone else's."),
     reports > 0 && hint(`The place of ${counted(reports, "report")} was left out as wrong or too vague.`),
   ];

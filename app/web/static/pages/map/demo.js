@@ -62,14 +62,16 @@ export async function wayToDemoTags(visit, page) {
   );
 }
 
-function story({ errors, replaced_at_s }, job, health) {
+/** A headline and a sentence. */
+export function story({ errors, replaced_at_s }, job, health) {
   if (!errors.length) return ["Training the first model…", "The simulated people set off when it is ready."];
   const replacedAt = replaced_at_s.at(-1);
   const [modelThen, modelNow] = [errors.findLast((each) => each.elapsed_s <= replacedAt), errors.at(-1)].map(
     (each) => each?.model,
   );
   if (job?.status === "running" || job?.status === "queued") {
-    return [`Recalibrating by itself: ${percent(job.progress)}`, `${sentence(job.reason)}. ${sentence(job.detail)}`];
+    const how = job.asked_by === "schedule" ? "Recalibrating by itself" : "Calibrating";
+    return [`${how}: ${percent(job.progress)}`, `${sentence(job.reason)}. ${sentence(job.detail)}`];
   }
   if (health.drifting) return ["The service has noticed", `${sentence(health.drift.reasons[0])}.`];
   if (replacedAt == null)
