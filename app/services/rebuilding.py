@@ -73,8 +73,8 @@ def rebuild(database: Database, site_id: str, file: IO[bytes]) -> Rebuilt:
 
 def _lay_out(database: Database, site: Site, setup: Setup, folder: zipfile.Path) -> None:
     for each in setup.floors:
-        if abs(each.floor) > MAX_FLOOR:
-            raise InvalidInputError(f"{SETUP_FILE}: a floor's number is at most {MAX_FLOOR:,} from 0")
+        if abs(each.floor) > MAX_FLOOR or (each.plan and each.plan.width_m <= 0):
+            raise InvalidInputError(f"{SETUP_FILE}: floor {each.floor} has an impossible number or width")
         if plan := each.plan:
             picture = _content(folder / picture_file(each.floor, plan.media_type))
             plans.put(database, site, each.floor, picture, plan.width_m, plan.x, plan.y)
@@ -135,22 +135,31 @@ def _finish(database: Database, site: Site, setup: Setup) -> Job | None:
 @contextmanager
 def _opened(file: IO[bytes]) -> Iterator[zipfile.Path]:
     """The folder of the archive's files. One that was unpacked and packed again has them a level down."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise TooLargeError(f"the archive unpacks to over {_MAX_UNPACKED_BYTES // 2**30} GiB")
-            found = [name for name in archive.namelist() if name.rpartition("/")[2] == SETUP_FILE]
-            if len(found) != 1:
-                raise InvalidInputError(f"the ZIP file must hold one {SETUP_FILE}, and holds {len(found)}: {_ADVICE}")
-            yield zipfile.Path(archive, found[0].removesuffix(SETUP_FILE))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        raise InvalidInputError(f"this is no whole, plain ZIP file ({error}): {_ADVICE}") from None
+    with _unzipping():
+        archive = zipfile.ZipFile(file)
+    with archive:
+        if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
+            raise TooLargeError(f"the archive unpacks to over {_MAX_UNPACKED_BYTES // 2**30} GiB")
+        found = [name for name in archive.namelist() if name.rpartition("/")[2] == SETUP_FILE]
+        if len(found) != 1:
+            raise InvalidInputError(f"the ZIP file must hold one {SETUP_FILE}, and holds {len(found)}: {_ADVICE}")
+        yield zipfile.Path(archive, found[0].removesuffix(SETUP_FILE))
 
 
-def _open(file: zipfile.Path) -> IO[bytes]:
+@contextmanager
+def _open(file: zipfile.Path) -> Iterator[IO[bytes]]:
     if not file.is_file():
         raise InvalidInputError(f"the archive lacks {file.name}: {_ADVICE}")
-    return file.open("rb")
+    with _unzipping(), file.open("rb") as stream:
+        yield stream
+
+
+@contextmanager
+def _unzipping() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise InvalidInputError(f"this is no whole, plain ZIP file ({error}): {_ADVICE}") from None
 
 
 def _content(file: zipfile.Path) -> bytes:

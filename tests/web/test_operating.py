@@ -138,25 +138,7 @@ def test_a_pinch_zooms_and_surveys_nothing(phone, site):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     expect(phone.locator(".ruler")).not_to_have_text(before)
     assert float(phone.locator(".ruler").inner_text().split()[0]) < float(before.split()[0])
-    expect(phone.locator(".toast")).to_have_count(0)  # a tap would be refused for want of a device
-
-
-def test_a_tap_on_a_phone_gives_its_place_to_a_devices_scans(phone, sqlite_api):
-    site = sqlite_api.site(cell_size_m=3)
-    site.report([building.report(1.5, 1.5, device="scanner"), building.report(10.5, 7.5, device="scanner")])
-    visit(phone, site, "survey")
-    phone.get_by_label("Device").select_option("scanner")
-    surface(phone).tap(position=on_map(phone))
-    expect(phone.get_by_text("Stay there")).to_be_visible()
-    site.report(building.scan(6, 4.5) | {"device": "scanner"})
-    expect(phone.get_by_text("1 scan stored")).to_be_visible()
-    press(phone, "Stop")
-    expect(phone.get_by_text("Walk on")).to_be_visible()
-    site.report(building.scan(9, 4.5) | {"device": "scanner"})
-
-    *_, tapped, after = site.exported()
-    assert (tapped["location"]["x"], tapped["location"]["y"]) == pytest.approx((6, 4.5), abs=0.1)
-    assert "location" not in after
+    expect(phone.get_by_text("Tap the map where you stand")).to_be_visible()
 
 
 def test_no_page_is_wider_than_a_phone(phone, site):

@@ -137,6 +137,7 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
         visit(phone, site, "survey")
         phone.get_by_label("Device").select_option(label="iphone (tag, just now)")
         surface(phone).tap(position=on_map(phone))
+        phone.get_by_role("button", name="Record at").tap()
         expect(phone.get_by_text("Stay there")).to_be_visible()
         site.report([building.report(1, 1, device="iphone")] * 50)  # under its name, but not of this stay
         eventually(lambda: site.count >= 52)
@@ -153,7 +154,7 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
         assert {each["id"]: each["rssi"] for each in report["ble"]} == IN_THE_KITCHEN
 
 
-def test_a_stay_that_began_before_a_reload_can_be_stopped(page, sqlite_api):
+def test_a_stay_that_a_program_began_can_be_stopped(page, sqlite_api):
     site = sqlite_api.site()
     site.admin("PUT", "tags/iphone", {"addresses": [WATCH]})
     site.admin("PUT", "pins/iphone", {"location": {"zone": "Hall"}, "duration_s": 600})

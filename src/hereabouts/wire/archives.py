@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from hereabouts.wire.batches import Batch
-from hereabouts.wire.fields import Name, Time
+from hereabouts.wire.batches import Batch, BatchId
+from hereabouts.wire.fields import Time
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.reports import Report
 from hereabouts.wire.selections import NameOrEmpty
@@ -36,7 +36,7 @@ class ArchivedReport(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_
     report: Report
     received: Time
     key: NameOrEmpty = ""
-    batch: Name | None = None
+    batch: BatchId | None = None
     held: Literal["contradicted", "displaced", "outvoted", "slip", "harmful"] | None = None
     accepted: bool = False
 
@@ -44,7 +44,7 @@ class ArchivedReport(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_
 class ArchivedWalk(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     walk: Walk
     key: NameOrEmpty = ""
-    batch: Name | None = None
+    batch: BatchId | None = None
 
 
 class Rebuilt(Struct):

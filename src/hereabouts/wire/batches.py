@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from hereabouts.wire.fields import MAX_NAME_LENGTH, Time
 
 BatchKind = Literal["import", "stay", "survey"]
+BatchId = Annotated[str, Meta(pattern=r"^(import|stay|survey)-[A-Za-z0-9_-]{1,64}$(?!\n)")]
 IMPORT_ID_PATTERN = r"^import-[A-Za-z0-9_-]{1,64}$"
 
 
@@ -26,7 +27,7 @@ class NewBatch(Struct, frozen=True):
 class Batch(Struct, kw_only=True):
     """`reports` counts those that are still stored, the scans of its `walks` among them."""
 
-    id: str
+    id: BatchId
     kind: BatchKind
     time: Annotated[Time, Meta(description="When its first report arrived.")]
     source: Annotated[str, Meta(description="The imported files, or the device that surveyed.")]

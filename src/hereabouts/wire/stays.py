@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from hereabouts.wire.batches import BatchId
 from hereabouts.wire.fields import Name, Time
 from hereabouts.wire.reports import Location
 
@@ -36,9 +37,9 @@ class Confirmation(Struct, forbid_unknown_fields=True):
 class Stay(Struct, kw_only=True):
     """Only the scans that `key` sends take the place. Without one, the first key to send a scan becomes it."""
 
-    id: Annotated[str, Meta(description="Also the id of the batch of its scans.")]
+    id: Annotated[BatchId, Meta(description="Also the id of the batch of its scans.")]
     device: Name
-    key: str | None = None
+    key: Name | None = None
     location: Location
     start: Time
     end: Time

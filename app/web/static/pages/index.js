@@ -10,7 +10,7 @@ import { keysPage } from "./setup/keys.js";
 import { plansPage } from "./setup/plans/page.js";
 import { settingsPage } from "./setup/settings.js";
 import { zonesPage } from "./setup/zones/page.js";
-import { surveyPage } from "./survey.js";
+import { surveyPage } from "./survey/page.js";
 import { tagsPage } from "./tags/page.js";
 
 export const PAGES = [
