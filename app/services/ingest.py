@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from app.positioning.zone_names import folded
 from app.services import stay_scans
 from app.services.scans import EMPTY_SCAN, tidy
-from app.services.senders import Sender, qualified
+from app.services.senders import MAX_CLOCK_LEAD, Sender, qualified
 from app.services.site import Site
 from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
 from app.storage import batches, layout, reports, sites, tags, zones
@@ -25,8 +25,6 @@ from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.levels import is_measured
 from hereabouts.wire.reports import Location, Receipt, Remark, Report
 
-# Allows for a clock that is set to the wrong time zone.
-MAX_CLOCK_LEAD = timedelta(days=1)
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 _NOWHERE = Location()
 

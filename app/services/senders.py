@@ -1,7 +1,7 @@
 """Who sent a report or a walk, and how two keys that chose one name are told apart."""
 
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple, Self
 
 import msgspec
@@ -15,7 +15,11 @@ from hereabouts.wire.stays import SENT_AT
 KEY_MARK = "@"
 # Stands for the key of a tag, whose scans come from many receivers with keys of their own.
 RECEIVERS = "receivers"
+# Allows for a clock that is set to the wrong time zone.
+MAX_CLOCK_LEAD = timedelta(days=1)
 _DIGEST_LETTERS = 24
+# What even a wrong clock shows. A board without a battery starts at 1970, in its own time zone.
+_YEARS = range(1969, 3000)
 
 
 class Sender(NamedTuple):
@@ -30,6 +34,8 @@ class Sender(NamedTuple):
     def of(cls, key: KeyInfo, batch: NewBatch | None = None, sent_at: str | None = None) -> Self:
         try:
             sent = None if sent_at is None else msgspec.convert(sent_at, Time)
+            if sent and sent.year not in _YEARS:
+                raise msgspec.ValidationError
         except msgspec.ValidationError:
             raise InvalidInputError(f"write the {SENT_AT} header as 2026-03-01T10:00:00.250Z") from None
         return cls(key.id, key.role == "admin" or batch is not None, batch, sent=sent)

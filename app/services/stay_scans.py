@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from app.positioning.sender_clock import TOLERANCE_S, Span
-from app.services.senders import RECEIVERS, Sender
+from app.services.senders import MAX_CLOCK_LEAD, RECEIVERS, Sender
 from app.services.stay_index import NEAR
 from app.services.zone_names import ZoneNames
 from app.storage import batches, layout, reports, sites, stays, zones
@@ -47,7 +47,8 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
     for scan in scans:
         requests[scan.report.device, scan.sender.key_id][scan.received].append(scan)
     for (device, key_id), by_arrival in requests.items():
-        surveyor = _Surveyor(connection, site_pk, device, key_id)
+        since = min(min(each.report.time, each.received) for request in by_arrival.values() for each in request)
+        surveyor = _Surveyor(connection, site_pk, device, key_id, since)
         if surveyor.stays:
             for received in sorted(by_arrival):
                 surveyor.receive(by_arrival[received])
@@ -57,19 +58,21 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
 def settle(connection: Connection, site_pk: int, device: str) -> None:
     """Under the site's lock, after one of the device's stays was confirmed or cut short."""
     for key_id in stays.keys_with_candidates(connection, site_pk, device):
-        _Surveyor(connection, site_pk, device, key_id).settle()
+        _Surveyor(connection, site_pk, device, key_id, now()).settle()
 
 
 class _Surveyor:
-    """One device with one key."""
+    """One device with one key. No new scan of it claims to be older than `since`."""
 
-    def __init__(self, connection: Connection, site_pk: int, device: str, key_id: str) -> None:
+    def __init__(self, connection: Connection, site_pk: int, device: str, key_id: str, since: datetime) -> None:
         self._connection, self._site_pk, self._device, self._key_id = connection, site_pk, device, key_id
         self._rows = stays.SenderRows(connection, site_pk, device, key_id)
         self._clock, self._stored = self._rows.clock(), self._rows.candidates(_MAX_CANDIDATES)
         self._candidates = {each.report_id: replace(each) for each in self._stored}
         its_key = (stay_table.c.key == key_id) | stay_table.c.key.is_(None)
-        self._stays_before = stays.find(connection, site_pk, stay_table.c.device == device, its_key)
+        since = min([since, *(min(each.received, each.claimed or since) for each in self._stored)])
+        within_reach = stay_table.c.end >= since - MAX_CLOCK_LEAD
+        self._stays_before = stays.find(connection, site_pk, stay_table.c.device == device, its_key, within_reach)
         self.stays = {stay.id: replace(stay) for stay in self._stays_before}
 
     def receive(self, request: Sequence[Arrived]) -> None:

@@ -150,5 +150,6 @@ def test_erasing_a_device_leaves_no_stay_and_no_waiting_scan(survey):
             assert connection.exec_driver_sql(of_site, (survey.site.id,)).scalar() == 0
 
 
-def test_an_unreadable_time_of_sending_is_refused(survey):
-    assert "Sent-At" in problem(survey.site.post("reports", scan(1, 1), headers={"Sent-At": "noon"}), 422)
+@pytest.mark.parametrize("text", ["noon", "2026-03-01T10:00:00", "0001-01-01T00:00:00+14:00"])
+def test_an_unreadable_time_of_sending_is_refused(survey, text):
+    assert "Sent-At" in problem(survey.site.post("reports", scan(1, 1), headers={"Sent-At": text}), 422)
