@@ -53,12 +53,26 @@ def apply(change: Change, changes: SiteChanges) -> None:
         change.start_over("the cell size changed")
     if new.keep_models < old.keep_models:
         change.warn_of_loss(model_history.surplus(connection, row.pk, new.keep_models, row.active_version))
+    _warn_of_expiry(change, old, new)
 
 
 def remove(database: Database, site: Site) -> None:
     with database.write() as connection:
         sites.remove(connection, site.pk)
     database.scrub()
+
+
+def _warn_of_expiry(change: Change, old: SiteSettings, new: SiteSettings) -> None:
+    """The counts are upper bounds: retention spares a cell's latest reports, and any walk that has a newer one."""
+    for which, kind, before, days in (
+        ("without", ~reports.LABELLED, old.keep_unlabelled_days, new.keep_unlabelled_days),
+        ("with", reports.LABELLED, old.keep_labelled_days, new.keep_labelled_days),
+    ):
+        if days is None or days >= (before or math.inf):
+            continue
+        if count := reports.count(change.connection, change.before.pk, kind, reports.arrived_before(days)):
+            loss = f"Up to {count:,} report{'s' * (count > 1)} {which} a place"
+            change.warnings.append(f"{loss} will be deleted for good within the hour.")
 
 
 def _follow_origin(change: Change, origin: Origin | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, tuple_, update
@@ -47,6 +47,10 @@ _STORED = [reports.c[name] for name in StoredReport._fields]
 _WHEREABOUTS = [reports.c[name] for name in Location.__struct_fields__]
 _STANDING = reports.c.received, reports.c.held, reports.c.accepted
 _ARRIVAL = reports.c.period, reports.c.pk
+
+
+def arrived_before(days: float) -> ColumnElement[bool]:
+    return reports.c.received < now() - timedelta(days)
 
 
 def location_of(row: StoredReport | AnyRow | Location) -> Location | None:

@@ -126,3 +126,16 @@ def test_a_site_of_named_zones_shows_who_is_in_each(page, sqlite_api):
     visit(page, site, "map")
     expect(card(page, "hall")).to_contain_text("cat")
     expect(card(page, "kitchen")).to_contain_text("Nobody here")
+
+
+def test_a_device_that_is_away_leaves_the_map_until_it_is_back(page, sqlite_api):
+    site = sqlite_api.surveyed_site(cell_size_m=3)
+    locate(site, "trolley", 10.5, 7.5)
+    visit(page, site, "map")
+    page.get_by_role("button", name="trolley").click()
+    site.admin("PATCH", "", {"away_after_s": 1})
+    expect(page.get_by_text("Away. Last at")).to_be_visible()
+    expect(page.get_by_text("Nobody just now")).to_be_visible()
+    site.admin("PATCH", "", {"away_after_s": 600})
+    locate(site, "trolley", 10.5, 7.5)
+    expect(page.get_by_role("button", name="trolley")).to_be_visible()

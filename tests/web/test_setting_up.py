@@ -3,10 +3,12 @@ import io
 
 import httpx
 import numpy as np
+import pytest
 import segno
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
+from tests.support import building
 from tests.support.api import ADMIN_KEY, bearer
 from tests.support.servers import eventually
 from tests.web.browser import card, press, visit
@@ -124,6 +126,22 @@ def test_a_setting_that_deletes_the_models_asks_first(page, sqlite_api):
     assert site.admin("GET")["cell_size_m"] == 1.2
     press(page, "Save anyway")
     eventually(lambda: site.admin("GET")["cell_size_m"] == 2)
+
+
+@pytest.mark.parametrize(
+    ("label", "days", "loss"),
+    [("Days, without a place", 1e-9, "Up to 2 reports without a place"), ("Days of history", 0, "history is deleted")],
+)
+def test_keeping_less_says_what_goes(page, sqlite_api, label, days, loss):
+    site = sqlite_api.site(keep_history_days=7)
+    site.report([building.scan(1, 1), building.scan(2, 2), building.report(3, 3)])
+    before = site.admin("GET")
+    visit(page, site, "settings")
+    page.get_by_label(label).fill(str(days))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text(loss)
+    press(page, "Cancel")
+    assert site.admin("GET") == before
 
 
 def test_saving_a_card_spares_the_other_cards_and_another_admins_change(page, sqlite_api):

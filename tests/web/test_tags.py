@@ -213,6 +213,8 @@ def test_an_edit_outlasts_a_refresh_and_spares_what_another_admin_changed(page, 
     press(page, "Edit keys")
     page.get_by_text("A fixed place").click()
     page.get_by_label("Or only its room").fill("Hall")
+    page.get_by_text("When it counts as away").click()
+    page.get_by_label("After this much silence").fill("300")
     page.get_by_text("Who may read").click()
     page.get_by_label("Home").check()
     site.admin("PUT", "tags/keys", {"addresses": [STRANGER], "learn": True})
@@ -220,7 +222,7 @@ def test_an_edit_outlasts_a_refresh_and_spares_what_another_admin_changed(page, 
     press(page, "Save")
     expect(line(page, "keys")).to_contain_text("Fixed at Hall")
     wanted = {"addresses": [STRANGER], "learn": True, "location": {"zone": "Hall"}, "readers": [reader]}
-    assert settings(site, "keys") == wanted
+    assert (settings(site, "keys"), site.admin("GET", "tags/keys")["away_after_s"]) == (wanted, 300)
 
 
 @pytest.mark.parametrize("keep", [False, True])

@@ -65,15 +65,13 @@ def _expired_reports(connection: Connection, row: SiteRow) -> set[int]:
     expired: set[int] = set()
     if days := row.settings.keep_unlabelled_days:
         # By arrival, so that an import of old scans is learned from before it goes.
-        expired.update(reports.pks(connection, row.pk, ~reports.LABELLED, _arrived_before(days)))
+        expired.update(reports.pks(connection, row.pk, ~reports.LABELLED, reports.arrived_before(days)))
     if (days := row.settings.keep_labelled_days) and (newest := reports.newest_time(connection, row.pk)):
-        old = reports.pks(connection, row.pk, _arrived_before(days), report_table.c.time < newest - timedelta(days))
+        old = reports.pks(
+            connection, row.pk, reports.arrived_before(days), report_table.c.time < newest - timedelta(days)
+        )
         expired |= _superseded(connection, row, report_table.c.period < row.periods_in_cells).intersection(old)
     return expired
-
-
-def _arrived_before(days: float) -> ColumnElement[bool]:
-    return report_table.c.received < now() - timedelta(days)
 
 
 def _superseded(connection: Connection, row: SiteRow, learned: ColumnElement[bool]) -> set[int]:

@@ -18,7 +18,7 @@ export async function devicesPage(visit) {
       title: `Erase ${device}?`,
       action: "Erase",
       path: `devices/${segment(device)}`,
-      besides: "The device's last position and its history go too, and if it is a tag, its enrolment.",
+      besides: "The device's last position goes too, and if it is a tag, its enrolment.",
       afterwards: lookAgain,
     });
   const columns = {
@@ -72,7 +72,7 @@ function showScan({ device, position: { scan } }) {
     readings.length > 0 && wholeTable(readings, columns),
     scan.ranges &&
       wholeTable(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
-    !readings.length && !scan.ranges && hint("It sent only CSI."),
+    !readings.length && !scan.ranges && hint("No strengths or ranges are kept of it."),
     row(button("Close", close)),
   ]);
 }

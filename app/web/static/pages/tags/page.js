@@ -53,7 +53,7 @@ function described(tag) {
   const fixed = tag.equipment ? `Is ${tag.equipment}` : tag.location && `Fixed at ${place(tag.location)}`;
   return [
     h("strong", {}, tag.device),
-    [tag.has_irk && "IRK", tag.learn && "Learns", fixed].map((text) => (text ? badge(text) : null)),
+    [tag.away && "Away", tag.has_irk && "IRK", tag.learn && "Learns", fixed].map((text) => (text ? badge(text) : null)),
     h("small", { class: "mono" }, tag.addresses.join(", ")),
     tag.warning && warning(tag.warning),
   ];
