@@ -3,10 +3,12 @@ import io
 
 import httpx
 import numpy as np
+import pytest
 import segno
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
+from tests.support import building
 from tests.support.api import ADMIN_KEY, bearer
 from tests.support.servers import eventually
 from tests.web.browser import card, press, visit
