@@ -178,7 +178,7 @@ async def move_all(service: Service, site: Site, active: Active, moves: Sequence
 
 
 def _is_long(imu: Imu) -> bool:
-    """Raw gyroscope rows need a filter that takes a while to import."""
+    """The gyroscope's filter takes half a millisecond or more."""
     return bool(imu.gyroscope) or len(imu.accelerometer) > _HEAVY_SENSOR_ROWS
 
 

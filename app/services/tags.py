@@ -7,6 +7,7 @@ from datetime import timedelta
 from msgspec.structs import asdict, replace
 
 from app.positioning.presence.record import DeviceRecord
+from app.services import stays
 from app.services.forgetting import Change, changing
 from app.services.presence import roll
 from app.services.runtime.live.devices import DeviceState
@@ -15,7 +16,7 @@ from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.tag_index import both_orders, parse_irk, spelled
 from app.services.zone_names import tidy_name
-from app.storage import layout, presence, tags
+from app.storage import presence, tags
 from app.storage.columns import now
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
@@ -47,7 +48,7 @@ def enrolled(site: Site, device: str) -> tags.Enrolled:
 def unenrol(database: Database, site: Site, device: str) -> None:
     with changing(database, site) as change:
         tags.remove(change.connection, site.pk, device)
-        layout.remove_pin(change.connection, site.pk, device)
+        stays.stop_all(change.connection, site, device)
     database.scrub()
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from app.positioning.zone_names import folded
 from app.services.site import Site
 from app.storage import zones
+from app.storage.sites import SiteRow
 from hereabouts.errors import InvalidInputError, NotFoundError
 from hereabouts.wire.sites import MAX_ZONES, Zone
 
@@ -20,7 +21,7 @@ def tidy_name(name: str) -> str:
     raise InvalidInputError("the zone's name is only blanks: give it a letter or a digit")
 
 
-def existing(connection: Connection, site: Site, name: str) -> Zone:
+def existing(connection: Connection, site: Site | SiteRow, name: str) -> Zone:
     for zone in zones.named(connection, site.pk, [name]).values():
         return zone
     raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{site.id}/zones lists them")

@@ -27,6 +27,11 @@ def add(connection: Connection, site_pk: int, sent: Iterable[tuple[NewBatch, str
         connection.execute(statement.on_conflict_do_nothing(), rows)
 
 
+def restore(connection: Connection, site_pk: int, known: Iterable[Batch]) -> None:
+    if rows := [{"id": each.id, "source": each.source, "key_id": each.key, "created": each.time} for each in known]:
+        connection.execute(upsert(connection, batches).values(site_pk=site_pk).on_conflict_do_nothing(), rows)
+
+
 def newest(
     connection: Connection, site_pk: int, limit: int | None = None, offset: int = 0, ids: Sequence[str] | None = None
 ) -> list[Batch]:

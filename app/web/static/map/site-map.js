@@ -7,7 +7,7 @@ import { cellLayer, drawGround, NO_CLASS } from "./cells.js";
 import { byCoverage } from "./colourings.js";
 import { legend } from "./legend.js";
 import { MapCanvas } from "./map-canvas.js";
-import { cornersOf, drawZone } from "./marks.js";
+import { cornersOf, drawOutline, drawZone, ringsOf } from "./marks.js";
 import { drawPlan, Picture, planCorners } from "./plan.js";
 
 const EMPTY_FLOOR = [
@@ -15,23 +15,27 @@ const EMPTY_FLOOR = [
   { x: 40, y: 25 },
 ];
 const MAX_FLOOR_BUTTONS = 4;
+const REACH_PX = 18;
 
 // Going from page to page stays on the floor.
 const lastFloors = new Map();
 
 /**
  * `pick(place)`, `grab(point)`, `floorChanged()`, `drawStill(pen)` and `drawMoving(pen)` are the page's, as is
- * `extent()`, which gives more places to keep in view. Each is optional.
+ * `extent()`, which gives more places to keep in view. Each is optional. `floorChanged` is called again once that
+ * floor's plan has come.
  */
 export class SiteMap {
   cells = [];
   zones = [];
   floors = [];
-  plan = null;
+  // By floor, plans that are shown in place of the stored ones.
+  drafts = new Map();
   showsZones = true;
   showsCellsOnPlan = true;
   #colouring = null;
   #layer = null;
+  #plan = null;
   #picture = null;
   #chooser = h("div", { class: "floors" });
   #legend = h("div", { class: "legend" });
@@ -62,15 +66,32 @@ export class SiteMap {
   async showFloor(floor) {
     const changed = floor !== this.floor;
     lastFloors.set(this.visit.site.id, (this.floor = floor));
-    if (changed) this.plan = null;
+    if (changed) this.#plan = null;
+    if (changed) this.page.floorChanged?.();
     this.#offerFloors();
     this.colour(this.#colouring);
-    const stored = this.#storedPlan;
+    const stored = this.#storedFloor?.plan;
     const picture = stored && (await this.#pictureOf(floor));
     if (floor !== this.floor) return;
-    this.plan = picture ? { ...stored, picture } : null;
+    const arrives = picture && !this.#plan;
+    this.#plan = picture ? { ...stored, picture } : null;
     this.canvas.redraw();
-    if (changed) this.page.floorChanged?.();
+    if (arrives) this.page.floorChanged?.();
+  }
+
+  /** For a floor that is no more. */
+  async leaveFloor() {
+    this.floor = undefined;
+    this.forgetPicture();
+    await this.load();
+  }
+
+  get plan() {
+    return this.drafts.get(this.floor) ?? this.#plan;
+  }
+
+  get outline() {
+    return this.#storedFloor?.outline;
   }
 
   async goTo(place) {
@@ -84,7 +105,7 @@ export class SiteMap {
   colour(colouring) {
     this.#colouring = colouring;
     const shown = colouring ?? byCoverage(this.cells);
-    const cells = this.#storedPlan && !this.showsCellsOnPlan ? [] : this.onFloor(shown.cells);
+    const cells = this.#storedFloor?.plan && !this.showsCellsOnPlan ? [] : this.onFloor(shown.cells);
     this.#layer = cellLayer(cells, this.visit.site.cell_size_m, shown.ramp, shown.classOf);
     fill(this.#legend, cells.length > 0 && legend(shown, this.#layer.classes.includes(NO_CLASS)));
     this.canvas.redraw();
@@ -92,6 +113,14 @@ export class SiteMap {
 
   onFloor(places) {
     return places.filter((place) => place.x != null && place.floor === this.floor);
+  }
+
+  /** Of the `places` on this floor, the nearest to `point`, if it is within a finger's reach of that. */
+  nearest(places, point) {
+    const gapPx = ({ x, y }) => Math.hypot(x - point.x, y - point.y) * this.canvas.view.scale;
+    return this.onFloor(places)
+      .filter((place) => gapPx(place) <= REACH_PX)
+      .sort((a, b) => gapPx(a) - gapPx(b))[0];
   }
 
   get drawnZones() {
@@ -114,8 +143,8 @@ export class SiteMap {
     this.#picture = null;
   }
 
-  get #storedPlan() {
-    return this.floors.find((each) => each.floor === this.floor)?.plan;
+  get #storedFloor() {
+    return this.floors.find((each) => each.floor === this.floor);
   }
 
   /** Only one is kept, because each takes tens of megabytes. */
@@ -129,7 +158,7 @@ export class SiteMap {
 
   #floorNumbers() {
     const numbers = [...this.floors, ...this.zones.filter((zone) => zone.polygon), this].map((each) => each.floor);
-    return [...new Set(numbers)].filter((each) => each != null).sort((a, b) => a - b);
+    return [...new Set([...numbers, ...this.drafts.keys()])].filter((each) => each != null).sort((a, b) => a - b);
   }
 
   #offerFloors() {
@@ -151,13 +180,14 @@ export class SiteMap {
     const size = this.visit.site.cell_size_m;
     const around = ({ x, y }) => [-size, size].map((offset) => ({ x: x + offset, y: y + offset }));
     const places = this.onFloor([...this.cells, ...(this.page.extent?.() ?? [])]);
-    const points = [...places.flatMap(around), ...this.drawnZones.flatMap(cornersOf)];
+    const points = [...places.flatMap(around), ...this.drawnZones.flatMap(cornersOf), ...ringsOf(this.outline).flat()];
     return points.length ? points : EMPTY_FLOOR;
   }
 
   #draw(pen) {
     drawGround(pen, this.#layer, !this.plan);
     if (this.plan) drawPlan(pen, this.plan);
+    drawOutline(pen, this.outline);
     if (this.showsZones) for (const zone of this.drawnZones) drawZone(pen, zone);
     this.page.drawStill?.(pen);
   }
