@@ -33,6 +33,7 @@ class SmoothTrack(NamedTuple):
     places: Floats
     floor: Floats
     radius_m: Floats
+    in_zone: Bools
     resumes: Bools
 
     def between(self, since_s: float, until_s: float) -> "SmoothTrack":
@@ -49,7 +50,7 @@ class SmoothTrack(NamedTuple):
         place, stride = self.places[before], self.places[after] - self.places[before]
         if self.floor[after] == self.floor[before] and np.isfinite(stride).all():
             place = place + stride * (time_s - self.time_s[before]) / (self.time_s[after] - self.time_s[before])
-        point = time_s, place, self.floor[before], self.radius_m[before], False
+        point = time_s, place, self.floor[before], self.radius_m[before], self.in_zone[before], False
         return SmoothTrack._make(
             np.insert(column, after, value, axis=0) for column, value in zip(self, point, strict=True)
         )
@@ -59,14 +60,14 @@ def in_hindsight(marks: Sequence[Mark]) -> SmoothTrack:
     table = np.array(list(map(astuple, marks)), float).reshape(-1, len(Mark.__struct_fields__))
     table = table[np.argsort(table[:, 0], kind="stable")]
     mark, time_s, share = _points(table[:, 0] / 1_000, table[:, 1] / 1_000, table[:, 2] > 0)
-    _, _, resumes, floor, scans, *millimetres = table[mark].T
+    _, _, resumes, in_zone, floor, scans, *millimetres = table[mark].T
     x, y, scan_radius_m, radius_m = np.array(millimetres) / 1_000
     resumes, placed = (resumes > 0) & (np.diff(mark, prepend=-1) != 0), scans > 0
     joined = ~resumes[1:] & (floor[1:] == floor[:-1]) & placed[1:] & placed[:-1]
     precision = 1 / scan_radius_m.clip(_LEAST_RADIUS_M) ** 2
     places = _smoothed(time_s, np.column_stack([x, y]), precision, share * scans.clip(1, _MOST_SCANS), joined)
     places[~placed], radius_m[~placed] = np.nan, np.nan
-    return SmoothTrack(time_s, places, floor, radius_m, resumes)
+    return SmoothTrack(time_s, places, floor, radius_m, in_zone > 0, resumes)
 
 
 def _points(start_s: Floats, span_s: Floats, resumes: Bools) -> tuple[np.ndarray, Floats, Floats]:

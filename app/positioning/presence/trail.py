@@ -21,6 +21,7 @@ class Mark(Struct, array_like=True, gc=False):
     start_ms: int
     span_ms: int
     resumes: bool  # the device was away before it
+    in_zone: bool  # its visit tells in which
     floor: int | None
     scans: int = 0  # none in a zone that is only a name
     x_mm: int = 0
@@ -59,7 +60,7 @@ class Trail(Struct, array_like=True):
             starts_ms = [time_ms, *(mark.start_ms for mark in self.marks)]
             if len(self.marks) >= RUN_MARKS or max(starts_ms) - min(starts_ms) > LONGEST_RUN_MS - LONGEST_MARK_MS:
                 run = self.close()
-            self.marks.append(Mark(time_ms, 0, resumes, position.floor))
+            self.marks.append(Mark(time_ms, 0, resumes, bool(position.zone), position.floor))
             self.anchor = place
         mark = self.marks[-1]
         mark.span_ms = max(mark.span_ms, time_ms - mark.start_ms)

@@ -90,8 +90,7 @@ def _points(track: SmoothTrack, stays: list[StoredVisit]) -> list[HistoryPoint]:
     """A point's zone is that of its visit, so that the two never disagree."""
     time_ms = (1_000 * track.time_s).round()
     stay = np.searchsorted([each.start_ms for each in stays], time_ms, side="right") - 1
-    until_ms = np.array([*(np.inf if each.until_ms is None else each.until_ms for each in stays), -np.inf])
-    zones = np.array([*(each.zone for each in stays), None], object)[np.where(time_ms <= until_ms[stay], stay, -1)]
+    zones = np.array([*(each.zone for each in stays), None], object)[np.where(track.in_zone, stay, -1)]
     x, y, radius_m = (_or_none(each.round(_MILLIMETRES), each) for each in (*track.places.T, track.radius_m))
     floors = _or_none(np.nan_to_num(track.floor).astype(int), track.floor)
     times = map(moment, (time_ms / 1_000).tolist())

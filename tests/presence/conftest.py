@@ -1,0 +1,3 @@
+from tests.presence.ward import migrated_database
+
+__all__ = ["migrated_database"]
