@@ -231,7 +231,7 @@ def test_any_requests_give_finite_answers_and_a_small_track(model, requests):
 
 
 def test_importing_the_tracker_loads_nothing_slow():
-    check = "import sys, app.positioning.tracking.tracker; sys.exit(bool({'vqf', 'scipy.signal'} & set(sys.modules)))"
+    check = "import sys, app.positioning.tracking.tracker; sys.exit('scipy.signal' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 

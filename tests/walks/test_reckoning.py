@@ -1,10 +1,17 @@
+from itertools import accumulate
+from operator import mul
+
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict, replace
+from scipy.spatial.transform import Rotation
 
+from app.positioning.walks.attitude import from_gyroscope
 from app.positioning.walks.reckoning import reckon
+from app.positioning.walks.sensors import TICK_S
 from hereabouts.wire.walks import Imu
 from tests.walks.walker import SENSORS, Walker
 
@@ -75,6 +82,35 @@ def test_without_a_compass_the_shape_is_right_and_north_is_unknown():
     moves = reckoning.legs(WALKER.corner_s).moves
     assert not reckoning.knows_north
     assert moves / moves[0] == pytest.approx(np.diff(WALKER.corners) / 20, abs=0.06)
+
+
+def test_a_pause_reveals_the_gyroscopes_bias():
+    walker = Walker([0, 20, 20, 40, 80], pause_s=3)
+    imu = walker.imu(SENSORS[:2])
+    biased = replace(imu, gyroscope=(np.array(imu.gyroscope) + np.radians([0, 0.5, -0.5, 1.5])).tolist())
+    moves = reckon(biased, 0, walker.end_s, 0).legs(walker.corner_s).moves
+    assert moves[3] / moves[0] == pytest.approx(2, abs=0.06)
+
+
+def test_the_attitude_of_a_tumbling_phone_is_right_but_for_north():
+    rng, up = np.random.default_rng(0), np.array([0, 0, 1.0])
+    spin = np.repeat(rng.normal(0, 2, (60, 3)), 25, axis=0)
+    turns = accumulate(Rotation.from_rotvec(spin * TICK_S), mul, initial=Rotation.from_rotvec([2.5, 1, 0]))
+    true = Rotation.concatenate(list(turns)[1:])
+    acceleration = true.inv().apply(9.81 * up + rng.normal(0, 1, spin.shape))
+    error = Rotation.from_quat(from_gyroscope(spin, acceleration), scalar_first=True) * true.inv()
+    assert np.abs(error.apply(up) - up).max() < 0.03
+    assert (error * error[0].inv()).magnitude().max() < 0.04
+
+
+@pytest.mark.parametrize("values", [4, 5])
+def test_androids_whole_rotation_vector_gives_the_same_path(values):
+    imu = WALKER.imu(("accelerometer", "rotation_vector"))
+    rows = np.array(imu.rotation_vector)
+    whole = np.column_stack([rows, np.sqrt(1 - (rows[:, 1:] ** 2).sum(axis=1)), np.full(len(rows), -1)])
+    whole[::3, 1:5] *= -1  # the same rotations
+    sent = msgspec.json.encode(asdict(imu) | {"rotation_vector": whole[:, : 1 + values].tolist()})
+    assert worst_miss(msgspec.json.decode(sent, type=Imu)) == worst_miss(imu)
 
 
 def test_without_a_compass_the_heading_carries_over_a_gap():

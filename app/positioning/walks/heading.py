@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.positioning.arrays import Floats, Ints
+from app.positioning.walks.attitude import from_gravity, from_gyroscope, rotated
 from app.positioning.walks.plane import Points
-from app.positioning.walks.sensors import TICK_S, around, blurred, resampled
+from app.positioning.walks.sensors import around, blurred, resampled
 
 # How long north is averaged, tried in turn: the longest over which gyroscope and compass still agree is used.
 NORTH_BLURS_S = (40, 10, 2)
@@ -31,30 +32,16 @@ class Orientation:
         spin, field, rotation = (
             around(rows, ticks) for rows in (self.gyroscope, self.magnetometer, self.rotation_vector)
         )
-        attitude = None if spin is None else _attitude(resampled(spin, ticks), acceleration)
+        attitude = None if spin is None else from_gyroscope(resampled(spin, ticks), acceleration)
         turns = None if attitude is None else _pointing(attitude[steps, 0], attitude[steps, 3])
         if rotation is not None:
             compass = _from_rotation_vector(rotation, ticks[steps])
         elif field is not None and field[:, 1:].any():
-            tilt = _tilt(acceleration) if attitude is None else attitude
+            tilt = from_gravity(acceleration) if attitude is None else attitude
             compass = _from_field(resampled(field, ticks)[steps], tilt[steps])
         else:
             return turns, False
         return (compass if turns is None else _steadied(compass, turns, ticks[steps])), True
-
-
-def _attitude(spin: Floats, acceleration: Floats) -> Floats:
-    """Quaternions (w, x, y, z) from the phone to a level frame (VQF: Laidig and Seel, Information Fusion, 2023)."""
-    from vqf import offlineVQF  # it loads much of SciPy, which a server that gets no motion rows never needs
-
-    return np.asarray(offlineVQF(spin, acceleration, None, TICK_S)["quat6D"])
-
-
-def _tilt(acceleration: Floats) -> Floats:
-    """Without a gyroscope: the shortest rotation that takes the mean acceleration of a step straight up."""
-    x, y, z = (blurred(axis, 0.3 / TICK_S) for axis in acceleration.T)
-    arc = np.column_stack([np.sqrt(x * x + y * y + z * z) + z + 1e-9, y, -x, np.zeros_like(x)])
-    return np.asarray(arc / np.linalg.norm(arc, axis=1, keepdims=True))
 
 
 def _pointing(w: Floats, z: Floats) -> Points:
@@ -68,9 +55,7 @@ def _from_rotation_vector(rows: Floats, times: Floats) -> Points:
 
 
 def _from_field(field: Floats, attitude: Floats) -> Points:
-    # v + 2 q × (q × v + w v) turns v by the quaternion (w, q). The level part of the field then points north.
-    w, axis = attitude[:, :1], attitude[:, 1:]
-    level = field + 2 * np.cross(axis, np.cross(axis, field) + w * field)
+    level = rotated(field, attitude)  # its level part points north
     return _pointing(attitude[:, 0], attitude[:, 3]) * 1j * _unit(level[:, 0] - 1j * level[:, 1])
 
 

@@ -6,7 +6,6 @@ from itertools import chain
 import numpy as np
 
 from app.positioning.arrays import Floats
-from hereabouts.wire.walks import SensorRow
 
 # A step takes half a second, and 25 samples describe it well.
 TICK_S = 0.02
@@ -19,7 +18,7 @@ MIN_STRETCH_S = 0.3
 MAX_STRETCH_TICKS = 60_000
 
 
-def in_order(rows: Sequence[SensorRow]) -> Floats:
+def in_order(rows: Sequence[Sequence[float]]) -> Floats:
     """Rows of (t, x, y, z) by time, each instant once."""
     table = np.fromiter(chain.from_iterable(rows), float, 4 * len(rows)).reshape(-1, 4)
     return table[np.unique(table[:, 0], return_index=True)[1]]

@@ -1,5 +1,6 @@
 """A recording from a carried phone, and the track that the service makes of it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -13,15 +14,28 @@ MAX_WALK_EVENTS = 20_000
 _Axis = Annotated[float, Meta(ge=-1e5, le=1e5)]
 SensorRow = tuple[Seconds, _Axis, _Axis, _Axis]
 SensorRows = Annotated[list[SensorRow], Meta(max_length=MAX_SENSOR_ROWS)]
+_RotationRow = Annotated[tuple[Seconds, ...], Meta(min_length=4, max_length=6)]
 
 
 class Imu(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """Each row is `[t, x, y, z]`, with the values that Android's SensorEvent gives."""
+    """Each row is `[t, x, y, z]`, with the values that Android's SensorEvent gives.
+
+    The rotation vector's may go on with Android's fourth and fifth value, of which only the fourth's sign is kept.
+    """
 
     accelerometer: SensorRows = []
     gyroscope: SensorRows = []
     magnetometer: SensorRows = []
-    rotation_vector: SensorRows = []
+    rotation_vector: Annotated[Sequence[_RotationRow], Meta(max_length=MAX_SENSOR_ROWS)] = []
+
+    def __post_init__(self) -> None:
+        if max(map(len, self.rotation_vector), default=0) > 4:
+            self.rotation_vector = [_without_scalar(*row) for row in self.rotation_vector]
+
+
+def _without_scalar(t: float, x: float, y: float, z: float, w: float = 0.0, _accuracy: float = 0.0) -> SensorRow:
+    """Three values stand for the quaternion whose w is positive. Its negative is the same rotation."""
+    return (t, -x, -y, -z) if w < 0 else (t, x, y, z)
 
 
 class GnssFix(Struct, omit_defaults=True):
