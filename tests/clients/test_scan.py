@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from app.settings import Settings
+from hereabouts.errors import UnavailableError
+from hereabouts.scanning import wifi
 from tests.captures.writers import Packet, esp32_row, nexmon_payloads, random_values
 from tests.support import building
 from tests.support.api import ADMIN_KEY
@@ -19,6 +21,11 @@ from tests.support.services import hosted
 
 HEARD = building.scan(4.5, 7.5)["wifi"]
 IW_SCAN = "".join(f"BSS {each['bssid']}(on wlan0)\n\tsignal: {each['rssi']}.00 dBm\n" for each in HEARD)
+NMCLI_LIST = {
+    "--terse --escape no --fields BSSID,SIGNAL,FREQ,SSID device wifi list --rescan yes": (
+        f"{building.address(1)}:50:2437 MHz:home"
+    )
+}
 PACKET = Packet("02:00:00:00:00:0a", random_values(np.random.default_rng(0), (1, 1, 64)))
 
 
@@ -29,9 +36,9 @@ def install(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setenv("PATH", str(folder))
 
-    def add(name, texts):
+    def add(name, texts, refusal="not permitted"):
         cases = "".join(f"'{arguments}') {cat} <<'END'\n{text}\nEND\n;;\n" for arguments, text in texts.items())
-        (folder / name).write_text(f'#!/bin/sh\ncase "$*" in\n{cases}*) echo "not permitted" >&2; exit 1;;\nesac\n')
+        (folder / name).write_text(f'#!/bin/sh\ncase "$*" in\n{cases}*) echo "{refusal}" >&2; exit 1;;\nesac\n')
         (folder / name).chmod(0o755)
 
     add("iw", {"dev": "phy#0\n\tInterface wlan0", "dev wlan0 scan": IW_SCAN, "dev wlan0 scan dump": ""})
@@ -95,8 +102,7 @@ def test_scans_without_a_place_are_tracked_and_follow_an_operators_pin(commands,
 
 
 def test_each_systems_tool_is_found_and_called(commands, site, install):
-    nmcli = "--terse --escape no --fields BSSID,SIGNAL,FREQ,SSID device wifi list --rescan yes"
-    install("nmcli", {nmcli: f"{building.address(1)}:50:2437 MHz:home"})
+    install("nmcli", NMCLI_LIST | {"device wifi rescan": ""})
     commands.output("scan", "--unlabelled")
     install("iw", {"dev": "\tInterface wlan0", "dev wlan0 scan dump": IW_SCAN})
     commands.output("scan", "--unlabelled")
@@ -106,6 +112,29 @@ def test_each_systems_tool_is_found_and_called(commands, site, install):
     commands.output("scan", "--unlabelled")
     exact = levels({"wifi": HEARD})
     assert [*map(levels, site.exported())] == [[(building.address(1), -70)], exact, [(building.address(2), -75)], exact]
+
+
+def test_the_old_list_of_a_refused_nmcli_is_not_given_a_place(commands, site, install):
+    install("nmcli", NMCLI_LIST, "Error: org.freedesktop.NetworkManager.wifi.scan request failed: not authorized.")
+    result = commands.run("scan", "--zone", "hall")
+    assert (result.returncode, "use sudo" in result.stderr, site.count) == (1, True, 0)
+
+
+def test_a_busy_radio_is_waited_for_but_not_beyond_nmclis_patience(install, monkeypatch):
+    install("nmcli", NMCLI_LIST, "Error: Scanning not allowed while already scanning.")
+    scan = wifi.scanner("nmcli", None)
+    assert [reading.rssi for reading in scan().wifi] == [-70]
+    monkeypatch.setattr(wifi, "NMCLI_GIVES_UP_S", 0)
+    with pytest.raises(UnavailableError, match="only an old list"):
+        scan()
+
+
+def test_termux_without_its_app_never_answers_and_the_app_is_named(install, tmp_path, monkeypatch):
+    install("termux-wifi-scaninfo", {})
+    (tmp_path / "bin/termux-wifi-scaninfo").write_text("#!/bin/sh\nexec /bin/sleep 60\n")
+    monkeypatch.setattr(wifi, "TERMUX_TIMEOUT_S", 0.05)
+    with pytest.raises(UnavailableError, match="install the Termux:API app"):
+        wifi.scanner(None, None)()
 
 
 def test_a_phones_old_or_repeated_scan_is_not_given_a_place(commands, site, install):
