@@ -86,6 +86,9 @@ def test_ruuvi_gateways_post_with_a_bearer_key(site):
     assert (receipt, home.position(site)["zone"]) == ({"accepted": 1, "ignored": 2}, "Kitchen")
     assert post("C2:00:00:00:00:0A", {}, key).is_success
     assert "c2:00:00:00:00:0a" in [each["id"] for each in site.admin("GET", "receivers")]
+    assert anonymous(
+        site.api, "POST", "/ruuvi/", {"data": {"gw_mac": "hall", "tags": {}}}, headers=bearer(key)
+    ).is_success
     assert "gw_mac" in problem(post(None, {}, key), 422)
     assert malformed(site, "ruuvi") == 4
     problem(post("hall", {}, site.key("requester")), 403)
@@ -104,6 +107,7 @@ def test_merakis_cloud_validates_the_url_and_posts_with_the_key_as_its_secret(si
     path = f"/meraki/{key['id']}/{VALIDATOR}"
     validated = anonymous(site.api, "GET", path)
     assert (validated.text, validated.headers["content-type"]) == (VALIDATOR, "text/plain; charset=utf-8")
+    assert anonymous(site.api, "GET", f"{path}/").text == VALIDATOR
     for secret in ("", "wrong", site.key("reporter"), ADMIN_KEY):
         problem(anonymous(site.api, "POST", path, meraki_post(secret, "kitchen")), 401)
     assert home.position(site) == {}

@@ -1,12 +1,17 @@
+import asyncio
 import gzip
 import json
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.services import outdoor_clients
 from tests.clients.messages import METRES_PER_DEGREE_EAST, METRES_PER_DEGREE_NORTH, ORIGIN, anonymous, item, networks
 from tests.service.test_equipment import LISTED
 from tests.support import building
@@ -70,12 +75,34 @@ def test_one_router_cannot_be_looked_up(mapped):
 
 
 def test_errors_have_the_apis_own_shape(mapped):
-    assert geolocate(mapped, {}).json() == geolocate(mapped, content=b"").json() == NOT_FOUND
+    assert geolocate(mapped, {}).json() == NOT_FOUND
     assert refusal(geolocate(mapped, content=b"[")) == (400, "global", "parseError")
     invalid = 400, "usageLimits", "keyInvalid"
     assert refusal(geolocate(mapped, {}, "nobody")) == invalid
     assert refusal(anonymous(mapped.api, "POST", "/v1/geolocate", {})) == invalid
     assert refusal(geosubmit(mapped, [item(1, 1)], mapped.requester)) == invalid
+
+
+def test_firefoxs_empty_request_waits_for_its_scan_and_gets_the_same_answer(mapped, monkeypatch):
+    waiting, scanned = threading.Event(), threading.Event()
+
+    async def until_scanned(_seconds):
+        waiting.set()
+        await asyncio.to_thread(scanned.wait, 10)
+
+    monkeypatch.setattr(outdoor_clients, "asyncio", SimpleNamespace(sleep=until_scanned))
+    laptop = f"{mapped.requester}&device=laptop"
+    with ThreadPoolExecutor() as pool:
+        empty = pool.submit(geolocate, mapped, key=laptop)
+        assert waiting.wait(10)
+        located = geolocate(mapped, networks(4.5, 7.5), laptop)
+        scanned.set()
+        assert (empty.result().json(), miss_m(located, 4.5, 7.5) < 1) == (located.json(), True)
+
+    for other in (mapped.requester, f"{mapped.requester}&device=tablet", f"{mapped.key('requester')}&device=laptop"):
+        assert geolocate(mapped, key=other).json() == NOT_FOUND
+    monkeypatch.setattr(outdoor_clients, "SCAN_LASTS_S", -1)
+    assert geolocate(mapped, key=laptop).json() == NOT_FOUND
 
 
 def test_a_key_over_its_rate_is_told_so(mapped, monkeypatch):
@@ -103,6 +130,12 @@ def test_bad_items_are_skipped_and_the_batch_succeeds(api):
     bad = [no_wifi, item(1, 1, latitude=48.1), item(4, 4, source="query"), item(5, 5, 4e12), {"position": {}}, None, 7]
     response = geosubmit(site, [item(1, 1), *bad, odd_reading], path="//v2/geosubmit")
     assert (response.status_code, response.json(), site.count) == (200, {}, 2)
+
+
+@pytest.mark.parametrize("path", ["/v2/geosubmit/", "//v2/geosubmit/"])
+def test_the_path_may_end_in_a_slash(sqlite_api, path):
+    site = sqlite_api.site(origin=ORIGIN)
+    assert (geosubmit(site, [item(1, 1)], path=path).status_code, site.count) == (200, 1)
 
 
 @pytest.mark.parametrize("name", [rb"\ud83d", b"caf\xe9", rb"\u0000"])

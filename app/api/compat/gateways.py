@@ -21,6 +21,7 @@ _MERAKI = "/meraki/{key_id}/{validator}"
 _VALIDATOR = re.compile(r"[0-9A-Za-z]{1,128}")
 
 
+@router.post("/ruuvi/")
 @router.post("/ruuvi")
 async def ruuvi(request: Request) -> Response:
     service = service_of(request)
@@ -30,6 +31,7 @@ async def ruuvi(request: Request) -> Response:
     return answer(await receiver_messages.take(service, site, key.id, "ruuvi", heard))
 
 
+@router.get(f"{_MERAKI}/")
 @router.get(_MERAKI)
 async def meraki_validator(request: Request) -> Response:
     """Meraki posts only to a URL that answers with the dashboard's validator."""
@@ -39,6 +41,7 @@ async def meraki_validator(request: Request) -> Response:
     return PlainTextResponse(validator)
 
 
+@router.post(f"{_MERAKI}/")
 @router.post(_MERAKI)
 async def meraki(request: Request) -> Response:
     """The key is the `secret` in the body. Its id in the path spares reading the body of a stranger."""

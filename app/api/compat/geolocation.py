@@ -9,17 +9,19 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 
 from app.api.access import service_of
-from app.api.bodies import answer, decode, digest_body, read_json
+from app.api.bodies import answer, decode, digest_body
 from app.api.compat.access import enter
+from app.formats import values
 from app.formats.geolocation import Heard, Item
 from app.services import ingest, outdoor_clients
 from app.services.locate import locate_many, question
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
+from app.services.surveying import store_pinned
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
 from hereabouts.wire.keys import KeyInfo, Role
-from hereabouts.wire.positions import Query
+from hereabouts.wire.positions import Position, Query
 from hereabouts.wire.reports import Report
 
 router = APIRouter(include_in_schema=False)
@@ -62,8 +64,9 @@ def _route(path: str, role: Role) -> Callable[[_Handler], _Handler]:
             except HereaboutsError as error:
                 return _failure(*_FAILURES.get(error.status, _PARSE_ERROR), details=str(error))
 
-        for slashes in ("/", "//"):  # a base URL that is typed with a slash at its end doubles it
-            router.add_api_route(slashes + path, endpoint, methods=["POST"], name=handler.__name__)
+        # People end both a base URL and a path with a slash.
+        for spelling in (f"/{path}", f"//{path}", f"/{path}/", f"//{path}/"):
+            router.add_api_route(spelling, endpoint, methods=["POST"], name=handler.__name__)
         return handler
 
     return register
@@ -71,16 +74,26 @@ def _route(path: str, role: Role) -> Callable[[_Handler], _Handler]:
 
 @_route("v1/geolocate", "requester")
 async def geolocate(request: Request, service: Service, key: KeyInfo, site: Site) -> Response:
-    scan = (await read_json(request, Heard)).to_scan()
-    asked = question(Query(wifi=scan.wifi, ble=scan.ble, ranges=scan.ranges))
+    heard = await digest_body(request, lambda body: decode(body, Heard) if body else None)
+    device = values.name(named) if (named := request.query_params.get("device")) else None
     if site.geometry.origin is None:
         raise ConflictError(_no_origin(site))
-    if await outdoor_clients.hears_enough(service, site, asked):
-        [position] = await locate_many(service, key, site, [asked], top=0)
-        if position and position.lat is not None and position.accuracy_m is not None:
-            accuracy_m = round(position.accuracy_m * _WIDENING_TO_95, 2)
-            return answer({"location": {"lat": position.lat, "lng": position.lon}, "accuracy": accuracy_m})
-    return _failure(*_NOT_FOUND)
+    if heard is None:
+        return _located(await outdoor_clients.position_without_scan(service, key, site, device))
+    scan = heard.to_scan()
+    asked = question(Query(wifi=scan.wifi, ble=scan.ble, ranges=scan.ranges, device=device))
+    await store_pinned(service, key, site, [asked.query])
+    if not await outdoor_clients.hears_enough(service, site, asked):
+        return _located(None)
+    [position] = await locate_many(service, key, site, [asked], top=0)
+    return _located(position)
+
+
+def _located(position: Position | None) -> Response:
+    if position is None or position.lat is None or position.accuracy_m is None:
+        return _failure(*_NOT_FOUND)
+    accuracy_m = round(position.accuracy_m * _WIDENING_TO_95, 2)
+    return answer({"location": {"lat": position.lat, "lng": position.lon}, "accuracy": accuracy_m})
 
 
 @_route("v2/geosubmit", "reporter")
