@@ -40,6 +40,19 @@ services:
       interval: 30s
       start_period: 60s
 
+  tls:
+    profiles: [tls]
+    image: caddy:2-alpine
+    restart: unless-stopped
+    cap_drop: [ALL]
+    cap_add: [NET_BIND_SERVICE]
+    security_opt: ["no-new-privileges:true"]
+    environment:
+      TLS_HOST: ${TLS_HOST:-localhost}
+    ports: ["80:80", "443:443"]
+    volumes: ["./packaging/Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+    depends_on: [api]
+
   postgres:
     image: postgres:17-alpine
     restart: unless-stopped
@@ -73,4 +86,5 @@ services:
       interval: 5s
 
 volumes:
+  certificates:
   database:

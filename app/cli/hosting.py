@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 
+from app.cli.tls import Tls
 from app.logs import configure_logs
 from app.services import keys
 from app.settings import Settings, read_settings
@@ -54,7 +55,14 @@ def api() -> "FastAPI":
     return application
 
 
-def host(settings: Settings, address: str, port: int, workers: int = 1, app: Callable[[], "FastAPI"] = api) -> None:
+def host(
+    settings: Settings,
+    address: str,
+    port: int,
+    workers: int = 1,
+    app: Callable[[], "FastAPI"] = api,
+    tls: Tls | None = None,
+) -> None:
     """Serves until it is told to stop."""
     if workers > 1 and settings.broker_url is None:
         raise InvalidInputError(
@@ -62,7 +70,7 @@ def host(settings: Settings, address: str, port: int, workers: int = 1, app: Cal
             "of tracked devices, live events and rate limits"
         )
     _check_free(address, port)
-    url = _local_url(address, port)
+    url = _local_url("https" if tls else "http", address, port)
     with closing(Database.of(settings)) as database:
         migrate(database)
         first_key = None if settings.admin_key else keys.issue_first_admin_key(database)
@@ -75,7 +83,8 @@ def host(settings: Settings, address: str, port: int, workers: int = 1, app: Cal
     os.environ["HEREABOUTS_LOCAL_KEY"] = local_key = keys.new_secret()
     stop_on_sigterm()
     with ExitStack() as running:
-        running.enter_context(local_access.offered(settings.data_dir, local_access.LocalAccess(url, local_key)))
+        access = local_access.LocalAccess(url, local_key, tls.certificate if tls else None)
+        running.enter_context(local_access.offered(settings.data_dir, access))
         if settings.broker_url is None:
             running.enter_context(supervised({"job runner": _run_jobs}, settings))
         if workers > 1:
@@ -86,6 +95,8 @@ def host(settings: Settings, address: str, port: int, workers: int = 1, app: Cal
             host=address,
             port=port,
             workers=workers,
+            ssl_certfile=tls.chain if tls else None,
+            ssl_keyfile=tls.private_key if tls else None,
             log_config=None,
             access_log=False,
             proxy_headers=False,
@@ -123,6 +134,6 @@ def _check_free(address: str, port: int) -> None:
         raise InvalidInputError(f"cannot listen on {address}, port {port}: {error.strerror}") from None
 
 
-def _local_url(address: str, port: int) -> str:
+def _local_url(scheme: str, address: str, port: int) -> str:
     reachable = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}.get(address, address)
-    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+    return f"{scheme}://[{reachable}]:{port}" if ":" in reachable else f"{scheme}://{reachable}:{port}"

@@ -40,10 +40,10 @@ def connect(url: str | None, key: str | None, data_dir: Path | None) -> "Client"
 
     local = local_access.find(data_dir)
     url = (url or (local.url if local else DEFAULT_URL)).rstrip("/")
+    if local and url.replace("//localhost:", "//127.0.0.1:") == local.url:
+        return Client(url if key else local.url, key or local.key, local.trusting())
     if key:
         return Client(url, key)
-    if local and url.replace("//localhost:", "//127.0.0.1:") == local.url:
-        return Client(local.url, local.key)
     raise UnauthorizedError(
         "start `hereabouts serve` first (and repeat its --data-dir here), or give another service's --url and --key"
     )

@@ -4,6 +4,7 @@
 """
 
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,16 @@ _FILE = "local-access.json"
 class LocalAccess(msgspec.Struct):
     url: str
     key: str
+    certificate: str | None = None
+
+    def trusting(self) -> ssl.SSLContext | None:
+        """The certificate is for the name that phones use, so it is recognised by itself and not by a name."""
+        if self.certificate is None:
+            return None
+        context = ssl.create_default_context(cadata=self.certificate)
+        context.check_hostname = False
+        context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
 
 
 @contextmanager

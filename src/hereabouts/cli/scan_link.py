@@ -20,8 +20,8 @@ class Link:
 
     def __init__(self, outbox: Outbox, url: str | None, key: str | None, data_dir: Path | None, site: str | None):
         self._outbox, self._site = outbox, site
-        self._connect = partial(connect, url, key, data_dir)
-        self._client: Client = self._connect()
+        self._client: Client = connect(url, key, data_dir)
+        self._connect = partial(connect, self._client.url if key else url, key, data_dir)
         self._has_own_key = bool(key)
         self._greeted = False
         self.may_report = True
@@ -36,9 +36,9 @@ class Link:
         """The site, once the service has accepted the key."""
         if not self._greeted or self._site is None:
             with self._calling():
-                if not self._has_own_key:  # a service on this machine makes a new key whenever it starts
-                    self._client.close()
-                    self._client = self._connect()
+                # A service on this machine has a new key whenever it starts, and perhaps a new certificate.
+                self._client.close()
+                self._client = self._connect()
                 self.may_report = self._client.own_key().role != "requester"
                 own = self._site is None
                 self._site = chosen_site(self._client, self._site)

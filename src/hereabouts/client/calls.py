@@ -1,6 +1,7 @@
 """What both clients do around a request: encoding it, and turning its answer into a value or an error."""
 
 import re
+import ssl
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -41,10 +42,18 @@ class Call(Generic[Answer]):
         }
 
 
-class Caller:
-    """A service's address and a key for it."""
+def _authorities() -> ssl.SSLContext:
+    """The public ones, or those in SSL_CERT_FILE, which holds for a service on this machine too."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise InvalidInputError(f"SSL_CERT_FILE must name a file of certificates in PEM ({error})") from None
 
-    def __init__(self, url: str, key: str) -> None:
+
+class Caller:
+    """A service's address and a key for it. `trusting` says which certificates to accept, in place of the usual."""
+
+    def __init__(self, url: str, key: str, trusting: ssl.SSLContext | None = None) -> None:
         if not url.startswith(("http://", "https://")):
             raise InvalidInputError("the service's URL must start with http:// or https://")
         if not (key.isascii() and key.isprintable()):
@@ -61,6 +70,7 @@ class Caller:
             "headers": headers,
             "timeout": _TIMEOUT,
             "trust_env": remote,
+            "verify": trusting or (_authorities() if url.startswith("https") else True),
         }
 
     @contextmanager
@@ -69,6 +79,8 @@ class Caller:
             yield
         except httpx.TransportError as error:
             advice = "check the URL, and that `hereabouts serve` is running"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                advice = "use the name in its certificate, and name an authority of your own in SSL_CERT_FILE"
             raise UnavailableError(f"no answer from {self.url} ({error}): {advice}") from error
 
     def _answer(self, call: Call[Answer], response: httpx.Response) -> Answer:

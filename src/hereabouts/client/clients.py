@@ -1,6 +1,7 @@
 """The plain client and the asynchronous one. They differ only in how they wait."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -19,8 +20,8 @@ _POLL_S = 0.2
 class Client(Routes):
     """A failure raises a `HereaboutsError`, whose class goes by the HTTP status."""
 
-    def __init__(self, url: str, key: str) -> None:
-        super().__init__(url, key)
+    def __init__(self, url: str, key: str, trusting: ssl.SSLContext | None = None) -> None:
+        super().__init__(url, key, trusting)
         self._http = httpx.Client(**self._options)
 
     def __enter__(self) -> Self:
@@ -67,8 +68,8 @@ class Client(Routes):
 class AsyncClient(Routes):
     """`Client` for asyncio: its methods are awaited, and `export` and `events` are read with `async for`."""
 
-    def __init__(self, url: str, key: str) -> None:
-        super().__init__(url, key)
+    def __init__(self, url: str, key: str, trusting: ssl.SSLContext | None = None) -> None:
+        super().__init__(url, key, trusting)
         self._http = httpx.AsyncClient(**self._options)
 
     async def __aenter__(self) -> Self:
