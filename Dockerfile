@@ -1,11 +1,13 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/hereabouts
 ENV PATH=/opt/hereabouts/bin:$PATH PIP_NO_CACHE_DIR=1
-# The default build of torch brings gigabytes of CUDA. For a GPU, pass another index.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --index-url "$TORCH_INDEX" "torch>=2.6,<2.14"
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml ./
+COPY scripts/install-small-torch.py scripts/
+# For a GPU, build with an empty TORCH_INDEX.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN python scripts/install-small-torch.py
+COPY README.md LICENSE ./
 COPY app app
 COPY migrations migrations
 COPY src src
@@ -20,7 +22,6 @@ USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --interval=10s --start-period=60s \
-  CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8000/health', timeout=5)"]
+HEALTHCHECK --interval=10s --start-period=60s CMD ["hereabouts", "serve", "--check"]
 ENTRYPOINT ["hereabouts"]
 CMD ["serve", "--host", "0.0.0.0"]
