@@ -1,6 +1,7 @@
 """The routes that take in reports."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 from fastapi import APIRouter, Request, Response
@@ -15,6 +16,7 @@ from app.services.senders import Sender
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.reports import Receipt, Report
+from hereabouts.wire.stays import SENT_AT
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
 
@@ -29,11 +31,11 @@ async def send_reports(request: Request) -> Response:
 
 async def take_reports(request: Request, batch: NewBatch | None = None) -> Response:
     service, key, site = await enter(request, "reporter")
-    sender = Sender.of(key, batch)
+    sender = Sender.of(key, batch, request.headers.get(SENT_AT))
 
     def check(body: bytes) -> tuple[ingest.Submission, bool]:
         if _is_array(body):
-            return ingest.check(site, sender, map(_report, split_array(body))), False
+            return ingest.check(site, sender, read_reports(body)), False
         return ingest.check(site, sender, [_report(body)]), True
 
     submission, alone = await digest_body(request, check)
@@ -41,6 +43,10 @@ async def take_reports(request: Request, batch: NewBatch | None = None) -> Respo
     if alone and receipt.rejected:
         raise InvalidInputError(receipt.rejected[0].detail)
     return answer(receipt, 201)
+
+
+def read_reports(array: bytes) -> Iterator[Report | InvalidInputError]:
+    return map(_report, split_array(array))
 
 
 def _report(text: bytes | msgspec.Raw) -> Report | InvalidInputError:

@@ -6,13 +6,16 @@ from contextlib import suppress
 from app.positioning import drift
 from app.positioning.survey_advice import unsurveyed_spots, wanted_reports
 from app.services import cells, held_reports, transmitters
+from app.services.alerts import outbox
 from app.services.runtime.model_cache import ModelCache
 from app.services.site import Site
 from app.services.surveys import survey_of
 from app.storage import jobs, models, reports, sites
+from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.sites import SiteRow
 from hereabouts.errors import NotFoundError
+from hereabouts.wire.alerts import Alert, AlertFacts
 from hereabouts.wire.health import Drift, HeldReports, SignalTotals, SiteHealth
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.records import TransmitterPlace
@@ -53,8 +56,11 @@ def assess(database: Database, cache: ModelCache, row: SiteRow) -> None:
     in_locates = drift.signs_in_totals(row.locate_totals)
     found = drift.judge(models.record_of(model_row), site.geometry.cell_size_m, in_reports, in_locates)
     with database.write() as connection:
-        if sites.lock(connection, row.pk).active_version == row.active_version:
+        if (locked := sites.lock(connection, row.pk)).active_version == row.active_version:
             sites.change(connection, row.pk, drift=found, arrivals_assessed=row.arrivals)
+            if found.reasons and not (locked.drift and locked.drift.reasons):
+                facts = AlertFacts(site=row.id, detail=" ".join(found.reasons))
+                outbox.queue(connection, row.pk, Alert("drift", now(), facts))
 
 
 def describe(database: Database, site: Site) -> SiteHealth:
@@ -68,15 +74,16 @@ def describe(database: Database, site: Site) -> SiteHealth:
     errors = record.place_errors if record else []
     misplaced = [each for each in transmitters.model_places(site, record) if each.how == "misplaced"] if record else []
     wanted = unsurveyed_spots(site.geometry, mapped, _FIRST_SPOTS)
-    wanted += wanted_reports(mapped, errors, site.geometry.cell_size_m, _WANTED_REPORTS - len(wanted))
-    advice = _model_advice(row, site, last, len(mapped))
-    advice = advice or _fit_advice(row, bool(found.reasons), new_reports, len(mapped), held, misplaced)
+    wanted += wanted_reports(mapped, errors, site.geometry, _WANTED_REPORTS - len(wanted))
+    of_model = _model_advice(row, site, last, len(mapped))
+    could_have_model = active or mapped or site.geometry.equipment
     return SiteHealth(
         model=row.active_version,
         calibrated=active.created if active else None,
         new_reports=new_reports,
         drifting=bool(found.reasons),
-        advice=advice,
+        advice=of_model or _fit_advice(row, bool(found.reasons), new_reports, len(mapped), held, misplaced),
+        needs_care=bool((of_model and could_have_model) or found.reasons or held or misplaced),
         drift=found,
         transmitters=record.transmitters if record else [],
         survey_next=wanted,

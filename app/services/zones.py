@@ -9,15 +9,17 @@ from app.positioning.fingerprints import membership
 from app.positioning.zone_names import folded
 from app.positioning.zones import check_shape, same_shape
 from app.services import cells, equipment
+from app.services.alerts import webhooks
 from app.services.forgetting import Change, changing
+from app.services.presence import ledger
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.services.zone_names import NO_ROOM, ZoneNames, tidy_name
-from app.storage import layout, reports, tags, zones
+from app.services.zone_names import NO_ROOM, ZoneNames, existing, tidy_name
+from app.storage import reports, stays, tags, zones
 from app.storage.chunks import chunks
 from app.storage.database import Database
 from app.storage.tables import reports as report_table
-from hereabouts.errors import ConflictError, NotFoundError
+from hereabouts.errors import ConflictError
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import MAX_ZONE_CORNERS, Zone, ZoneRename
 
@@ -56,7 +58,7 @@ def define(change: Change, wanted: Sequence[Zone]) -> list[Zone]:
 
 def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_run: bool) -> Consequences:
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
+        connection, old = change.connection, existing(change.connection, site, name)
         other = zones.named(connection, site.pk, [wanted.name]).get(folded(wanted.name))
         if other is None or other == old:
             new, merged = replace(old, name=tidy_name(wanted.name)), [old]
@@ -73,39 +75,41 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
         defined = [zones.remove(connection, site.pk, each.name) for each in merged]
         zones.put(connection, site.pk, [new], any(defined))
         _relabel(change, old.name, new.name)
+        if new.name != old.name:
+            with ledger.opened(connection, site) as opened:
+                opened.rename_zone(old.name, new.name)
+            webhooks.rename_zone(connection, site.pk, old.name, new.name)
         if stale_cells:
             cells.rebuild(connection, change.current_site(), stale_cells | _cells_of(change, [new.name]))
     return change.consequences
 
 
 def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
-    """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
-        named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
-        _unlearn(change, [old.name], "a reported zone was deleted")
-        equipped = equipment.follow_zones(change, [old.name])
-        stale_cells = set() if old.polygon else _cells_of(change, [old.name])
-        zones.remove(connection, site.pk, old.name)
-        if not old.polygon:
-            _relabel(change, old.name, None)
-        elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
-            zones.put(connection, site.pk, [Zone(name=old.name)], defined=False)
-        if named:
-            fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
-            change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
-        if equipped:
-            fate = "It stays as a name" if old.polygon else "They are taken off the list"
-            change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
-        if stale_cells:
-            cells.rebuild(connection, change.current_site(), stale_cells)
+        remove_within(change, name)
     return change.consequences
 
 
-def _existing(change: Change, name: str) -> Zone:
-    for zone in zones.named(change.connection, change.before.pk, [name]).values():
-        return zone
-    raise NotFoundError(f"there is no zone {name!r}: GET /v1/admin/sites/{change.before.id}/zones lists them")
+def remove_within(change: Change, name: str) -> None:
+    """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
+    connection, site_pk, old = change.connection, change.before.pk, existing(change.connection, change.before, name)
+    named = reports.count(connection, site_pk, report_table.c.zone == old.name)
+    _unlearn(change, [old.name], "a reported zone was deleted")
+    equipped = equipment.follow_zones(change, [old.name])
+    stale_cells = set() if old.polygon else _cells_of(change, [old.name])
+    zones.remove(connection, site_pk, old.name)
+    if not old.polygon:
+        _relabel(change, old.name, None)
+    elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
+        zones.put(connection, site_pk, [Zone(name=old.name)], defined=False)
+    if named:
+        fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
+        change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
+    if equipped:
+        fate = "It stays as a name" if old.polygon else "They are taken off the list"
+        change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
+    if stale_cells:
+        cells.rebuild(connection, change.current_site(), stale_cells)
 
 
 def _merged(joining: Zone, staying: Zone) -> Zone:
@@ -142,9 +146,8 @@ def _relabel(change: Change, old: str, new: str | None) -> None:
     reports.rename_zone(connection, site_pk, old, new)
     equipment.relabel(change, old, new)
     tags.rename_zone(connection, site_pk, lambda name: folded(name) == folded(old), new)
-    for device, pin in layout.pins_of(connection, site_pk).items():
-        if pin.location.zone and folded(pin.location.zone) == folded(old):
-            if new is None:
-                layout.remove_pin(connection, site_pk, device)
-            else:
-                layout.put_pin(connection, site_pk, device, replace(pin, location=replace(pin.location, zone=new)))
+    there = [each for each in stays.find(connection, site_pk) if folded(each.location.zone or "") == folded(old)]
+    for stay in there:
+        stay.location = replace(stay.location, zone=new)
+    stays.put(connection, site_pk, there)
+    stays.remove(connection, site_pk, [each for each in there if reports.location_of(each.location) is None])
