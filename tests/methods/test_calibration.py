@@ -1,4 +1,6 @@
+import time
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -9,10 +11,10 @@ from app.positioning.observation import Observation
 from app.positioning.survey import NONE, Entry, Survey
 from hereabouts.errors import ConflictError
 from tests.methods.venue import CELL_M, VENUE, answers, calibrated, errors, inside_radius, unlabelled
+from workers.training.methods import knn
 from workers.training.prepare import preparation, weights
 from workers.training.prepare.visits import find_visits
 from workers.training.registry import RECIPES
-from workers.training.selection import model_selection
 from workers.training.selection.folds import hold_out
 from workers.training.selection.metrics import advantage
 from workers.training.selection.promotion import objection
@@ -67,7 +69,7 @@ def test_auto_records_every_candidate_and_is_as_good_as_it_says():
     result = calibrated(SURVEY, "auto")
     scores = {candidate.name: candidate.score.mean_m for candidate in result.record.candidates if candidate.score}
     assert {"match", "knn"} <= set(scores)
-    assert {candidate.name for candidate in result.record.candidates} == {*scores, "mkmmd"}
+    assert {candidate.name for candidate in result.record.candidates} == {*scores, "mkmmd", "htlcd", "jda"}
     assert sum(candidate.weight for candidate in result.record.candidates) == pytest.approx(1, abs=0.01)
     assert result.record.held_out.mean_m <= 1.02 * min(scores.values())
     assert errors(result.model, ASKED).mean() == pytest.approx(result.record.held_out.mean_m, rel=0.2)
@@ -78,10 +80,6 @@ def test_auto_records_every_candidate_and_is_as_good_as_it_says():
 def test_the_radius_holds_between_the_points_of_a_sparse_survey():
     grid = [(x, y, floor) for floor in (0, 1) for x in range(3, 48, 6) for y in (2, 8, 14)]
     assert inside_radius(calibrated(stops(grid, days=range(5))).model, ASKED) > 0.6
-
-
-def test_the_same_reports_give_the_same_model():
-    assert dump_model(calibrated(SURVEY[:60], "auto").model) == dump_model(calibrated(SURVEY[:60], "auto").model)
 
 
 @pytest.mark.parametrize("method", ["auto", "knn", "mkmmd"])
@@ -148,11 +146,24 @@ def test_candidates_that_tie_share_the_blend():
     assert [candidate.weight for candidate in calibrated(SURVEY, "auto", recipes=twice).record.candidates] == [0.5, 0.5]
 
 
-def test_candidates_beyond_the_time_budget_are_skipped_and_say_so(monkeypatch):
-    monkeypatch.setattr(model_selection, "BUDGET_S", -1000)
-    first, *others = calibrated(SURVEY, "auto", recipes=[r for r in RECIPES if not r.hurried]).record.candidates
-    assert first.weight == 1
-    assert {other.note for other in others} == {"skipped: the time budget was spent"}
+def test_a_slow_machine_makes_the_same_model(monkeypatch):
+    def made():
+        result = calibrated(SURVEY[:60] + VENUE.reports(20, day=90), "auto")
+        return dump_model(result.model), [(each.name, each.score, each.note) for each in result.record.candidates]
+
+    usual = made()
+    for clock in ("process_time", "thread_time", "perf_counter", "monotonic"):
+        monkeypatch.setattr(time, clock, count(step=3600.0).__next__)
+    assert made() == usual
+    assert [name for name, score, _ in usual[1] if score][:4] == ["match", "knn", "htlcd", "jda"]
+
+
+def test_candidates_that_a_site_is_too_wide_for_are_skipped_unless_named(monkeypatch):
+    monkeypatch.setattr(knn, "MAX_REFERENCE_VALUES", 2_000)
+    entries = SURVEY[:200] + VENUE.reports(20, day=90)
+    notes = {each.name: each.note or "" for each in calibrated(entries, "auto").record.candidates}
+    assert [name for name in notes if "too wide" in notes[name]] == ["knn", "htlcd", "jda"]
+    assert calibrated(entries, "knn").record.method == "knn"
 
 
 def test_near_copies_are_one_visit():

@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
+import torch
 
 from app.positioning.blending import softmax
 from app.positioning.geometry import Geometry
@@ -9,6 +11,7 @@ from tests.methods.venue import CELL_M, VENUE, unlabelled
 from workers.training.dataset import WarmStart
 from workers.training.methods.levels import level_sets
 from workers.training.methods.mkmmd import network as mkmmd
+from workers.training.methods.mkmmd import wide
 from workers.training.methods.mkmmd.batches import batches
 from workers.training.prepare.preparation import prepare
 
@@ -61,3 +64,35 @@ def test_made_up_scans_lie_between_their_parents_and_never_between_floors_or_bui
     foreign = np.minimum(*(np.count_nonzero(values[:, side], axis=1) for side in (in_annex, ~in_annex)))
     assert foreign.max() == 1  # a few scans get one intruder on purpose
     assert np.mean(cells.places[targets.cells[:, 0], 0] % 8 > 1) > 0.3
+
+
+def test_sparse_scans_give_the_features_and_gradients_of_dense_ones():
+    scans, _ = next(batches(training_set(SURVEY), 64, np.random.default_rng(0), sparse=True))
+    layers = mkmmd.dense_backbone(scans.shape[1:]).layers
+
+    def outcome(features):
+        return features, *torch.autograd.grad(features.square().sum(), list(layers.parameters()))
+
+    dense = outcome(layers(torch.from_numpy(scans.toarray())))
+    wide.store_by_input(layers)
+    torch.testing.assert_close(outcome(wide.through(layers, scans)), dense, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("near", [[3, 4, 5], [7, 7, 7]], ids=["a place", "a named zone"])
+def test_the_sampled_softmax_sums_to_the_full_one_on_average(near):
+    torch.manual_seed(0)
+    head, features, near = torch.nn.Linear(8, 12), torch.randn(1, 8), torch.tensor([near])
+    shares = [wide.sampled_log_softmax(head, features, near, drawn).exp() for drawn in torch.arange(12).split(4)]
+    torch.testing.assert_close((1 / torch.stack(shares)).mean(dim=0), 1 / head(features).softmax(1).gather(1, near))
+
+
+def test_a_wide_sites_network_learns_as_well_and_can_be_continued(monkeypatch):
+    training, asked = training_set(SURVEY, effort=0.3), VENUE.reports(200, seed=1)
+    usual_m = mean_error(training, mkmmd.fit(training, None), asked)
+    for name, value in {"SPARSE_SHARE": 1, "MAX_SCORED_CELLS": 100, "DRAWN_CELLS": 64}.items():
+        monkeypatch.setattr(wide, name, value)
+    start = WarmStart(training.encoder, mkmmd.fit(training, None), training.dataset.cells)
+    assert mean_error(training, start.classifier, asked) < 1.1 * usual_m
+
+    monkeypatch.setattr(mkmmd, "MIN_STEPS", 3)
+    assert mean_error(training, mkmmd.fit(training_set(SURVEY, effort=0), start), asked) < 1.5 * usual_m

@@ -82,7 +82,7 @@ class TrainingSet:
     # features × bands: 1 where a feature is a level on that band. Bluetooth counts as one.
     bands: Floats | None = field(default=None, kw_only=True)
     # (rows, other rows, shares, rng): `noisy` for a place that lies each share of the way to the other row's.
-    crossed: Callable[[Ints, Ints, Floats, np.random.Generator], Floats] | None = field(default=None, kw_only=True)
+    crossed: Callable[[Ints, Ints, Floats, np.random.Generator], csr_array] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +106,5 @@ class Recipe:
     calibrated: bool = False  # it sets its own temperature, which held-out reports then leave alone
     favoured: bool = False  # it reads all that the others read, and more. The first such one leads the blend.
     frugal: bool = False  # it learns next to nothing from the site, and so leads until the site has been revisited
+    # Why it cannot beat another of its kind on this set, if that is plain beforehand. It is then not tried.
+    obstacle: Callable[[TrainingSet], str | None] = lambda _: None

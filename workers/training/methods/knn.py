@@ -25,6 +25,12 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Neighbours:
     return replace(neighbours(training.features(rows), training.dataset, rows), bands=training.bands)
 
 
+def obstacle(training: TrainingSet) -> str | None:
+    dataset = training.dataset
+    work = len(np.unique(dataset.cell[dataset.labelled])) * training.features(np.arange(1)).size
+    return "the site is too wide for it to keep a scan of each cell" if work > MAX_REFERENCE_VALUES else None
+
+
 def reference_rows(dataset: Dataset, width: int) -> Ints:
     """The labelled rows, or a sample by weight where so many of `width` features would be too much to serve."""
     rows, limit = np.flatnonzero(dataset.labelled), max(1, MAX_REFERENCE_VALUES // width)

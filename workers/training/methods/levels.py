@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.methods.levels import LEAST_DB, SILENCE_DBM, LevelEncoder, loudness
-from app.positioning.sparse import heard, row_numbers, with_data
+from app.positioning.sparse import heard, masked, row_numbers, with_data
+from app.positioning.survey import NONE
 from workers.training.dataset import Dataset, TrainingSet
 
 # A transmitter that was heard fewer times than this would mostly be learned by heart.
@@ -44,7 +45,7 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
             dataset,
             features=partial(_dense, levels, silence_dbm),
             original=partial(_dense, measured, silence_dbm),
-            noisy=lambda rows, rng: crossed(rows, rows, np.zeros(len(rows)), rng),
+            noisy=lambda rows, rng: crossed(rows, rows, np.zeros(len(rows)), rng).toarray(),
             blur_cells=float(np.clip(BLUR * dataset.resolution_m / dataset.cell_size_m, *BLUR_CELLS_RANGE)),
             bands=np.eye(band.max() + 1, dtype=np.float32)[band],
             filled=dataset.renewed[columns],
@@ -55,25 +56,31 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
 
 def _crossed(
     levels: csr_array, silence_dbm: float, rows: Ints, others: Ints, shares: Floats, rng: np.random.Generator
-) -> Floats:
+) -> csr_array:
     """Takes each transmitter from the other scan with a chance of `shares`, then adds noise, gain and dropouts."""
     count, width = len(rows), levels.shape[1]
     # Both scans must toss the same coin for a transmitter. Each pair reads one long row of tosses at its own offset.
     tosses, offsets = rng.random(width + count, np.float32), rng.permutation(count)
     gain_db = rng.normal(0, GAIN_DB, count).astype(np.float32)
     dropped = rng.uniform(0, MAX_DROPPED_SHARE, count).astype(np.float32)
-    values = np.zeros((count, width), np.float32)
+    halves = []
     for is_other, source in enumerate((levels[rows], levels[others])):
         scan = row_numbers(source)
-        taken = np.flatnonzero((tosses[source.indices + offsets[scan]] < shares[scan]) == is_other)
-        taken = taken[rng.random(len(taken), np.float32) >= dropped[scan[taken]]]
-        scan = scan[taken]
-        dbm = source.data[taken] + gain_db[scan] + NOISE_DB * rng.standard_normal(len(taken), np.float32)
-        values[scan, source.indices[taken]] = loudness(dbm, silence_dbm)
-    intruded = np.flatnonzero(rng.random(count) < INTRUDED_SHARE)
-    donors = values[rng.integers(count, size=len(intruded))]
-    values[intruded, donors.argmax(axis=1)] = donors.max(axis=1)
-    return values
+        taken = (tosses[source.indices + offsets[scan]] < shares[scan]) == is_other
+        taken[taken] = rng.random(np.count_nonzero(taken), np.float32) >= dropped[scan[taken]]
+        half = masked(source, taken)
+        dbm = half.data + gain_db[scan[taken]] + NOISE_DB * rng.standard_normal(half.nnz, np.float32)
+        halves.append(with_data(half, loudness(dbm, silence_dbm)))
+    return _intruded(halves[0] + halves[1], rng)
+
+
+def _intruded(scans: csr_array, rng: np.random.Generator) -> csr_array:
+    count = scans.shape[0]
+    rows = np.flatnonzero(rng.random(count) < INTRUDED_SHARE)
+    donors, column = scans[rng.integers(count, size=len(rows))].toarray(), np.full(count, NONE)
+    column[rows] = donors.argmax(axis=1)
+    intruders = csr_array((donors.max(axis=1), (rows, column[rows])), scans.shape)
+    return masked(scans, scans.indices != column[row_numbers(scans)]) + intruders
 
 
 def _telling(dataset: Dataset, levels: csr_array, among: Bools) -> Ints:

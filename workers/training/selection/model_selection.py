@@ -20,9 +20,6 @@ from workers.training.selection.metrics import Errors, summarise
 
 Progress = Callable[[float, str], None]
 
-# No further candidate is begun after so much processor time, unless it is the first for its kind of measurement.
-BUDGET_S = 40.0
-BUDGET_PER_REPORT_S = 0.001
 # A trial only has to rank the candidates and set their temperatures.
 TRIAL_EFFORT = 0.35
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
@@ -89,7 +86,7 @@ class ModelSelection:
         if self._validation is None or not recipes:
             return self._untested(recipes)
         validation = self._validation
-        trials, candidates = self._try_in_time(recipes, validation)
+        trials, candidates = self._try_all(recipes, validation)
         revisited = self._dataset.revisited
         shares = _mixed(validation, trials, revisited)
         leader = trials[next(iter(shares))].recipe
@@ -137,22 +134,25 @@ class ModelSelection:
             candidates.append(Candidate(name=recipe.name, weight=round(1 / len(equals), 3), seconds=_since(began)))
         return Selection(tuple(experts), (), candidates, None)
 
-    def _try_in_time(
-        self, recipes: Sequence[Recipe], validation: ValidationSet
-    ) -> tuple[list[_Trial], list[Candidate]]:
-        deadline = time.process_time() + BUDGET_S + BUDGET_PER_REPORT_S * len(self._dataset)
+    def _try_all(self, recipes: Sequence[Recipe], validation: ValidationSet) -> tuple[list[_Trial], list[Candidate]]:
         trials: list[_Trial] = []
         skipped = []
         for done, recipe in enumerate(recipes):
-            alike = [trial.recipe for trial in trials if trial.recipe.sets == recipe.sets]
-            if recipe.hurried and any(each.frugal for each in alike) and not self._dataset.revisited:
-                skipped.append(Candidate(name=recipe.name, note="skipped until most places have had three visits"))
-            elif time.process_time() > deadline and alike:
-                skipped.append(Candidate(name=recipe.name, note="skipped: the time budget was spent"))
+            if note := self._reason_to_skip(recipe, [trial.recipe for trial in trials]):
+                skipped.append(Candidate(name=recipe.name, note=note))
             else:
                 self._report(_TRIALS_FROM, _REFITS_FROM, done / len(recipes), f"trying {recipe.name}")
                 trials.append(self._try(recipe, validation))
         return trials, [trial.candidate for trial in trials] + skipped
+
+    def _reason_to_skip(self, recipe: Recipe, tried: Sequence[Recipe]) -> str | None:
+        """It follows from the reports alone, never from a clock, so that every machine tries the same candidates."""
+        if not (alike := [each for each in tried if each.sets == recipe.sets]):
+            return None
+        if recipe.hurried and any(each.frugal for each in alike) and not self._dataset.revisited:
+            return "skipped until most places have had three visits"
+        obstacles = [recipe.obstacle(each) for each in self._whole.sets(recipe)]
+        return f"skipped: {obstacles[0]}" if all(obstacles) else None
 
     def _try(self, recipe: Recipe, validation: ValidationSet) -> _Trial:
         began, cells = time.process_time(), len(self._dataset.cells)

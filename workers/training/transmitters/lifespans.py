@@ -66,18 +66,22 @@ class Lifespans:
 class Exposure:
     """How much reporting each group of places got in any stretch of rows."""
 
-    def __init__(self, group: Ints, weight: Floats, groups: int) -> None:
+    def __init__(self, group: Ints, weight: Floats) -> None:
         rows = np.flatnonzero(group != NONE)
         rows = rows[np.argsort(group[rows], kind="stable")]
-        self._keys = group[rows] * (len(group) + 1) + rows
+        self._stride = np.int64(len(group) + 1)
+        self._keys = group[rows] * self._stride + rows
         self._totals = np.append(0, weight[rows].cumsum())
-        self._origins = np.arange(groups)[:, None] * (len(group) + 1)
 
-    def between(self, start: Ints, end: Ints) -> Floats:
+    def before(self, group: Ints, row: Ints | int) -> Floats:
+        """What each `group` got before its `row`. The two broadcast."""
+        first, last = (np.searchsorted(self._keys, group * self._stride + each) for each in (0, row))
+        return np.asarray(self._totals[last] - self._totals[first], np.float32)
+
+    def between(self, groups: int, start: Ints, end: Ints) -> Floats:
         """groups × stretches."""
         bounds, numbers = np.unique(np.concatenate([start, end]), return_inverse=True)
-        totals = self._totals[np.searchsorted(self._keys, self._origins + bounds)]
-        totals = (totals - totals[:, :1]).astype(np.float32)
+        totals = self.before(np.arange(groups)[:, None], bounds)
         return np.asarray(totals[:, numbers[len(start) :]] - totals[:, numbers[: len(start)]])
 
 
@@ -100,13 +104,13 @@ def _of_one_kind(survey: Survey, area: Ints, worth: Floats) -> Lifespans:
     levels, reports = survey.levels, len(survey)
     rows = row_numbers(levels)
     opening = np.count_nonzero((survey.period == survey.period[0]) & (survey.time_s < survey.time_s[0] + OPENING_S))
-    start, end = _lives(levels, _gathering(area, worth), Exposure(area, worth, area.max() + 1), int(opening))
+    start, end = _lives(levels, _gathering(area, worth), Exposure(area, worth), int(opening))
 
     # An unlabelled scan is placed by the very levels that are in question, so one odd radio could move anything.
     guessed = ~survey.labelled & (area != NONE)
     counts = np.bincount(witnesses(survey, guessed)[guessed], minlength=1)
     worth = worth * ~(guessed & (counts.max() > LONE_SHARE * counts.sum()))
-    gather, exposure = _gathering(area, worth), Exposure(area, worth, area.max() + 1)
+    gather, exposure = _gathering(area, worth), Exposure(area, worth)
     moved_at = _moves(survey, gather, exposure, start, end)
     earlier = _moves(survey, gather, exposure, start, moved_at)
     later = _moves(survey, gather, exposure, moved_at, end * (moved_at > 0))
@@ -127,17 +131,20 @@ def _lives(levels: csr_array, gather: csr_array, exposure: Exposure, opening: in
     """Each transmitter's first row and the one after its last, where it was missed often enough before or after."""
     reports, by_transmitter = levels.shape[0], levels.tocsc()
     counts, rows = np.diff(by_transmitter.indptr), np.append(by_transmitter.indices, 0).astype(np.int64)
-    hearings, zero = (gather @ heard(levels)).toarray(), np.zeros(len(counts), np.int64)
-    start, end = zero, zero + reports
+    # A transmitter is due only in the areas where it was ever heard, which on a large site are few.
+    hearings, start = gather @ heard(levels), np.zeros(len(counts), np.int64)
+    area, column, end = row_numbers(hearings), hearings.indices, start + reports
+    to_opening, in_all = exposure.before(area, opening), exposure.before(area, reports)
     best_before = best_after = np.full(len(counts), MISSED_HEARINGS)
     for strays in STRAY_HEARINGS:
         usable = counts > 4 * strays
         first = np.where(usable, rows[np.minimum(by_transmitter.indptr[:-1] + strays, len(rows) - 1)], 0)
         last = np.where(usable, rows[np.maximum(by_transmitter.indptr[1:] - 1 - strays, 0)] + 1, 0)
-        rates = usable * hearings / (exposure.between(first, last) + RATE_DOUBT)
+        to_first, to_last = (exposure.before(area, each[column]) for each in (first, last))
+        rates = usable[column] * hearings.data / (to_last - to_first + RATE_DOUBT)
         before, after = (
-            (rates * exposure.between(*span)).sum(axis=0) - strays * MISSED_HEARINGS
-            for span in ((zero, first * (first >= opening)), (np.maximum(last, opening), zero + reports))
+            _column_sums(hearings, rates * silent) - strays * MISSED_HEARINGS
+            for silent in (to_first * (first >= opening)[column], in_all - np.maximum(to_last, to_opening))
         )
         start, best_before = np.where(before >= best_before, first, start), np.maximum(before, best_before)
         end, best_after = np.where(after >= best_after, last, end), np.maximum(after, best_after)
@@ -153,42 +160,54 @@ def _moves(survey: Survey, gather: csr_array, exposure: Exposure, start: Ints, e
     pauses = np.argsort(np.diff(survey.time_s), kind="stable")[-MOVE_TIMES:] + 1
     periods = np.flatnonzero(np.diff(np.maximum.accumulate(survey.period)))[-MOVE_TIMES:] + 1
     heights = with_data(levels, np.maximum(levels.data - SILENCE_DBM, 0))
-    total = (gather @ heights).toarray()
+    total = gather @ heights
+    if not total.nnz:
+        return moved_at
+    area, column = row_numbers(total), total.indices
+    to_start, to_end = (exposure.before(area, each[column]) for each in (start, end))
     largest = np.full(len(start), MOVED_DIFFERENCE)
     for row in np.union1d(pauses, periods):
-        cut = np.clip(row, start, end)
-        count_before, count_after = exposure.between(start, cut), exposure.between(cut, end)
-        earlier = (gather[:, :row] @ heights[:row]).toarray()
-        before, after = earlier / count_before.clip(1e-6), (total - earlier) / count_after.clip(1e-6)
+        to_cut = np.clip(exposure.before(np.arange(total.shape[0]), row)[area], to_start, to_end)
+        count_before, count_after = to_cut - to_start, to_end - to_cut
+        earlier = (gather[:, :row] @ heights[:row]).sorted_indices()[area, column]
+        before, after = earlier / count_before.clip(1e-6), (total.data - earlier) / count_after.clip(1e-6)
         # An area weighs by how well the difference of its two means is known.
         weight = count_before * count_after / (count_before + count_after).clip(1e-6)
         change = after - before
-        difference = (weight * change**2).sum(axis=0) / (weight * (before**2 + after**2)).sum(axis=0).clip(1e-6)
+        power = _column_sums(total, weight * (before**2 + after**2))
         # Growing louder or fainter everywhere is no move: it must have gained in some places and lost in others.
-        gained, lost = ((weight * np.maximum(sign * change, 0) ** 2).sum(axis=0) for sign in (1, -1))
+        gained, lost = (_column_sums(total, weight * np.maximum(sign * change, 0) ** 2) for sign in (1, -1))
+        difference = (gained + lost) / power.clip(1e-6)
         found = (difference > largest) & (np.minimum(gained, lost) > MOVED_EVIDENCE_DB2)
         moved_at[columns[found]], largest[found] = row, difference[found]
     return moved_at
+
+
+def _column_sums(matrix: csr_array, values: Floats) -> Floats:
+    """`values` take the place of those that `matrix` stores."""
+    return np.bincount(matrix.indices, values, matrix.shape[1]).astype(float)
 
 
 def _travelling(survey: Survey, levels: csr_array, gather: csr_array) -> Bools:
     """Loud at places too far apart, or loud all over and no louder in one area than in another."""
     placed, sharp = survey.placed, ~(survey.accuracy_m >= VAGUE_M)
     gather = masked(gather, sharp[gather.indices])
-    loud = with_data(levels, (levels.data >= LOUD_DBM).astype(np.float32))
+    loud = heard(masked(levels, levels.data >= LOUD_DBM))
     # Each area has one say, so that a few mistyped places do not count for much.
-    loud_in = ((gather @ loud).toarray() > 0) & (gather @ placed > 0)[:, None]
+    loud_in = csr_array((gather @ loud).T)
+    loud_in = masked(loud_in, (gather @ placed > 0)[loud_in.indices])
     centres = (gather @ np.nan_to_num(survey.places)) / (gather @ placed).clip(1e-6)[:, None]
     scattered = np.zeros(levels.shape[1], bool)
-    for column in np.flatnonzero(loud_in.sum(axis=0) >= TRAVEL_AREAS / 2):
-        places = centres[loud_in[:, column]]
+    for column in np.flatnonzero(np.diff(loud_in.indptr) >= TRAVEL_AREAS / 2):
+        places = centres[loud_in.indices[loud_in.indptr[column] : loud_in.indptr[column + 1]]]
         scattered[column] = np.median(np.linalg.norm(places - np.median(places, axis=0), axis=1)) > LOUD_SPREAD_M
 
     ones = heard(gather)
     above = levels.data - LOUD_DBM
-    counts, sums, squares = ((ones @ with_data(levels, above**power)).toarray() for power in (0, 1, 2))
-    readings, areas, total = counts.sum(axis=0), np.count_nonzero(counts, axis=0), sums.sum(axis=0)
-    within = (squares - sums**2 / counts.clip(1)).sum(axis=0) / (readings - areas).clip(1)
+    counts, sums, squares = (ones @ with_data(levels, above**power) for power in (0, 1, 2))
+    readings, areas, total = counts.sum(axis=0), heard(counts).sum(axis=0), sums.sum(axis=0)
+    explained = sums.multiply(sums).multiply(with_data(counts, 1 / counts.data))
+    within = (squares - explained).sum(axis=0) / (readings - areas).clip(1)
     overall = (squares.sum(axis=0) - total**2 / readings.clip(1)) / (readings - 1).clip(1)
     flat = (areas >= TRAVEL_AREAS) & (readings - areas >= TRAVEL_REPEATS) & (within >= (1 - TRAVEL_EXPLAINED) * overall)
     travelling: Bools = scattered | (flat & (total > 0))

@@ -39,7 +39,7 @@ class Maps:
         if len(self.newcomers):
             ones = np.ones(len(cell))
             gather, heights = coarse_map.gather(cell, ones), np.maximum(self.own.data - SILENCE_DBM, 0)
-            self.scans = Exposure(cell, ones, len(coarse_map.cells)).between(life.start, life.end)
+            self.scans = Exposure(cell, ones).between(len(coarse_map.cells), life.start, life.end)
             self.hearings, self.sums, self.squares = (gather @ with_data(self.own, heights**n) for n in (0, 1, 2))
 
     def twins(self) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from app.positioning.arrays import Floats, Ints
 from workers.training.dataset import Dataset, TrainingSet
@@ -17,7 +18,7 @@ MAX_STEPS_AWAY = 3.1
 # In a dense survey the nearest cells are all but the same place, so partners come from up to this many cells away.
 NEARBY_WIDTHS = 4.0
 MAX_NEARBY_CELLS = 48
-BATCHES_AT_ONCE = 16
+SCANS_AT_ONCE = 2_048
 
 
 def chances(dataset: Dataset, rows: Ints) -> Floats:
@@ -29,8 +30,10 @@ def chances(dataset: Dataset, rows: Ints) -> Floats:
     return np.asarray(weight / weight.sum())
 
 
-def batches(training: TrainingSet, size: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Targets]]:
-    """Features and their targets, without end."""
+def batches(
+    training: TrainingSet, size: int, rng: np.random.Generator, sparse: bool = False
+) -> Iterator[tuple[Floats | csr_array, Targets]]:
+    """Features and their targets, without end. Only scans that can be crossed come `sparse`."""
     dataset = training.dataset
     rows = np.flatnonzero(dataset.labelled)
     rows = rows[np.argsort(dataset.cell[rows], kind="stable")]
@@ -39,14 +42,15 @@ def batches(training: TrainingSet, size: int, rng: np.random.Generator) -> Itera
     places = dataset.survey.places[rows]
     spreading = Spreading(dataset.cells)
     while True:
-        count = size * BATCHES_AT_ONCE
+        count = size * max(1, SCANS_AT_ONCE // size)
         first = _climb(ladder, rng.random(count))
         between = places[first]
         if training.crossed:
             second = partners.of(first, rng)
             share = rng.random(count, np.float32)
             between = between + share[:, None] * (places[second] - between)
-            values = training.crossed(rows[first], rows[second], share, rng)
+            crossed = training.crossed(rows[first], rows[second], share, rng)
+            values = crossed if sparse else crossed.toarray()
         else:
             values = training.noisy(rows[first], rng)
         cells, shares = spreading.of(dataset.cell[rows[first]], between, training.blur_cells * dataset.cell_size_m)

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.network import Network
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
+from workers.training.gridding import Targets
+from workers.training.methods.mkmmd import wide
 from workers.training.methods.mkmmd.batches import batches
 from workers.training.methods.mkmmd.domains import Domains
 from workers.training.methods.mkmmd.exporting import continue_from, exported
@@ -17,7 +20,7 @@ from workers.training.methods.mkmmd.mmd import mk_mmd
 
 BATCH = 128
 MIN_STEPS = 100
-# Steps × weights stay below this, which is about 100 s of one core.
+# Steps × weights stay below this, which is a minute or two of one core.
 MAX_WEIGHT_STEPS = 8e9
 # A network with more weights than this for each report stops sooner, before it has learned them by heart.
 WEIGHTS_PER_REPORT = 150
@@ -84,10 +87,17 @@ def fit(
     torch.manual_seed(SEED)
     example = training.features(np.arange(1))
     built = backbone(example.shape[1:])
-    network = nn.Sequential(built.layers, nn.Linear(built.width, len(dataset.cells)))
+    head = nn.Linear(built.width, len(dataset.cells))
+    network = nn.Sequential(built.layers, head)
     if start:
         continue_from(start, network, training)
-    steps = _steps(dataset, built, network)
+    of_levels = training.crossed is not None
+    sparse = of_levels and dataset.survey.levels.nnz < wide.SPARSE_SHARE * len(dataset) * example.size
+    sampled = of_levels and len(dataset.cells) > wide.MAX_SCORED_CELLS
+    if sparse:
+        wide.store_by_input(built.layers)
+    size = BATCH * (wide.BATCHES_A_STEP if sampled else 1)
+    steps = int(max(MIN_STEPS, dataset.effort * _steps(dataset, built, network) * BATCH / size))
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device)
 
@@ -100,13 +110,21 @@ def fit(
         network.train()
         return scores
 
+    def cross_entropy(values: Floats | csr_array, targets: Targets) -> Tensor:
+        features = wide.through(built.layers, values) if isinstance(values, csr_array) else built.layers(tensor(values))
+        near, shares = map(tensor, targets)
+        if sampled:
+            near, shares = near[:, : wide.NEAR_CELLS], shares[:, : wide.NEAR_CELLS]
+            drawn = tensor(rng.choice(len(dataset.cells), wide.DRAWN_CELLS, replace=False))
+            return -(wide.sampled_log_softmax(head, features, near, drawn) * shares).sum() / size
+        log_probabilities: Tensor = head(features).log_softmax(dim=1)
+        loss = -(log_probabilities.gather(1, near) * shares).sum() / size
+        return torch.lerp(loss, -log_probabilities.mean(), built.smoothing) if built.smoothing else loss
+
     domains = Domains(dataset)
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
-    for step, (values, targets) in zip(range(steps), batches(training, BATCH, rng), strict=False):
-        log_probabilities = network(tensor(values)).log_softmax(dim=1)
-        loss = -(log_probabilities.gather(1, tensor(targets.cells)) * tensor(targets.shares)).sum() / BATCH
-        if built.smoothing:
-            loss = torch.lerp(loss, -log_probabilities.mean(), built.smoothing)
+    for step, batch in zip(range(steps), batches(training, size, rng, sparse), strict=False):
+        loss = cross_entropy(*batch)
         done = (step + 0.5) / steps
         # Until it has warmed up, the network cannot guess where an unlabelled scan is from.
         if mmd_weight and domains.both and step % MMD_EVERY == 0 and done > WARM_UP_SHARE:
@@ -123,8 +141,7 @@ def fit(
     return exported(network.append(_Sharpened(built.sharpness)).cpu().eval(), torch.from_numpy(example))
 
 
-def _steps(dataset: Dataset, backbone: Backbone, network: nn.Module) -> int:
+def _steps(dataset: Dataset, backbone: Backbone, network: nn.Module) -> float:
     reports, weights = np.count_nonzero(dataset.labelled), sum(each.numel() for each in network.parameters())
     restraint = min(1.0, np.sqrt(WEIGHTS_PER_REPORT * reports / weights))
-    steps = min(restraint * backbone.steps_per_root_report * np.sqrt(reports), MAX_WEIGHT_STEPS / weights)
-    return int(max(MIN_STEPS, dataset.effort * steps))
+    return float(min(restraint * backbone.steps_per_root_report * np.sqrt(reports), MAX_WEIGHT_STEPS / weights))

@@ -55,6 +55,10 @@ class Domains:
         return knn.neighbours(np.vstack([old, new[: self.located]]), self.dataset, rows)
 
 
+def obstacle(training: TrainingSet) -> str | None:
+    return knn.obstacle(training) if training.dataset.new.any() else "with no newer reports it is the same as knn"
+
+
 def split(training: TrainingSet) -> Domains | None:
     """None where there is nothing to transfer from, or nothing to transfer to."""
     dataset = training.dataset
