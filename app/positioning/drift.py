@@ -16,6 +16,8 @@ from hereabouts.wire.records import Record
 
 # Fewer scans say more about one phone or one corner than about the building.
 MIN_SCANS = 10
+# So many of the newest reports show how it sounds today.
+ASSESSED_REPORTS = 100
 # Totals fade so as to describe about this many of the latest locates.
 REMEMBERED_LOCATES = 300
 # Hotspots and neighbours come and go, but rarely add this much to the usual share of unknown readings.

@@ -20,7 +20,6 @@ from hereabouts.wire.health import Drift, HeldReports, SignalTotals, SiteHealth
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.records import TransmitterPlace
 
-_ASSESSED_REPORTS = 100
 _WANTED_REPORTS, _FIRST_SPOTS = 20, 10
 _HELD_SOURCES = 200
 
@@ -51,7 +50,7 @@ def assess(database: Database, cache: ModelCache, row: SiteRow) -> None:
     in_reports = row.drift.reports if row.drift else None
     if row.arrivals != row.arrivals_assessed and (active := cache.load_if_readable(row.pk)):
         with database.read() as connection:
-            recent = survey_of(site, reports.newest(connection, row.pk, active.model.period, _ASSESSED_REPORTS))
+            recent = survey_of(site, reports.newest(connection, row.pk, active.model.period, drift.ASSESSED_REPORTS))
         in_reports = drift.signs_in_reports(active.model, recent)
     in_locates = drift.signs_in_totals(row.locate_totals)
     found = drift.judge(models.record_of(model_row), site.geometry.cell_size_m, in_reports, in_locates)

@@ -39,6 +39,20 @@ def test_a_rollback_gives_way_to_a_run_that_really_is_better(sqlite_api):
     assert site.calibrate("auto")["published"]
 
 
+def test_a_report_more_is_only_refitted_unless_an_admin_chose_the_model(sqlite_api):
+    def refitted(day):
+        site.report(building.survey(seed=day, day=day)[:1])
+        return site.calibrate("auto")["detail"].startswith("refitted")
+
+    site = sqlite_api.site()
+    site.report(building.survey(rounds=4))
+    site.calibrate("auto")
+    assert refitted(day=2)
+    assert site.admin("GET", "models/2")["record"]["refitted"]
+    site.admin("POST", "models/2/activate")
+    assert not refitted(day=3)
+
+
 def test_old_models_go_but_never_the_active_one(api):
     site = api.surveyed_site(keep_models=2)
     for _ in range(3):

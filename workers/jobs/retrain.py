@@ -23,6 +23,7 @@ from app.storage.jobs import Claim
 from app.storage.sites import SiteRow
 from app.storage.tables import reports as report_table
 from hereabouts.errors import ConflictError
+from hereabouts.wire.records import Record
 from workers.jobs import refine_walks
 from workers.jobs.context import Progress, SupersededError, WorkerContext
 
@@ -61,6 +62,7 @@ def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
             active.model if active else None,
             lambda done, detail: progress(_TRAINING_FROM + done * (_TRAINING_TO - _TRAINING_FROM), detail),
             news_from=before.rollback_period if before.rolled_back else 0,
+            earlier=None if moved else _unchallenged_record(database, before),
         )
     except ConflictError as error:
         too_little = str(error)
@@ -105,6 +107,15 @@ def _read(database: Database, site: Site, row: SiteRow) -> tuple[Survey, Ints]:
 
     # Until a site has had a model, no calibration has got as far as screening.
     return survey_of(site, noted(), row.periods_in_cells if row.last_version else 0), np.asarray(pks)
+
+
+def _unchallenged_record(database: Database, site: SiteRow) -> Record | None:
+    """The active model's, unless an admin chose it or it has since kept out a newer one."""
+    if site.rolled_back or site.active_version != site.last_version:
+        return None
+    with database.read() as connection:
+        row = models.get(connection, site.pk, site.active_version)
+    return models.record_of(row) if row else None
 
 
 def _with_refined_walks(
@@ -163,8 +174,8 @@ def _store_model(
     if not refusal:
         versions.serve(connection, site.pk, version)
     model_history.thin(connection, site.pk, site.settings.keep_models, site.active_version if refusal else version)
-    detail = f"trained {record.method}"
-    if record.held_out and record.held_out.mean_m:
+    detail = f"{'refitted' if record.refitted else 'trained'} {record.method}"
+    if record.held_out and record.held_out.mean_m and not record.refitted:
         detail += f", {record.held_out.mean_m:.2f} m off on held-out reports"
     if refusal:
         detail += f"; the active model stays: {refusal}"

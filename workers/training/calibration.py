@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.positioning.arrays import Bools, Ints
+from app.positioning.beliefs import Radius
 from app.positioning.geometry import Geometry
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.model import Model, known_to
@@ -22,16 +23,21 @@ from workers.training.methods import knn
 from workers.training.methods.csi.gain import with_gain_states
 from workers.training.methods.csi.spots import spots_of
 from workers.training.methods.levels import level_sets
-from workers.training.prepare.preparation import prepare
+from workers.training.prepare.preparation import Preparation, prepare
 from workers.training.registry import RECIPES
 from workers.training.screening.screen import Doubt
+from workers.training.selection.basis import basis_of, same_transmitters, still_stands
 from workers.training.selection.blending import ValidationSet
 from workers.training.selection.folds import UNMAPPED_WEIGHT, hold_out
 from workers.training.selection.footprint import footprint_of
 from workers.training.selection.metrics import Errors, summarise
 from workers.training.selection.model_selection import ModelSelection, Progress, refitted_on
-from workers.training.selection.promotion import Comparison, compare
+from workers.training.selection.promotion import ACTIVE_MODEL, Comparison, HeldOut, compare
 from workers.training.selection.radius import fit_radius, usual_hearing
+
+_TOO_FEW_VISITS = "There are too few visits to hold any out, so the errors are unknown and the radius is a guess."
+_REFUTED = "The equipment is left out, as the survey contradicts it: check its unit, axes and origin."
+_REFITTED = "Little had changed, so the methods were only refitted. The scores are from when they were last compared."
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,19 @@ class Calibration:
     trusted: Bools  # its location was neither held back nor too vague
 
 
+@dataclass(frozen=True)
+class _Task:
+    prepared: Preparation
+    listed: Mounts
+    method: str
+    recipes: tuple[Recipe, ...]  # those that answer to it
+    period: int
+    progress: Progress
+
+
+_Outcome = tuple[Model, Record, Comparison | None]
+
+
 def calibrate(
     survey: Survey,
     geometry: Geometry,
@@ -51,8 +70,12 @@ def calibrate(
     progress: Progress,
     news_from: int = 0,
     recipes: Sequence[Recipe] = RECIPES,
+    earlier: Record | None = None,
 ) -> Calibration:
-    """`news_from` is the first period since an admin rolled back, if one did."""
+    """`news_from` is the first period since an admin rolled back, if one did.
+
+    `earlier` is the active model's record. With it, `auto` only refits that model where little has changed.
+    """
     if active:
         seen = (survey.standing == Standing.UNJUDGED) & (survey.period <= active.period)
         survey = replace(survey, standing=np.where(seen, Standing.ESTABLISHED, survey.standing))
@@ -73,7 +96,22 @@ def calibrate(
         doubt = np.where(held, Doubt.AS_BEFORE, Doubt.NONE)
         unproven = Comparison(better=False) if active else None
         return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), unproven, doubt, ~held)
-    dataset, notes = prepared.dataset, prepared.notes
+    asked = tuple(recipe for recipe in recipes if method in ("auto", recipe.method))
+    task = _Task(prepared, listed, method, asked, int(survey.period.max()), progress)
+    refitted = _refitted(task, active, earlier) if active and earlier and method == "auto" else None
+    model, record, comparison = refitted or _selected(task, active, news_from)
+
+    doubt = prepared.doubt
+    if comparison and comparison.harmed and method == "auto":
+        doubt = np.where(prepared.unconfirmed, Doubt.HARMFUL, doubt)
+    trusted = (doubt == Doubt.NONE) & ~prepared.vague
+    record.ignored_devices, record.ignored_reports = _ignored_devices(survey, doubt), int(np.count_nonzero(~trusted))
+    return Calibration(model, record, comparison, doubt, trusted)
+
+
+def _selected(task: _Task, active: Model | None, news_from: int) -> _Outcome:
+    """Tries the candidates on held-out reports."""
+    dataset = task.prepared.dataset
     fold, unmapped = hold_out(dataset)
     held = fold != NONE
     validation = (
@@ -81,78 +119,119 @@ def calibrate(
         if held.any()
         else None
     )
+    result = ModelSelection(dataset, fold, validation, active, task.progress).run(task.recipes)
+    recognises = spots_of(dataset, result.experts + result.fallbacks) is not None
+    radius = fit_radius(dataset, result.errors, fold, result.unproven, recognises)
+    option, errors, refuted = 0, result.errors, False
+    if fitter := _hardware_fitter(task):
+        option, errors, refuted = validated(fitter, dataset, fold, validation, result.scores, radius)
+    if refuted:
+        fitter = HardwareFitter(task.listed.take(np.zeros(0, int)), dataset.survey, dataset.cells, dataset.cell_size_m)
+        option, errors, _ = validated(fitter, dataset, fold, validation, result.scores, radius)
+
+    model, record = _assembled(task, result.experts, result.fallbacks, radius, fitter, option)
+    model = replace(model, former=_former(task, result.experts, active))
+    record.candidates, held_out = result.candidates, None
     if validation is None:
-        notes.append("There are too few visits to hold any out, so the errors are unknown and the radius is a guess.")
-
-    asked = [recipe for recipe in recipes if method in ("auto", recipe.method)]
-    result = ModelSelection(dataset, fold, validation, active, progress).run(asked)
-    fitted = result.experts + result.fallbacks
-    spots = spots_of(dataset, fitted)
-    radius = fit_radius(dataset, result.errors, fold, result.unproven, recognises=spots is not None)
-    errors, fitter, hardware = result.errors, None, None
-    if len(listed) or (method == "auto" and dataset.survey.ranged.any()):
-        progress(1.0, "mapping the equipment and ranges")
-        fitter = HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
-        hardware, errors, refuted = validated(fitter, dataset, fold, validation, result.scores, radius)
-        if refuted:
-            notes.append("The equipment is left out, as the survey contradicts it: check its unit, axes and origin.")
-            fitter = HardwareFitter(listed.take(np.zeros(0, int)), dataset.survey, dataset.cells, dataset.cell_size_m)
-            hardware, errors, _ = validated(fitter, dataset, fold, validation, result.scores, radius)
-    if not (names := [expert.name for expert in result.experts] + method_names(hardware, dataset.survey)):
-        raise ConflictError(
-            f"{method} finds nothing that it can learn from in the located reports: "
-            "send reports with signal strengths or CSI from at least two places, or with ranges from four"
-        )
-
-    expected, known_share = usual_hearing(dataset, known_to(fitted, hardware))
-    known_share *= prepared.common_share
-    model = Model(
-        cells=hardware.cells if hardware else dataset.cells,
-        cell_size_m=dataset.cell_size_m,
-        period=int(survey.period.max()),
-        experts=result.experts,
-        fallbacks=result.fallbacks,
-        radius=radius,
-        expected=expected,
-        known_share=known_share,
-        former=_former(prepared.former, result.experts, asked, active),
-        footprint=footprint_of(dataset, fitted),
-        spots=spots,
-        hardware=hardware,
-    )
-    record = Record(
-        method="+".join(names),
-        candidates=result.candidates,
-        transmitters=with_gain_states(prepared.transmitters, dataset, fitted),
-        equipment=places_of(dataset.survey, listed, fitter, hardware),
-        unknown_share=round(1 - known_share, 4),
-        notes=notes,
-    )
+        record.notes.append(_TOO_FEW_VISITS)
+    if refuted:
+        record.notes.append(_REFUTED)
     if validation and errors:
+        held_out = HeldOut(validation.dataset, errors, unmapped[held])
         record.held_out = summarise(errors, validation.dataset.weight)
         record.place_errors = _place_errors(validation.dataset, errors)
         record.candidates += _never_updated(dataset, held, validation)
-
-    doubt, comparison = prepared.doubt, None
-    if active:
-        comparison = compare(active, model, prepared, validation, errors, unmapped[held], news_from)
-        record.candidates += [comparison.active] if comparison.active else []
-        if comparison.harmed and method == "auto":
-            doubt = np.where(prepared.unconfirmed, Doubt.HARMFUL, doubt)
-    trusted = (doubt == Doubt.NONE) & ~prepared.vague
-    record.ignored_devices, record.ignored_reports = _ignored_devices(survey, doubt), int(np.count_nonzero(~trusted))
-    return Calibration(model, record, comparison, doubt, trusted)
+        if task.method == "auto" and not refuted:
+            record.basis = basis_of(dataset, task.period, option)
+    comparison = compare(active, model, task.prepared, held_out, news_from) if active else None
+    record.candidates += [comparison.active] if comparison and comparison.active else []
+    return model, record, comparison
 
 
-def _former(
-    before: Dataset | None, chosen: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None
-) -> tuple[Expert, ...]:
+def _refitted(task: _Task, active: Model, earlier: Record) -> _Outcome | None:
+    """The active model's methods, blend and radius on today's reports. None unless that is plainly enough."""
+    dataset, chosen = task.prepared.dataset, active.experts + active.fallbacks
+    usable = {expert.name for expert in chosen} <= {recipe.name for recipe in task.recipes}
+    if not (earlier.basis and usable and still_stands(active, earlier, dataset)):
+        return None
+    task.progress(0.1, f"refitting {earlier.method}")
+    fitted = refitted_on(dataset, chosen, task.recipes, active, briefly=True)
+    if len(fitted) < len(chosen):
+        return None
+    experts, fallbacks = fitted[: len(active.experts)], fitted[len(active.experts) :]
+    fitter = _hardware_fitter(task)
+    model, record = _assembled(task, experts, fallbacks, active.radius, fitter, earlier.basis.equipment_option)
+    if bool(task.prepared.former) != bool(active.former) or not same_transmitters(
+        active, earlier, model, record, dataset
+    ):
+        return None
+    model = replace(model, former=_former(task, experts, active, briefly=True))
+    comparison = compare(active, model, task.prepared)
+    if comparison.established_loss_m or comparison.forgets:
+        return None
+    record.basis, record.refitted = earlier.basis, True
+    record.held_out, record.place_errors = earlier.held_out, earlier.place_errors
+    record.candidates = [each for each in earlier.candidates if each.name != ACTIVE_MODEL]
+    record.notes.append(_REFITTED)
+    return model, record, comparison
+
+
+def _hardware_fitter(task: _Task) -> HardwareFitter | None:
+    dataset, listed = task.prepared.dataset, task.listed
+    if not (len(listed) or (task.method == "auto" and dataset.survey.ranged.any())):
+        return None
+    task.progress(1.0, "mapping the equipment and ranges")
+    return HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
+
+
+def _assembled(
+    task: _Task,
+    experts: tuple[Expert, ...],
+    fallbacks: tuple[Expert, ...],
+    radius: Radius,
+    fitter: HardwareFitter | None,
+    option: int,
+) -> tuple[Model, Record]:
+    """`option` numbers those of the `fitter`."""
+    dataset, fitted = task.prepared.dataset, experts + fallbacks
+    hardware = fitter.options()[option] if fitter else None
+    if not (names := [expert.name for expert in experts] + method_names(hardware, dataset.survey)):
+        raise ConflictError(
+            f"{task.method} finds nothing that it can learn from in the located reports: "
+            "send reports with signal strengths or CSI from at least two places, or with ranges from four"
+        )
+    expected, known_share = usual_hearing(dataset, known_to(fitted, hardware))
+    known_share *= task.prepared.common_share
+    model = Model(
+        cells=hardware.cells if hardware else dataset.cells,
+        cell_size_m=dataset.cell_size_m,
+        period=task.period,
+        experts=experts,
+        fallbacks=fallbacks,
+        radius=radius,
+        expected=expected,
+        known_share=known_share,
+        footprint=footprint_of(dataset, fitted),
+        spots=spots_of(dataset, fitted),
+        hardware=hardware,
+    )
+    return model, Record(
+        method="+".join(names),
+        transmitters=with_gain_states(task.prepared.transmitters, dataset, fitted),
+        equipment=places_of(dataset.survey, task.listed, fitter, hardware),
+        unknown_share=round(1 - known_share, 4),
+        notes=list(task.prepared.notes),
+    )
+
+
+def _former(task: _Task, chosen: Sequence[Expert], active: Model | None, briefly: bool = False) -> tuple[Expert, ...]:
     """The methods that served before the change, if there were any: the reports in doubt had a say in today's."""
+    before, recipes = task.prepared.former, task.recipes
     if before is None:
         return ()
     earlier = (active.former or active.experts) if active else ()
     usable = earlier and {expert.name for expert in earlier} <= {recipe.name for recipe in recipes}
-    return refitted_on(before, earlier if usable else chosen, recipes, active)
+    return refitted_on(before, earlier if usable else chosen, recipes, active, briefly)
 
 
 def _ignored_devices(survey: Survey, doubt: Ints) -> list[IgnoredDevice]:
@@ -178,7 +257,7 @@ def _place_errors(held: Dataset, result: Errors) -> list[PlaceError]:
 
 def _never_updated(dataset: Dataset, held: Bools, validation: ValidationSet) -> list[Candidate]:
     """What calibration buys: kNN on the first survey as it was measured, scored like every other candidate."""
-    measured = replace(dataset, survey=replace(dataset.survey, levels=dataset.measured))
+    measured = replace(dataset, survey=dataset.as_measured())
     first = dataset.labelled & ~dataset.new & ~held
     first &= dataset.survey.period == dataset.survey.period[first].min(initial=dataset.survey.period.max())
     sets = level_sets(measured.take(first)) if first.any() and dataset.new.any() else []

@@ -58,6 +58,9 @@ class Dataset:
         measured = self.measured[np.arange(len(self))[rows]]
         return replace(self, survey=self.survey.take(rows), measured=measured, **columns)
 
+    def as_measured(self) -> Survey:
+        return replace(self.survey, levels=self.measured)
+
     def hiding(self, hidden: Bools) -> Self:
         """The same reports, of which the `hidden` ones no longer say where they were."""
         return replace(self, survey=without_labels(self.survey, hidden), cell=np.where(hidden, NONE, self.cell))

@@ -75,6 +75,15 @@ class PlaceError(Struct):
     error_m: float
 
 
+class Basis(Struct, kw_only=True):
+    """The reports on which `auto` last chose the methods, which a refit keeps with their scores and radius."""
+
+    period: int
+    located: int
+    traits: list[str]  # the kinds of measurement, and whether most places had been revisited
+    equipment_option: int = 0
+
+
 class Record(Struct, kw_only=True):
     """How a model came to be. `method` names the winner, or the parts of a blend joined by "+"."""
 
@@ -88,3 +97,5 @@ class Record(Struct, kw_only=True):
     place_errors: list[PlaceError] = []
     unknown_share: float = 0.0  # of a recent scan's readings, how many the model usually does not know
     notes: list[str] = []
+    basis: Basis | None = None
+    refitted: bool = False  # nothing was tried or held out: the scores are those of its `basis`

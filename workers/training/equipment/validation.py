@@ -23,7 +23,7 @@ MIN_PLACES, REFUTING_TIMES = 5, 1.5
 
 
 class Validated(NamedTuple):
-    hardware: Hardware
+    option: int
     errors: Errors | None
     refuted: bool = False  # the survey does far better without the list
 
@@ -38,7 +38,7 @@ def validated(
 ) -> Validated:
     """The best of the fitter's options. `scores` are the experts' about the held-out reports."""
     if validation is None:
-        return Validated(fitter.options()[0], None)
+        return Validated(0, None)
     scores = scores or abstention(len(validation.dataset), len(dataset.cells))
     own_fold, held = fold[fold != NONE], validation.dataset
     chunks, found, new_place = [], [], np.zeros(len(held), bool)
@@ -68,7 +68,7 @@ def validated(
     refuted = (
         len(fitter.listed) and len(np.unique(held.cell[judged])) >= MIN_PLACES and with_m > REFUTING_TIMES * without_m
     )
-    return Validated(fitter.options()[best], results[best], bool(refuted))
+    return Validated(best, results[best], bool(refuted))
 
 
 def _errors(hardware: Hardware, validation: ValidationSet, rows: Ints, scores: Scores, radius: Radius) -> Errors:

@@ -8,6 +8,7 @@ import numpy as np
 from app.positioning.geometry import Geometry
 from app.positioning.model import Model
 from app.positioning.survey import Standing, Survey
+from hereabouts.wire.records import Record
 from workers.training.calibration import Calibration, calibrate
 from workers.training.evaluation.plan import ReplayPlan
 from workers.training.evaluation.results import Results, results_of
@@ -42,6 +43,7 @@ def replay(
     names = [*methods, BASELINE] if plan.forward else list(methods)
     parts: dict[str, list[Results]] = {name: [] for name in names}
     serving: dict[str, Model] = {}
+    records: dict[str, Record | None] = {}
     standing = {name: survey.standing.copy() for name in names}
     done, total = 0, len(names) * len(plan.steps)
 
@@ -56,8 +58,9 @@ def replay(
                 active = serving.get(name) if plan.forward else None
                 learned = replace(survey, standing=standing[name]).take(step.learned)
                 method = "knn" if name == BASELINE else name
-                result = calibrate(learned, geometry, method, active, report)
+                result = calibrate(learned, geometry, method, active, report, earlier=records.get(name))
                 serving[name] = _serving(result, method, active)
+                records[name] = result.record if serving[name] is result.model else None
                 if plan.forward:
                     standing[name][step.learned] = np.where(result.doubt, Standing.HELD, Standing.ESTABLISHED)
             parts[name].append(results_of(serving[name], asked))

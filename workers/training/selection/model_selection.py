@@ -22,6 +22,8 @@ Progress = Callable[[float, str], None]
 
 # A trial only has to rank the candidates and set their temperatures.
 TRIAL_EFFORT = 0.35
+# A network that has learned all but a few of the reports only has to take those in.
+REFIT_EFFORT = 0.12
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
 TIE, HURRIED_TIE = 0.04, 0.12
 # A cell this many widths from every surveyed one is beside none. Its score drops by so much that it never counts.
@@ -175,14 +177,17 @@ class ModelSelection:
 
 
 def refitted_on(
-    dataset: Dataset, experts: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None
+    dataset: Dataset, experts: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None, briefly: bool = False
 ) -> tuple[Expert, ...]:
     """The same blend, learned from other reports. It goes on from the active model's likest weights."""
     fitter, by_name = _Fitter(dataset), {recipe.name: recipe for recipe in recipes}
-    fitted = (
-        replace(each, pipelines=fitter.pipelines(by_name[each.name], _starts(active, each.name))) for each in experts
-    )
-    return tuple(expert for expert in fitted if expert.pipelines)
+    hasty = _Fitter(replace(dataset, effort=REFIT_EFFORT)) if briefly else fitter
+
+    def refitted(expert: Expert) -> Expert:
+        recipe, starts = by_name[expert.name], _starts(active, expert.name)
+        return replace(expert, pipelines=(hasty if recipe.hurried else fitter).pipelines(recipe, starts))
+
+    return tuple(expert for expert in map(refitted, experts) if expert.pipelines)
 
 
 def _starts(active: Model | None, name: str) -> list[WarmStart]:

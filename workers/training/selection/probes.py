@@ -23,7 +23,7 @@ def probes(dataset: Dataset, among: Bools, moved: frozenset[TransmitterId]) -> t
     Each takes half of its readings from a report in a cell nearby and lies halfway to it, so that no model gains by
     knowing the reports by heart. Scans with CSI, and those of a named zone, stay whole.
     """
-    rng, survey = np.random.default_rng(SEED), replace(dataset.survey, levels=dataset.measured)
+    rng, survey = np.random.default_rng(SEED), dataset.as_measured()
     rows = np.flatnonzero(among)
     rows = rows[np.argsort(rng.exponential(size=len(rows)) / dataset.weight[rows])[:PROBES]]
     asked, partner = survey.take(rows), _partners(survey, dataset.cell, rows, among, rng)

@@ -4,7 +4,6 @@ The two are compared on what users would send: scans as they were measured, from
 and from the latest reports.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,14 @@ from app.positioning.sparse import heard
 from app.positioning.survey import Standing, Survey
 from hereabouts.wire.positions import Position
 from hereabouts.wire.records import Candidate
+from workers.training.dataset import Dataset
 from workers.training.equipment.validation import errors_of
 from workers.training.prepare.preparation import Preparation
-from workers.training.selection.blending import ValidationSet
 from workers.training.selection.metrics import WRONG_LAYER_M, Errors, advantage, summarise
 from workers.training.selection.probes import probes
 from workers.training.selection.radius import usual_hearing
 
+ACTIVE_MODEL = "active model"
 MIN_VISITS = 5
 STANDARD_ERRORS = 2.0
 # On new reports, the candidates were trained briefly and without some, so to be worse they must lose by this share too.
@@ -49,6 +49,14 @@ class Comparison(NamedTuple):
     active: Candidate | None = None
 
 
+class HeldOut(NamedTuple):
+    """The reports that the new model's candidates did not see, and how they were answered."""
+
+    dataset: Dataset
+    errors: Errors
+    unmapped: Bools
+
+
 def objection(method: str, comparison: Comparison | None, rolled_back: bool, chosen_meanwhile: bool) -> str | None:
     """Why the new model stays unpublished, if it does. There is no `comparison` after a cold start."""
     if comparison is None:
@@ -70,10 +78,8 @@ def compare(
     active: Model,
     model: Model,
     prepared: Preparation,
-    validation: ValidationSet | None,
-    held_out: Errors | None,
-    unmapped: Bools,
-    news_from: int,
+    held_out: HeldOut | None = None,
+    news_from: int = 0,
 ) -> Comparison:
     """Reports before the period `news_from` cannot show the new model to be better: an admin has overruled them."""
     dataset = prepared.dataset
@@ -87,19 +93,19 @@ def compare(
     forgets = ours < theirs - MORE_KNOWN_SHARE or (expired > MORE_KNOWN_SHARE and not has_news)
     loss_m, harmed = _at_established_places(active, model, prepared)
     found = Comparison(knows_more, established_loss_m=loss_m, harmed=harmed, forgets=forgets)
-    if validation is None or held_out is None:
+    if held_out is None:
         return found
 
-    held = validation.dataset
+    held, errors, unmapped = held_out
     # The active model knows the places that were hidden from the candidates.
     rows = (held.survey.period >= max(news_from, active.period + 1)) & ~unmapped
     fair = len(np.unique(held.visit[rows])) >= MIN_VISITS
     if not fair:  # it has then seen the answers, so only a win says anything
         rows = ~unmapped if not unmapped.all() else unmapped
-    before = _errors(active, replace(held.survey, levels=held.measured))
+    before = _errors(active, held.as_measured())
     note = "scored on the reports that are new to it" if fair else "scored on reports that it has learned from"
     weight = held.weight[rows]
-    gain_m, standard_error_m = advantage((before.cost_m - held_out.cost_m)[rows], weight, held.visit[rows])
+    gain_m, standard_error_m = advantage((before.cost_m - errors.cost_m)[rows], weight, held.visit[rows])
     doubt_m, their_m = STANDARD_ERRORS * standard_error_m, float(np.average(before.cost_m[rows], weights=weight))
     gains = gain_m > max(doubt_m, MIN_GAIN * their_m) and (fair or news_from <= active.period + 1)
     loses = fair and not knows_more and -gain_m > max(doubt_m, MIN_LOSS * their_m)
@@ -108,7 +114,7 @@ def compare(
         new_loss_m=-gain_m * loses,
         # The building has changed if the loss comes with a gain on reports that established ones agree with.
         harmed=harmed and not (fair and gains and not prepared.unconfirmed.any()),
-        active=Candidate(name="active model", score=summarise(before, held.weight * rows), note=note),
+        active=Candidate(name=ACTIVE_MODEL, score=summarise(before, held.weight * rows), note=note),
     )
 
 

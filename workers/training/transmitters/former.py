@@ -42,7 +42,7 @@ def confirmed_moves(dataset: Dataset, life: Lifespans) -> frozenset[TransmitterI
 
 
 def _before_loss(dataset: Dataset, life: Lifespans) -> Dataset | None:
-    survey = replace(dataset.survey, levels=dataset.measured)
+    survey = dataset.as_measured()
     hearings = dataset.labelled @ heard(survey.levels)
     lost = np.flatnonzero(life.gone & ~life.travelling)
     lost = lost[np.argsort(-life.end[lost], kind="stable")]

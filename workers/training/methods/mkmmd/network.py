@@ -96,8 +96,11 @@ def fit(
     sampled = of_levels and len(dataset.cells) > wide.MAX_SCORED_CELLS
     if sparse:
         wide.store_by_input(built.layers)
-    size = BATCH * (wide.BATCHES_A_STEP if sampled else 1)
-    steps = int(max(MIN_STEPS, dataset.effort * _steps(dataset, built, network) * BATCH / size))
+    usual_steps = _steps(dataset, built, network)
+    size = BATCH * (wide.batches_a_step(usual_steps) if sampled else 1)
+    steps = int(max(MIN_STEPS, dataset.effort * usual_steps * (BATCH / size)))
+    # A short continuation has no time to recover from being shaken at the full rate.
+    learning_rate = built.learning_rate * (dataset.effort if start else 1)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device)
 
@@ -132,9 +135,7 @@ def fit(
             features = built.layers(tensor(training.noisy(pairs, rng)))
             marginal, conditional = mk_mmd(*features.split(MMD_BATCH), *tensor(dataset.cell[pairs]).split(MMD_BATCH))
             loss = loss + MMD_EVERY * mmd_weight * (MARGINAL_WEIGHT * marginal + CONDITIONAL_WEIGHT * conditional)
-        optimiser.param_groups[0]["lr"] = built.learning_rate * min(
-            done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE)
-        )
+        optimiser.param_groups[0]["lr"] = learning_rate * min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -13,7 +13,12 @@ SPARSE_SHARE = 1 / 40
 # Beyond so many cells, a scan is scored on its nearest, and on so many others that are drawn anew for each batch.
 MAX_SCORED_CELLS, NEAR_CELLS, DRAWN_CELLS = 2_000, 21, 256
 # A usual batch would then have next to nothing for each area, and cost less than the update of all the weights.
-BATCHES_A_STEP = 4
+# So a step takes up to this many batches, as long as that leaves enough steps.
+MAX_BATCHES_A_STEP, ENOUGH_STEPS = 4, 1_000
+
+
+def batches_a_step(batches: float) -> int:
+    return int(np.clip(batches // ENOUGH_STEPS, 1, MAX_BATCHES_A_STEP))
 
 
 def store_by_input(layers: nn.Module) -> None:
