@@ -34,7 +34,7 @@ _TRAINING_FROM, _TRAINING_TO = 0.1, 0.95
 
 
 def run(context: WorkerContext, claim: Claim, progress: Progress) -> None:
-    from workers.training.calibration import calibrate  # loads torch, which only a calibration needs
+    from workers.training.calibration import calibrate  # slow to load, and only a calibration needs it
 
     progress(0, "reading the reports")
     database = context.database

@@ -127,15 +127,14 @@ def _at_established_places(active: Model, model: Model, prepared: Preparation) -
     if not (prepared.established and among.any()):
         return 0.0, False
     asked, visit = probes(dataset, among, prepared.moved)
-    rows = np.flatnonzero((_beliefs(active, asked).trust == 1) & ~_of_gone_hardware(asked, model, dataset.gone))
+    before = _beliefs(active, asked)
+    rows = np.flatnonzero((before.trust == 1) & ~_of_gone_hardware(asked, model, dataset.gone))
     if len(np.unique(visit[rows])) < 2:
         return 0.0, False
-    asked = asked.take(rows)
-    theirs, ours = (_errors(each, asked).cost_m for each in (active, model))
+    theirs, ours = errors_of(before, active.cells, asked).cost_m[rows], _errors(model, asked.take(rows)).cost_m
     # A model that has learned these reports does better on them than on its users' scans, which is what it promises.
-    promised_m = np.mean(
-        [_promised_m(answer) for answer in active.positions(_beliefs(active, asked), top=0, version=0)]
-    )
+    answers = active.positions(before, top=0, version=0)
+    promised_m = np.mean([_promised_m(answers[row]) for row in rows])
     loss_m, standard_error_m = advantage(ours - theirs, np.ones(len(rows)), np.arange(len(rows)))
     their_m = max(float(theirs.mean()), float(promised_m))
     loss_m -= their_m - theirs.mean()

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, diags_array, vstack
 
 from app.positioning.arrays import Floats, Ints
@@ -91,6 +90,8 @@ def blocks(count: int) -> Iterator[slice]:
 
 def principal_axes(centred: Floats) -> Floats:
     """Orthonormal columns that span the rows of `centred`, or the `MAX_AXES` along which those vary most."""
+    import torch  # slow to load, and most calibrations do without
+
     torch.manual_seed(SEED)
     axes: Floats = torch.svd_lowrank(torch.from_numpy(centred), q=min(MAX_AXES, *centred.shape))[2].numpy()
     return axes
