@@ -13,7 +13,9 @@ def marks(time_s, places, radius_m=1.0, floors=None):
     floors = floors or [0] * len(places)
     millimetres, radius_mm = np.round(1_000 * np.array(places)).astype(int).tolist(), round(1_000 * radius_m)
     rows = zip(time_s, floors, millimetres, strict=True)
-    return [Mark(round(1_000 * at), 0, False, False, floor, 1, x, y, radius_mm, radius_mm) for at, floor, (x, y) in rows]
+    return [
+        Mark(round(1_000 * at), 0, False, False, floor, 1, x, y, radius_mm, radius_mm) for at, floor, (x, y) in rows
+    ]
 
 
 def test_the_track_is_the_minimum_of_its_stated_cost(monkeypatch):
