@@ -1,5 +1,6 @@
 """Surveying with a phone, as it goes in real life."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -9,7 +10,7 @@ from tests.support import building
 from tests.support.servers import eventually
 from tests.web.browser import PHONE, PLAN, card, cut_off, on_map, press, surface, visit, watched
 
-LONGER_THAN_PATIENCE_MS = 9_000
+PATIENCE_MS, LONGER_THAN_PATIENCE_MS = 25_000, 30_000
 
 
 @pytest.fixture
@@ -33,10 +34,23 @@ def status(page):
     return page.get_by_role("region", name="Recording").get_by_role("status")
 
 
+def be_patient(page):
+    """A busy machine must not pass for a lost network."""
+
+    def lengthen(route):
+        script, changes = re.subn(r"(?<=const PATIENCE_MS = )\d+", str(PATIENCE_MS), route.fetch().text())
+        assert changes == 1
+        route.fulfill(body=script, content_type="text/javascript")
+
+    page.route("**/recording.js", lengthen)
+
+
 def open_survey(page, site):
+    be_patient(page)
     page.clock.install()
     visit(page, site, "survey")
     page.get_by_label("Device").select_option("scanner")
+    page.get_by_label("Time at each place").select_option("120")
 
 
 def record(page, right=0):
@@ -131,6 +145,14 @@ def test_a_start_that_is_not_answered_in_time_places_nothing(phone, site, fate):
         phone.clock.fast_forward(LONGER_THAN_PATIENCE_MS)
     expect(status(phone)).to_contain_text("Nothing is recorded at 20.0, 5.0")
     assert (places(site), site.admin("GET", "stays")) == ([], [])
+
+
+def test_a_stay_ends_by_itself_when_its_time_is_up(phone, site):
+    phone.route("**/stays", lambda route: route.continue_(post_data=route.request.post_data_json | {"duration_s": 0.5}))
+    open_survey(phone, site)
+    record(phone)
+    expect(status(phone)).to_contain_text("No scan is stored. Check that the device is scanning")
+    expect(phone.get_by_role("timer")).to_be_hidden()
 
 
 def test_changing_the_device_stops_its_stay(phone, site):

@@ -27,7 +27,7 @@ export class Recording {
 
   /** Once the page shows the state. */
   keepConfirming() {
-    this.#goesOn();
+    this.#beat();
     this.visit.repeat(() => this.#beat(), BEAT_MS);
   }
 
