@@ -10,8 +10,9 @@ def within_limits(text: AnyStr) -> AnyStr:
     def count(mark: str) -> int:
         return text.count(mark) if isinstance(text, str) else text.count(mark.encode())
 
-    if len(text) > MAX_JSON_CONTAINERS and (
-        count("[") + count("{") > MAX_JSON_CONTAINERS or count(",") > MAX_JSON_VALUES
+    # An array or an object takes two characters at least, and so does a value with its comma.
+    if (len(text) > 2 * MAX_JSON_CONTAINERS and count("[") + count("{") > MAX_JSON_CONTAINERS) or (
+        len(text) > 2 * MAX_JSON_VALUES and count(",") > MAX_JSON_VALUES
     ):
         raise TooLargeError(
             f"the JSON has over {MAX_JSON_CONTAINERS:,} arrays and objects, or over {MAX_JSON_VALUES:,} values: "

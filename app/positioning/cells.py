@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -56,25 +57,39 @@ class Cells:
         return np.asarray(placed.sum(axis=0) / max(len(placed), 1))
 
     @cached_property
-    def _moments(self) -> Floats:
+    def _moments(self) -> list[tuple[slice, Floats]]:
+        """For each layer: its cells, and their 1, x, y and x² + y²."""
         # Measured from the centre, because the squares of map coordinates would swamp a spread of metres.
         offsets = np.nan_to_num(self.places - self._centre)
-        return np.column_stack([offsets, (offsets**2).sum(axis=1)])
+        moments = np.column_stack([np.ones(len(self)), offsets, (offsets**2).sum(axis=1)])
+        return [(own, moments[own]) for own in starmap(slice, pairwise([*self.layer_starts.tolist(), len(self)]))]
+
+    @cached_property
+    def _by_floor(self) -> dict[int, tuple[slice, Floats]]:
+        return {
+            int(self.floor[own.start]): (own, moments[:, 1:3].T.astype(np.float32, order="C"))
+            for own, moments in self._moments
+            if self.placed[own.start]
+        }
 
     def take(self, numbers: Ints) -> "Cells":
         return Cells(self.places[numbers], self.floor[numbers], tuple(self.zone[each] for each in numbers.tolist()))
 
-    def on_likeliest_layer(self, probabilities: Floats) -> tuple[Ints, Floats]:
-        """Each row's likeliest layer, and its probabilities given that layer."""
-        layer = np.add.reduceat(probabilities, self.layer_starts, axis=1).argmax(axis=1)
-        within = np.multiply(probabilities, self.layer == layer[:, None], dtype=np.float64)
-        within /= np.add.reduce(within, axis=1, keepdims=True)
-        return layer, within
+    def squared_distances(self, place: complex, floor: int) -> tuple[slice, Floats]:
+        """The floor's cells, and how far each is from the place."""
+        own, offsets = self._by_floor[floor]
+        apart = offsets - np.array([[place.real - self._centre[0]], [place.imag - self._centre[1]]], np.float32)
+        apart *= apart
+        return own, apart[0] + apart[1]
 
     def estimate(self, probabilities: Floats) -> Estimates:
         """The mean m = Σ p·x and the spread √(Σ p·|x|² − |m|²), over each row's likeliest layer."""
-        layer, within = self.on_likeliest_layer(probabilities)
-        moments = within @ self._moments
-        mean = moments[:, :2]
-        spread_m = np.sqrt(np.abs(moments[:, 2] - np.vecdot(mean, mean)))
+        by_layer = np.array([probabilities[:, own].dot(moments) for own, moments in self._moments])
+        layer = by_layer[..., 0].argmax(axis=0)
+        sums = by_layer[layer, np.arange(len(layer))]
+        moments, within = sums / sums[:, :1], probabilities / sums[:, :1].astype(probabilities.dtype)
+        if len(by_layer) > 1:
+            within *= self.layer == layer[:, None]
+        mean = moments[:, 1:3]
+        spread_m = np.sqrt(np.abs(moments[:, 3] - np.vecdot(mean, mean)))
         return Estimates(layer, within, mean + self._centre, spread_m)

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
-from itertools import repeat
-from math import inf
-from operator import gt
 
-from app.positioning.arrays import Floats, Ints
-from app.positioning.methods.levels import LevelEncoder
+import numpy as np
+
+from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.methods.levels import LevelEncoder, loudness
 from app.positioning.methods.shortlist import Shortlist
 from app.positioning.observation import Observation
 
@@ -26,15 +25,13 @@ class Footprint:
     spots: Shortlist
     loud: Ints  # cells × transmitters, as packed bits: around there it has been among the loudest of a report
 
-    def excludes(self, scan: Observation) -> bool:
-        """It hears a transmitter louder than any report did, and is like no surveyed spot."""
-        wifi, ble = self._limits
-        louder = any(map(gt, scan.wifi.values(), map(wifi.get, scan.wifi, repeat(inf))))
-        louder = louder or any(map(gt, scan.ble.values(), map(ble.get, scan.ble, repeat(inf))))
-        if scan.channels or not louder:
-            return False
-        # Squared, since faint readings are much the same on both sides of the edge.
-        return bool(self.spots.best_cosines(self.encoder.encode([scan]).values ** 2)[0] < LEAST_COSINE)
+    def excludes(self, values: Floats) -> Bools:
+        """Which encoded scans hear a transmitter louder than any report did, and are like no surveyed spot."""
+        excluded: Bools = np.logical_or.reduce(values > self._limits, axis=1)
+        if np.count_nonzero(excluded):
+            # Squared, since faint readings are much the same on both sides of the edge.
+            excluded[excluded] = self.spots.best_cosines(values[excluded] ** 2) < LEAST_COSINE
+        return excluded
 
     def contradicts(self, scan: Observation, cell: int) -> bool:
         """One of its two loudest transmitters belongs elsewhere, as when access points have changed places."""
@@ -45,8 +42,5 @@ class Footprint:
         return False
 
     @cached_property
-    def _limits(self) -> tuple[dict[str, float], dict[str, float]]:
-        limits: dict[str, dict[str, float]] = {"wifi": {}, "ble": {}}
-        for (technology, address), dbm in zip(self.encoder.transmitters, self.loudest_dbm.tolist(), strict=True):
-            limits[technology][address] = dbm + LOUDER_DB
-        return limits["wifi"], limits["ble"]
+    def _limits(self) -> Floats:
+        return loudness(self.loudest_dbm + LOUDER_DB, self.encoder.silence_dbm).astype(np.float32)

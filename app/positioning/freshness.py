@@ -35,14 +35,15 @@ def observe_measured(
     ble: Sequence[BleReading],
     channels: Sequence[Channel],
     ranges: Sequence[RangeReading] = (),
+    to_learn: bool = True,
 ) -> Observation:
-    """For a scan whose every level is a measurement."""
+    """For a scan whose every level is a measurement. Only learning needs the frequencies."""
     heard = _fresh(wifi)
     levels: dict[str, float] = {reading.bssid: reading.rssi for reading in heard}
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
-    frequencies = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
+    frequencies = {reading.bssid: reading.frequency for reading in heard if reading.frequency} if to_learn else {}
     beacons = {beacon.id: beacon.rssi for beacon in _fresh(ble)} if ble else {}
     if not ranges:
         return Observation(levels, channels, beacons, frequencies)

@@ -1,23 +1,22 @@
 """The model that is served: scans in, probabilities over cells out, and positions from those."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import hypot
-from statistics import fmean, median
 
 import numpy as np
 
-from app.positioning.arrays import Floats, Ints
+from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.beliefs import Beliefs, Radius
 from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
+from app.positioning.bursts import Bursts, merged
 from app.positioning.cells import Cells
 from app.positioning.csi.spots import Spots
 from app.positioning.equipment.hardware import Hardware
 from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
-from app.positioning.methods.parts import Expert
+from app.positioning.methods.parts import Expert, FeatureEncoder
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
 from hereabouts.wire.positions import LikelyCell, Position
 
@@ -30,6 +29,8 @@ DOUBT_EXPONENT = 0.15
 # A scan with no more than this share of its readings from added transmitters is from a radio that misses them.
 STRAY_SHARE = 0.15
 _MILLIMETRES, _PROBABILITY_DIGITS = 3, 7
+# So few of the likeliest cells are found one by one. Partitioning is very slow where most are equally unlikely.
+_FEW_CELLS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,55 +61,50 @@ class Model:
 
     def hearing(self, scan: Observation) -> tuple[int, int]:
         """How many transmitters the scan has, and how many of those the model knows."""
-        return len(scan.wifi_addresses()) + len(scan.ble), self._known.count_in(scan)
+        return self._known.hearing(scan)
 
-    def beliefs(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
-        """There is at least one burst, and each holds one or more scans from one spot."""
-        beliefs = self._by_fingerprints(bursts) if self.experts else self._undecided(bursts)
+    def beliefs(self, bursts: Sequence[Sequence[Observation]], for_drift: bool = True) -> Beliefs:
+        """Of at least one burst, each of one or more scans from one spot. Only drift needs `contradicted`."""
+        beliefs = self._by_fingerprints(bursts, for_drift) if self.experts else self._undecided(bursts)
         if self.hardware is None:
             return beliefs
-        scans = [burst[0] if len(burst) == 1 else _merged(burst) for burst in bursts]
+        scans = [burst[0] if len(burst) == 1 else merged(burst) for burst in bursts]
         return self.hardware.refine(beliefs, scans, self.radius)
 
     def _undecided(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
         count, cells = len(bursts), len(self.expected)
-        heard, known, _, trust = np.array([self._match(burst, 0, valid=False) for burst in bursts], np.float32).T
+        heard, known, _, trust = self._matches(Bursts(bursts), np.zeros(count, np.float32), np.zeros(count, bool))
         nothing = [None] * count
         even = np.full((count, cells), 1 / cells, np.float32)
         return Beliefs(even, heard, known, known.copy(), trust, [False] * count, [0.0] * count, nothing, nothing)
 
-    def _by_fingerprints(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
-        scans = list(chain.from_iterable(bursts))
-        encoded = Encodings(scans)
+    def _by_fingerprints(self, given: Sequence[Sequence[Observation]], for_drift: bool) -> Beliefs:
+        bursts = Bursts(given)
+        encoded = Encodings(bursts.scans)
         scores, valid = self._scores(encoded)
-        if len(scans) > len(bursts):
-            sizes = np.array([len(burst) for burst in bursts])
-            starts = sizes.cumsum() - sizes
-            speaking = np.add.reduceat(valid, starts, dtype=np.float32)
+        if len(bursts.scans) > len(given):
+            speaking = bursts.sums(valid)
             valid, counts = speaking > 0, np.maximum(speaking, 1)[:, None]
-            scores = np.add.reduceat(scores, starts) / counts
             # The mean of the scores is robust, and the score of the mean scan has less noise, so each gets half.
             # CSI cannot be averaged, and must keep its say.
-            merged = self._scores(
-                Encodings([Observation() if each.channels else each for each in map(_merged, bursts)])
+            scores = bursts.sums(scores) / counts
+            averaged = self._scores(
+                Encodings([Observation() if each.channels else each for each in map(merged, given)])
             )
-            scores = np.where(merged.valid[:, None], (scores + merged.logits) / 2, scores) * counts**BURST_EXPONENT
-        # In plain Python, because one scan is the common case and NumPy takes a microsecond a call.
+            scores = np.where(averaged.valid[:, None], (scores + averaged.logits) / 2, scores) * counts**BURST_EXPONENT
         likeliest = scores.argmax(axis=1)
-        matches = list(map(self._match, bursts, self.expected[likeliest].tolist(), valid.tolist()))
-        heard, known, expected, trust = np.array(matches, np.float32).T
-        if min(match[-1] for match in matches) < 1:
+        heard, known, expected, trust = self._matches(bursts, self.expected.take(likeliest), valid)
+        if np.minimum.reduce(trust) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
-        probabilities, outside = softmax(scores), list(map(self._is_outside, bursts))
-        base_m, nothing = self._bases_m(encoded, bursts, probabilities), [None] * len(bursts)
-        contradicted = list(map(self._is_contradicted, bursts, likeliest.tolist()))
+        probabilities, outside = softmax(scores), self._outside(bursts, encoded)
+        base_m, nothing = self._bases_m(encoded, given, probabilities), [None] * len(given)
+        contradicted = list(map(self._is_contradicted, given, likeliest.tolist())) if for_drift else ()
         return Beliefs(probabilities, heard, known, expected, trust, outside, base_m, nothing, nothing, contradicted)
 
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
         _, probabilities, places, spreads = self.cells.estimate(beliefs.probabilities)
-        likeliest = _likeliest(probabilities, max(top, 1))
-        shares = probabilities[np.arange(len(likeliest))[:, None], likeliest].round(_PROBABILITY_DIGITS)
+        likeliest, shares = _take_likeliest(probabilities, max(top, 1))
         gain, reach_m = self.radius.gain, self.radius.reach_m
         described = self._described
         answers: list[Position | None] = []
@@ -120,7 +116,7 @@ class Model:
             beliefs.trust.tolist(),
             beliefs.outside,
             likeliest.tolist(),
-            shares.tolist(),
+            shares.round(_PROBABILITY_DIGITS).tolist(),
             strict=True,
         ):
             _, _, floor, zone = described[cells[0]]
@@ -151,7 +147,7 @@ class Model:
             )
         if not heard:
             return "the scan holds no usable reading: send Wi-Fi, Bluetooth, CSI or range measurements"
-        if self._is_outside(burst):
+        if self._outside(Bursts([burst]), Encodings(burst))[0]:
             return (
                 "the scan is from none of the surveyed places: report scans from here with their zone, then calibrate"
             )
@@ -185,8 +181,16 @@ class Model:
         spare = blend(self.fallbacks, expert_scores(self.fallbacks, encoded, len(self.expected)))
         return Scores(np.where(first.valid[:, None], first.logits, spare.logits), first.valid | spare.valid)
 
-    def _is_outside(self, burst: Sequence[Observation]) -> bool:
-        return self.footprint is not None and 2 * sum(map(self.footprint.excludes, burst)) > len(burst)
+    def _outside(self, bursts: Bursts, encoded: Encodings) -> list[bool]:
+        """Most of a burst's scans are from beyond the surveyed ground."""
+        if self.footprint is None:
+            return [False] * len(bursts.sizes)
+        excluded = self.footprint.excludes(encoded[self._footprint_encoder].values)
+        if not np.count_nonzero(excluded):
+            return [False] * len(bursts.sizes)
+        excluded &= [not scan.channels for scan in bursts.scans]
+        outside: list[bool] = (bursts.means(excluded) > 0.5).tolist()
+        return outside
 
     def _is_contradicted(self, burst: Sequence[Observation], cell: int) -> bool:
         return self.footprint is not None and self.footprint.contradicts(burst[-1], cell)
@@ -197,19 +201,27 @@ class Model:
             return only_now.count_in(scan) <= STRAY_SHARE * (len(scan.wifi) + len(scan.ble))
         return (before := only_before.count_in(scan)) > 0 and before > only_now.count_in(scan)
 
-    def _match(self, burst: Sequence[Observation], expected: float, valid: bool) -> tuple[float, float, float, float]:
-        """The burst's heard, known, expected and trust."""
-        heard = known = 0
-        usual = 0.0
-        for scan in burst:
-            in_scan, in_map = self.hearing(scan)
-            if scan.ble and in_map:  # unknown Bluetooth addresses are mostly the random ones of passing phones
-                in_scan -= len(scan.ble) - self._known.count_in(Observation(ble=scan.ble))
-            heard, known = heard + in_scan, known + in_map
-            # A CSI receiver listens to only a few of the transmitters in range.
-            usual += max(0 if scan.channels else expected, in_scan * self.known_share)
-        trust = min(1.0, known / (FULL_TRUST_SHARE * usual)) if valid and usual else float(valid)
-        return heard / len(burst), known / len(burst), expected, trust
+    def _matches(self, bursts: Bursts, expected: Floats, valid: Bools) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each burst's heard, known, expected and trust."""
+        heard, known, listens = np.array(list(map(self._counts, bursts.scans)), np.float32).T
+        usual = np.maximum(listens * bursts.for_each_scan(expected), heard * np.float32(self.known_share))
+        heard, known, enough = bursts.means(heard), bursts.means(known), FULL_TRUST_SHARE * bursts.means(usual)
+        trust = np.divide(known, enough, out=np.ones_like(known), where=known < enough)
+        return heard, known, expected.astype(np.float32), trust * valid
+
+    def _counts(self, scan: Observation) -> tuple[int, int, bool]:
+        """Its heard and known, and whether it listens to all that is in range, which a CSI receiver does not."""
+        heard, known = self._known.hearing(scan)
+        if scan.ble and known:  # unknown Bluetooth addresses are mostly the random ones of passing phones
+            heard -= len(scan.ble) - self._known.count_in(Observation(ble=scan.ble))
+        return heard, known, not scan.channels
+
+    @cached_property
+    def _footprint_encoder(self) -> FeatureEncoder:
+        """An expert's if that is the same, so that scans are encoded once."""
+        assert self.footprint
+        own, others = self.footprint.encoder, (each.encoder for expert in self.experts for each in expert.pipelines)
+        return next(filter(own.is_like, others), own)
 
     @cached_property
     def _known(self) -> TransmitterSet:
@@ -233,28 +245,14 @@ def known_to(experts: Sequence[Expert], hardware: Hardware | None = None) -> fro
     return frozenset(chain(read, hardware.transmitters if hardware else ()))
 
 
-def _merged(burst: Sequence[Observation]) -> Observation:
-    """Each transmitter at its mean level, and each anchor at its median range."""
-    return Observation(
-        wifi=_typical([scan.wifi for scan in burst], fmean),
-        channels=[channel for scan in burst for channel in scan.channels],
-        ble=_typical([scan.ble for scan in burst], fmean),
-        ranges=_typical([scan.ranges for scan in burst], median),
-        offline=burst[-1].offline,
-        range_accuracy_m=_typical([scan.range_accuracy_m for scan in burst], median),
-    )
-
-
-def _typical(scans: Sequence[dict[str, float]], average: Callable[[list[float]], float]) -> dict[str, float]:
-    readings = defaultdict(list)
-    for address, value in chain.from_iterable(map(dict.items, scans)):
-        readings[address].append(value)
-    return {address: average(values) for address, values in readings.items()}
-
-
-def _likeliest(probabilities: Floats, count: int) -> Ints:
-    if count >= probabilities.shape[1]:
-        return np.argsort(-probabilities, axis=1)
-    rows = np.arange(len(probabilities))[:, None]
-    some = probabilities.argpartition(-count, axis=1)[:, -count:]
-    return some[rows, probabilities[rows, some].argsort(axis=1)[:, ::-1]]
+def _take_likeliest(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
+    """Each row's likeliest cells in their order, and their probabilities. It spoils the rows."""
+    rows, count = np.arange(len(probabilities)), min(count, probabilities.shape[1])
+    if count > _FEW_CELLS:
+        ranked = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
+        return ranked, probabilities[rows[:, None], ranked].astype(float)
+    cells, shares = np.empty((count, len(rows)), np.intp), np.empty((count, len(rows)))
+    for rank in range(count):
+        cells[rank] = best = probabilities.argmax(axis=1)
+        shares[rank], probabilities[rows, best] = probabilities[rows, best], 0
+    return cells.T, shares.T

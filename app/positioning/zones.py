@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
 import shapely
 
 from hereabouts.errors import InvalidInputError
@@ -28,16 +27,17 @@ class Zones:
         self._floors = {}
         for floor in {zone.floor for zone, _ in shaped}:
             names = [zone.name for zone, _ in shaped if zone.floor == floor]
-            polygons = np.array([self._shapes[name][1] for name in names])
-            self._floors[floor] = names, polygons
+            self._floors[floor] = names, shapely.STRtree([self._shapes[name][1] for name in names])
+
+    def __bool__(self) -> bool:
+        return bool(self._shapes)
 
     def at(self, x: float, y: float, floor: int) -> str | None:
         if floor not in self._floors:
             return None
-        names, polygons = self._floors[floor]
-        inside = shapely.intersects_xy(polygons, x, y)
-        first = int(inside.argmax())
-        return names[first] if inside[first] else None
+        names, tree = self._floors[floor]
+        around = tree.query(shapely.points(x, y), "intersects").tolist()
+        return names[min(around)] if around else None
 
     def depth_m(self, name: str, x: float, y: float, floor: int) -> float:
         """How far inside a zone a point lies. It is negative outside, and -inf on another floor."""

@@ -18,7 +18,7 @@ from app.positioning.sightings.windows import WINDOW_S
 from app.positioning.tracking.filtering import Sample
 from app.services import sighted_csi, tag_reports
 from app.services.alerts.silence import SilenceWatch
-from app.services.locate import DEFAULT_TOP, Move, move_all
+from app.services.answering import DEFAULT_TOP, Move, move_all
 from app.services.presence import roll
 from app.services.runtime.live import devices
 from app.services.runtime.live.devices import DeviceState

@@ -1,8 +1,10 @@
 """Scans as they are sent, made fit to store and to locate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +23,9 @@ EMPTY_SCAN = (
 )
 # Looking a level up is quicker than a call, which tells in a scan of hundreds.
 _USUAL_LEVELS = frozenset(filter(is_measured, range(-128, 128)))
+_BSSID, _ID = attrgetter("bssid"), attrgetter("id")
+
+_Reading = TypeVar("_Reading", WifiReading, BleReading)
 
 
 @dataclass(slots=True)
@@ -37,9 +42,9 @@ class TidyScan:
     def __bool__(self) -> bool:
         return bool(self.wifi or self.ble or self.channels or self.ranges)
 
-    def observation(self) -> Observation:
-        channels = [_single_precision(channel) for channel in self.channels]
-        return observe_measured(self.wifi, self.ble, channels, self.ranges)
+    def observation(self, to_learn: bool = True) -> Observation:
+        channels = list(map(_single_precision, self.channels))
+        return observe_measured(self.wifi, self.ble, channels, self.ranges, to_learn)
 
     def packed(self, offline: Sequence[str] = ()) -> bytes:
         return pack_scan(self.wifi, self.ble, self.channels, self.ranges, list(map(canonical_id, offline)))
@@ -47,30 +52,17 @@ class TidyScan:
 
 def tidy(scan: Scan) -> TidyScan:
     """Respells the ids of `scan` in place, which spares a copy of every reading."""
-    wifi: dict[str, WifiReading] = {}
-    opted_out = []
     for reading in scan.wifi:
-        reading.bssid = bssid = canonical_id(reading.bssid)
-        if reading.ssid and opts_out(reading.ssid):
-            opted_out.append(bssid)
-        elif reading.rssi not in _USUAL_LEVELS and not is_measured(reading.rssi):
-            continue
-        elif bssid not in wifi or _rank(reading) > _rank(wifi[bssid]):
-            wifi[bssid] = reading
-    if scan.wifi and not wifi:
-        refuse_another_unit("wifi", [reading.rssi for reading in scan.wifi])
-    for bssid in opted_out:
-        wifi.pop(bssid, None)
-
-    ble: dict[str, BleReading] = {}
+        reading.bssid = canonical_id(reading.bssid)
     for beacon in scan.ble:
         beacon.id = canonical_id(beacon.id)
-        if is_measured(beacon.rssi) and (beacon.id not in ble or _rank(beacon) > _rank(ble[beacon.id])):
-            ble[beacon.id] = beacon
-    if scan.ble and not ble:
-        refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
+    opted_out = [reading.bssid for reading in scan.wifi if reading.ssid and opts_out(reading.ssid)]
+    wifi, ble = _measured("wifi", scan.wifi, _BSSID), _measured("ble", scan.ble, _ID) if scan.ble else []
+    if opted_out:
+        shunned = set(opted_out)
+        wifi = [reading for reading in wifi if reading.bssid not in shunned]
 
-    tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], [], opted_out)
+    tidied = TidyScan(wifi, ble, [], [], [], opted_out)
     for entry in scan.csi:
         channels, warning = read_entry(entry)
         tidied.channels += [channel for channel in channels if channel.transmitter not in opted_out]
@@ -79,6 +71,18 @@ def tidy(scan: Scan) -> TidyScan:
     if scan.ranges:
         _add_ranges(tidied, scan.ranges)
     return tidied
+
+
+def _measured(field: str, given: list[_Reading], id_of: Callable[[_Reading], str]) -> list[_Reading]:
+    readings = [each for each in given if each.rssi in _USUAL_LEVELS or is_measured(each.rssi)]
+    if given and not readings:
+        refuse_another_unit(field, [each.rssi for each in given])
+    if len(set(map(id_of, readings))) == len(readings):
+        return readings
+    best: dict[str, _Reading] = {}
+    for each in readings:
+        best[id_of(each)] = max(best.get(id_of(each), each), each, key=_rank)
+    return list(best.values())
 
 
 def _add_ranges(tidied: TidyScan, given: list[RangeReading]) -> None:

@@ -17,7 +17,7 @@ from app.formats.find3 import Find3Scan, FindFingerprint, PassiveSettings
 from app.formats.identity import identified
 from app.formats.receivers.heard import Heard
 from app.services import ingest, receiver_messages, tags
-from app.services.locate import locate_many, question
+from app.services.locate import question, try_locating
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
@@ -77,7 +77,7 @@ async def _take(request: Request, service: Service, scan: Find3Scan) -> Reply:
         await store_pinned(service, key, site, [asked.query])
     try:
         # A scan that teaches is located as well, because the app shows nothing until it gets a frame.
-        await locate_many(service, key, site, [asked], _CELLS)
+        await try_locating(service, key, site, asked, _CELLS)
     except ConflictError as no_model:
         return {"message": "inserted data" if report.location else str(no_model)}
     return {"message": "inserted data"}
@@ -89,7 +89,7 @@ async def classify(request: Request) -> Reply:
     key, site = await enter(service, secret(request), "requester", scan.family)
     query = _query(scan.to_report())
     await store_pinned(service, key, site, [query])
-    [position] = await locate_many(service, key, site, [question(query)], _CELLS)
+    position = await try_locating(service, key, site, question(query), _CELLS)
     return {"message": "classified data", "analysis": find3.analysis(position, site.geometry.zones)}
 
 

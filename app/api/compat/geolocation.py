@@ -14,7 +14,7 @@ from app.api.compat.access import enter
 from app.formats import values
 from app.formats.geolocation import Heard, Item
 from app.services import ingest, outdoor_clients
-from app.services.locate import locate_many, question
+from app.services.locate import question, try_locating
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
@@ -85,8 +85,7 @@ async def geolocate(request: Request, service: Service, key: KeyInfo, site: Site
     await store_pinned(service, key, site, [asked.query])
     if not await outdoor_clients.hears_enough(service, site, asked):
         return _located(None)
-    [position] = await locate_many(service, key, site, [asked], top=0)
-    return _located(position)
+    return _located(await try_locating(service, key, site, asked, top=0))
 
 
 def _located(position: Position | None) -> Response:

@@ -122,7 +122,7 @@ class RangeMap:
         off_m = ranges.distance_m - self.expected[ranges.anchor[..., 0]] * np.float32(STEP)
         fit = ranges.fit(off_m, self._widths)
         probabilities = softmax(fit + self.priors + evidence)
-        mass = self.cells.on_likeliest_layer(probabilities)[1]
+        mass = self.cells.estimate(probabilities).probabilities
         moments, rows = mass @ self._cell_moments, np.arange(len(mass))[:, None]
         best = _heaviest(mass)
         squares = _Squares(

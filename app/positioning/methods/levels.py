@@ -32,6 +32,12 @@ class LevelEncoder:
     def columns(self) -> TransmitterColumns:
         return TransmitterColumns(self.transmitters)
 
+    def is_like(self, other: object) -> bool:
+        return type(other) is LevelEncoder and (other.transmitters, other.silence_dbm) == (
+            self.transmitters,
+            self.silence_dbm,
+        )
+
     def encode(self, scans: Sequence[Observation]) -> Features:
         counts = [len(scan.wifi) + len(scan.ble) for scan in scans]
         total, unknown = sum(counts), self.columns.unknown

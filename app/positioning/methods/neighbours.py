@@ -1,5 +1,6 @@
 """k nearest neighbours, as probabilities over cells."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +46,11 @@ class Neighbours:
 
 def tallied(cells: Ints, votes: Floats, cell_count: int) -> Floats:
     """Log-probabilities, scans × cells. Each scan's `votes` are for its `cells`, and sum to 1."""
-    slots = cells.reshape(len(cells), -1) + cell_count * np.arange(len(cells))[:, None]
-    totals = np.bincount(slots.ravel(), votes.ravel(), len(cells) * cell_count).astype(np.float32)
-    return np.asarray(np.log(totals.reshape(len(cells), -1) + DOUBT / cell_count))
+    slots = (cells.reshape(len(cells), -1) + cell_count * np.arange(len(cells))[:, None]).ravel()
+    # Most cells get no vote, and are spared the logarithm.
+    scores = np.full(len(cells) * cell_count, DOUBT / cell_count, np.float32)
+    np.add.at(scores, slots, votes.ravel().astype(np.float32, copy=False))
+    voted = np.log(scores.take(slots))
+    scores.fill(math.log(DOUBT / cell_count))
+    scores[slots] = voted
+    return scores.reshape(len(cells), -1)

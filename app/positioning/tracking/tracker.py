@@ -80,11 +80,11 @@ class _Filtered(NamedTuple):
 
 
 def follow_all(
-    model: Model, steps: Sequence[Step], geometry: Geometry, top: int, version: int
+    model: Model, steps: Sequence[Step], geometry: Geometry, top: int, version: int, for_drift: bool = True
 ) -> tuple[list[Followed], Beliefs]:
     """One step each of some devices, and what the model made of their scans alone."""
     bursts = [list(map(step.track.gain.levelled, step.burst)) if step.track else step.burst for step in steps]
-    beliefs = model.beliefs(bursts)
+    beliefs = model.beliefs(bursts, for_drift)
     has_past = any(step.track and step.track.course for step in steps)
     positions = model.positions(beliefs, 0 if has_past else top, version)
     rotation_deg = geometry.origin.rotation_deg if geometry.origin else 0.0
@@ -150,17 +150,15 @@ def _blended(model: Model, beliefs: Beliefs, blends: Sequence[Blend | None]) -> 
     some = {row: blend for row, blend in enumerate(blends) if blend}
     if not some:
         return beliefs
-    rows, cells = list(some), model.cells
-    facts = [(each.predicted.real, each.predicted.imag, each.course.floor, each.share) for each in some.values()]
-    x, y, floor, share = np.array(facts).T[..., None]
-    here = (cells.floor == floor) & cells.placed
-    squared = np.where(here, (cells.places[:, 0] - x) ** 2 + (cells.places[:, 1] - y) ** 2, np.inf)
-    beyond = (squared - squared.min(axis=1, keepdims=True)) / model.cell_size_m**2
-    bell = np.exp(-beyond, out=np.zeros_like(beyond), where=beyond < BELL_REACH**2)
-    own, probabilities, fixes = beliefs.probabilities[rows] * here, beliefs.probabilities.copy(), list(beliefs.fixes)
-    probabilities[rows] = own * (share / own.sum(axis=1, keepdims=True).clip(1e-30)) + bell * (
-        (1 - share) / bell.sum(axis=1, keepdims=True)
-    )
+    probabilities, fixes, reach_m = beliefs.probabilities.copy(), list(beliefs.fixes), BELL_REACH * model.cell_size_m
+    for row, blend in some.items():
+        on_floor, squared = model.cells.squared_distances(blend.predicted, blend.course.floor)
+        nearest = np.minimum.reduce(squared)
+        (near,) = (squared < nearest + reach_m**2).nonzero()
+        bell, own = np.exp((nearest - squared.take(near)) / model.cell_size_m**2), beliefs.probabilities[row, on_floor]
+        probabilities[row] = 0
+        mixed = np.multiply(own, blend.share / max(float(np.add.reduce(own)), 1e-30), out=probabilities[row, on_floor])
+        mixed[near] += bell * ((1 - blend.share) / np.add.reduce(bell))
     # Ranges are finer than the cells, and equipment's cells are coarse. Their mean would only come near the estimate.
     for row, blend in some.items() if model.hardware else ():
         fixes[row] = Fix(blend.course.place.real, blend.course.place.imag, 0.0)

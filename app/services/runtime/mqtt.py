@@ -50,7 +50,7 @@ async def publishing(service: Service) -> AsyncIterator[None]:
     async def erase(site: str, device: str | None) -> None:
         await asyncio.to_thread(publisher.erase, Erased(site, device))
         # Other processes may hold positions that they have not been able to send yet.
-        await service.live.put((), b"", [encode_erased(Erased(site, device))])
+        await service.live.put({}, [encode_erased(Erased(site, device))])
 
     service.events.outlets.append(publisher.note)
     service.events.erasures.append(erase)

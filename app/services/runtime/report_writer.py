@@ -1,13 +1,15 @@
 """Group commit. A durable commit takes milliseconds, so requests that wait together share one."""
 
 import asyncio
-from collections import defaultdict, deque
+from collections import defaultdict
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
 from app.services import ingest
 from app.services.ingest import Draft, Outcome, Submission
+from app.services.runtime.gathering import Gathering
 from app.storage.database import Database
 from hereabouts.errors import NotFoundError
 from hereabouts.wire.reports import Receipt
@@ -19,49 +21,28 @@ _MAX_REPORTS_PER_COMMIT = 5_000
 class _Waiting(NamedTuple):
     site_pk: int
     drafts: list[Draft]
-    outcomes: asyncio.Future[list[Outcome]]
 
 
 class ReportWriter:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._queue: deque[_Waiting] = deque()
-        self._draining: asyncio.Task[None] | None = None
+        self._gathering = Gathering[_Waiting, list[Outcome]](_MAX_REPORTS_PER_COMMIT)
         self._thread = ThreadPoolExecutor(1, "report-writer")
 
     async def store(self, site_pk: int, submission: Submission) -> Receipt:
         """Returns once the reports are on disk."""
-        if not submission.drafts:
+        if not (drafts := submission.drafts):
             return submission.receipt([])
-        waiting = _Waiting(site_pk, submission.drafts, asyncio.get_running_loop().create_future())
-        self._queue.append(waiting)
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
-        return submission.receipt(await waiting.outcomes)
+        return submission.receipt(
+            await self._gathering.submit(None, self._commit_soon, _Waiting(site_pk, drafts), len(drafts))
+        )
 
     async def close(self) -> None:
-        if self._draining:
-            await self._draining
+        await self._gathering.finish()
         self._thread.shutdown()
 
-    async def _drain(self) -> None:
-        while self._queue:
-            group, size = [], 0
-            while self._queue and size < _MAX_REPORTS_PER_COMMIT:
-                group.append(self._queue.popleft())
-                size += len(group[-1].drafts)
-            results: list[list[Outcome] | Exception]
-            try:
-                results = await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
-            except Exception as error:
-                results = [error] * len(group)
-            for waiting, result in zip(group, results, strict=True):
-                if waiting.outcomes.cancelled():
-                    continue
-                if isinstance(result, Exception):
-                    waiting.outcomes.set_exception(result)
-                else:
-                    waiting.outcomes.set_result(result)
+    def _commit_soon(self, group: list[_Waiting]) -> Awaitable[list[list[Outcome] | Exception]]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
 
     def _commit(self, group: list[_Waiting]) -> list[list[Outcome] | Exception]:
         drafts: defaultdict[int, list[Draft]] = defaultdict(list)

@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from app.services import health, versions
 from app.services.runtime import presence_writer
+from app.services.runtime.gathering import Gathering
 from app.services.runtime.live.devices import Devices
 from app.services.runtime.live.events import Events
 from app.services.runtime.live.inbox import Inbox
@@ -28,7 +29,7 @@ from app.storage.database import Database
 from hereabouts.errors import HereaboutsError, NotFoundError, RateLimitedError, UnavailableError
 from hereabouts.wire.health import SignalTotals
 from hereabouts.wire.keys import KeyInfo, Role
-from hereabouts.wire.positions import Event
+from hereabouts.wire.positions import Event, Position
 from hereabouts.wire.reports import Report
 
 # Another process's new model or revoked key takes effect here within this time.
@@ -43,6 +44,8 @@ _TOTALS_FLUSH_S = 2.0
 _PRELOAD_FULLNESS = 0.5
 # Most of them wait for the database. With asyncio's few, some slow admin requests would delay a revocation.
 _BLOCKING_CALLS = 40
+# The first of them waits for the last, and beyond this many each gets hardly any cheaper.
+_LOCATES_AT_ONCE = 32
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -65,6 +68,7 @@ class Service:
         self.tag_reports: list[tuple[Site, Sender, list[Report]]] = []  # still to be stored
         self.devices = Devices(self.live, self.events)
         self.presence = PresenceWriter(self.database, self.sites_and_keys, self.devices)
+        self.locates = Gathering[Any, Position | None](_LOCATES_AT_ONCE)
         self.locate_totals: defaultdict[tuple[int, int], SignalTotals] = defaultdict(SignalTotals)
         self._preloaded: dict[int, int] = {}
 

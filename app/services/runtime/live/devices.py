@@ -54,6 +54,15 @@ class _Holder(msgspec.Struct):
     key_id: str
 
 
+class _PackedPosition(DevicePosition, kw_only=True):
+    scan: msgspec.Raw  # type: ignore[assignment]
+
+
+class _PackedState(DeviceState):
+    position: _PackedPosition | None = None
+
+
+_decode_packed = msgspec.msgpack.Decoder(_PackedState).decode
 _encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(DeviceState).decode
 _decode_holder = msgspec.msgpack.Decoder(_Holder).decode
@@ -64,16 +73,23 @@ class Devices:
         self._state = state
         self._events = events
 
-    async def own(self, site: Site, device: str, key: KeyInfo, is_valid: Callable[[str], bool]) -> DeviceState:
-        """The key's memory of the device, which may be new. `is_valid` tells whether a key's id is unrevoked."""
-        prefix = prefix_of(site, device)
-        own, held = await self._state.get_many([prefix + key.id, prefix + _HOLDER])
-        state = decode(own) if own else DeviceState(device, key.id, now())
-        holder = _decode_holder(held).key_id if held and held != own else key.id
-        # By naming a key after its device, the operator settles whose name it is.
-        state.holds_name = holder == key.id or key.name == device or not is_valid(holder)
-        state.holds_name &= device not in site.tags.by_device
-        return state
+    async def own(
+        self, site: Site, callers: Sequence[tuple[str, KeyInfo]], is_valid: Callable[[str], bool]
+    ) -> list[DeviceState]:
+        """Each key's memory of its device, which may be new. `is_valid` tells whether a key's id is unrevoked.
+
+        These are only to be taken further and remembered, since their last scans stay packed.
+        """
+        prefixes = [(prefix_of(site, device), key.id) for device, key in callers]
+        found = await self._state.get_many([prefix + whose for prefix, own in prefixes for whose in (own, _HOLDER)])
+        states: list[DeviceState] = []
+        for (device, key), own, held in zip(callers, found[::2], found[1::2], strict=True):
+            states.append(state := _decode_packed(own) if own else DeviceState(device, key.id, now()))
+            holder = _decode_holder(held).key_id if held and held != own else key.id
+            # By naming a key after its device, the operator settles whose name it is.
+            state.holds_name = holder == key.id or key.name == device or not is_valid(holder)
+            state.holds_name &= device not in site.tags.by_device
+        return states
 
     async def visible(self, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
         whose = RECEIVERS if reads_tag(site, device, key) else _HOLDER if key.role == "admin" else key.id
@@ -108,18 +124,26 @@ class Devices:
         states = await self.every(site) if KEY_MARK in listed_name else []
         return next((state for state in states if not state.holds_name and state.listed_name == listed_name), None)
 
-    async def remember(self, site: Site, state: DeviceState, moved: bool) -> None:
-        prefix, told = (
-            prefix_of(site, state.device),
-            [notice(site, state, state.position)] if moved and state.position else [],
+    async def remember(self, site: Site, states: Sequence[DeviceState], moved: Sequence[DeviceState]) -> None:
+        """`moved` are those of them that have a new position."""
+        values = {}
+        for state in states:
+            prefix = prefix_of(site, state.device)
+            values[prefix + state.key_id] = packed = _encode(state)
+            if state.holds_name:
+                values[prefix + _HOLDER] = packed
+        is_heard = self._state.is_shared or self._events.has_listeners
+        told = (
+            [notice(site, state, state.position) for state in moved if state.position]
+            if is_heard or self._events.outlets
+            else []
         )
-        keys = [prefix + state.key_id, prefix + _HOLDER] if state.holds_name else [prefix + state.key_id]
-        await self._state.put(keys, _encode(state), list(map(_encode, told)))
+        await self._state.put(values, list(map(_encode, told)) if is_heard else ())
         self.tell_outlets(told)
 
     async def publish(self, notices: Sequence[Notice]) -> None:
         if notices:
-            await self._state.put((), b"", list(map(_encode, notices)))
+            await self._state.put({}, list(map(_encode, notices)))
 
     def tell_outlets(self, notices: Sequence[Notice]) -> None:
         """Not of namesakes: an outlet's topics are lasting, and erasing a device knows only those of its plain name."""

@@ -52,6 +52,10 @@ class Events:
         self.erased: list[Callable[[Erased], None]] = []
         self._listeners: dict[asyncio.Queue[Event], tuple[str, str | None]] = {}
 
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._listeners)
+
     @contextmanager
     def listen(self, site_id: str, key: KeyInfo) -> Iterator[asyncio.Queue[Event]]:
         """The site's events from every process: all for an admin, and otherwise those that the key caused."""

@@ -91,8 +91,8 @@ class Inbox:
             outcomes.append((stored or b"")[:STAMP_BYTES] == each.read.stamp and each.tag not in self._erased)
             if not outcomes[-1]:
                 continue
-            await self.state.put([name], stamped(each.memory), ())
-            await self.state.put([each.device_key] if each.device else (), each.device, each.messages)
+            await self.state.put({name: stamped(each.memory)}, ())
+            await self.state.put({each.device_key: each.device} if each.device else {}, each.messages)
             self._due.pop(each.tag, None)
             if rest := self._sightings.pop(each.tag, b"")[len(each.read.sightings) :]:
                 self._sightings[each.tag] = rest

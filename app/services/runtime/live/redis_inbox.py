@@ -1,19 +1,17 @@
 """The inbox in Redis, which every process shares. Each method is one script, and so atomic."""
 
-import struct
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from app.services.runtime.live.inbox import RETRY_S, STAMP_BYTES, Commit, Inbox, TagKey, Waiting, stamped, waiting
+from app.services.runtime.live.redis_arguments import UNJOIN, joined, parts_of
 from app.services.runtime.live.redis_state import NAMESPACE, RedisState
 from app.services.runtime.live.state import LIFETIME_S
 
-_NAME, _TIME, _LENGTH = b"%d:%d", b"%.3f", struct.Struct("<I")
+_NAME, _TIME = b"%d:%d", b"%.3f"
 
-_SHARED = f"""
+_SHARED = f"""{UNJOIN}
 local due, lifetime, erased = '{NAMESPACE}tags-due', {LIFETIME_S}, 'erased'
-local args, at = {{}}, 1
-while at <= #ARGV[1] do args[#args + 1], at = struct.unpack('<I4c0', ARGV[1], at) end
 local function memory(tag) return '{NAMESPACE}tag:' .. tag .. ':' end
 local function sightings(tag) return '{NAMESPACE}tag:' .. tag .. ':sightings' end
 local function stamp(tag) return redis.call('GETRANGE', memory(tag), 0, {STAMP_BYTES - 1}) end
@@ -93,15 +91,15 @@ class RedisInbox(Inbox):
 
     async def add(self, sightings: Mapping[TagKey, bytes], due_s: float) -> list[int]:
         pairs = [part for tag, more in sightings.items() for part in (_NAME % tag, more)]
-        return list(map(int, (await self._add(_joined([_TIME % due_s, *pairs]))).split()))
+        return list(map(int, (await self._add(joined([_TIME % due_s, *pairs]))).split()))
 
     async def take_due(self, now_s: float, most: int) -> list[TagKey]:
-        names = await self._take_due(_joined([_TIME % now_s, b"%d" % most, _TIME % (time.time() + RETRY_S)]))
+        names = await self._take_due(joined([_TIME % now_s, b"%d" % most, _TIME % (time.time() + RETRY_S)]))
         return [TagKey(*map(int, name.split(b":"))) for name in names.split()]
 
     async def read(self, tags: Mapping[TagKey, str]) -> list[Waiting]:
         pairs = [part for tag, device_key in tags.items() for part in (_NAME % tag, device_key.encode())]
-        values = list(_parts(await self._read(_joined(pairs))))
+        values = list(parts_of(await self._read(joined(pairs))))
         return list(map(waiting, values[::3], values[1::3], values[2::3]))
 
     async def commit(self, commits: Sequence[Commit], next_due_s: float) -> list[bool]:
@@ -110,21 +108,7 @@ class RedisInbox(Inbox):
             parts += _NAME % each.tag, each.read.stamp, b"%d" % len(each.read.sightings), stamped(each.memory)
             parts += each.device_key.encode(), each.device, _TIME % each.due_s if each.due_s else b""
             parts += b"%d" % len(each.messages), *each.messages
-        return [outcome == ord("1") for outcome in await self._commit(_joined(parts))]
+        return [outcome == ord("1") for outcome in await self._commit(joined(parts))]
 
     async def erase(self, tags: Sequence[TagKey]) -> None:
-        await self._erase(_joined([_NAME % tag for tag in tags]))
-
-
-def _joined(parts: Sequence[bytes]) -> bytes:
-    """One argument, each part after its length. The client takes microseconds for each argument, and there are
-    thousands."""
-    return b"".join([_LENGTH.pack(len(part)) + part for part in parts])
-
-
-def _parts(joined: bytes) -> Iterator[bytes]:
-    end = 0
-    while end < len(joined):
-        start = end + _LENGTH.size
-        end = start + _LENGTH.unpack_from(joined, end)[0]
-        yield joined[start:end]
+        await self._erase(joined([_NAME % tag for tag in tags]))

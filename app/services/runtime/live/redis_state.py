@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
+from app.services.runtime.gathering import Gathering
+from app.services.runtime.live.redis_arguments import UNJOIN, joined
 from app.services.runtime.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, RedisAwayError, current_window
 from hereabouts.errors import UnavailableError
 
@@ -17,12 +19,29 @@ _TIMEOUT_S = 0.5
 _RECONNECT_S = 0.5
 _MAX_CONNECTIONS = 64
 _AWAY = "what was stored is gone, but Redis is away and may hold last positions: ask again"
+_COUNTS_AT_ONCE = 1_000
+
+_PUT = f"""
+local last = 2 + 2 * args[2]
+for i = 3, last, 2 do redis.call('SET', '{NAMESPACE}' .. args[i], args[i + 1], 'EX', {LIFETIME_S}) end
+for i = last + 1, #args do redis.call('PUBLISH', args[1], args[i]) end
+"""
+_COUNT = f"""
+local counts = {{}}
+for i, name in ipairs(args) do
+  counts[i] = redis.call('INCR', name)
+  if counts[i] == 1 then redis.call('EXPIRE', name, {2 * COUNTING_WINDOW_S}) end
+end
+return table.concat(counts, ' ')
+"""
 
 logger = logging.getLogger(__name__)
 
 
 class RedisState(LiveState):
     """While Redis is away nothing waits for it: values, counts and messages stay in the process until it is back."""
+
+    is_shared = True
 
     def __init__(self, url: str, deliver: Callable[[bytes], None]) -> None:
         super().__init__(deliver)
@@ -31,6 +50,8 @@ class RedisState(LiveState):
         self._redis = Redis.from_pool(pool)
         # Channels ignore Redis's database numbers, which may be all that keeps two services apart.
         self.channel = f"{NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
+        self._put, self._count = (self._redis.register_script(UNJOIN + each) for each in (_PUT, _COUNT))
+        self._counting = Gathering[str, int](_COUNTS_AT_ONCE)
         self._up = True
 
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
@@ -40,17 +61,13 @@ class RedisState(LiveState):
                 return [value if isinstance(value, bytes) else None for value in values]
         return await super().get_many(keys)
 
-    async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
+    async def put(self, values: Mapping[str, bytes], messages: Sequence[bytes]) -> None:
         if self._up:
             with self._noticing_failure():
-                commands = self._redis.pipeline(transaction=False)
-                for key in keys:
-                    commands.set(NAMESPACE + key, value, ex=LIFETIME_S)
-                for message in messages:
-                    commands.publish(self.channel, message)
-                await commands.execute()
+                pairs = [part for key, value in values.items() for part in (key.encode(), value)]
+                await self._put(args=[joined([self.channel.encode(), b"%d" % len(values), *pairs, *messages])])
                 return
-        await super().put(keys, value, messages)
+        await super().put(values, messages)
 
     async def with_prefix(self, prefix: str) -> list[bytes]:
         with self._noticing_failure():
@@ -94,15 +111,14 @@ class RedisState(LiveState):
         return run
 
     async def count(self, key: str) -> int:
+        return await self._counting.submit(None, self._count_all, key)
+
+    async def _count_all(self, keys: list[str]) -> list[int]:
         if self._up:
             with self._noticing_failure():
-                name = f"{NAMESPACE}count:{current_window()}:{key}"
-                commands = self._redis.pipeline(transaction=False)
-                commands.incr(name)
-                commands.expire(name, 2 * COUNTING_WINDOW_S)
-                count, _ = await commands.execute()
-                return int(count)
-        return await super().count(key)
+                names = [f"{NAMESPACE}count:{current_window()}:{key}".encode() for key in keys]
+                return list(map(int, (await self._count(args=[joined(names)])).split()))
+        return [await LiveState.count(self, key) for key in keys]
 
     async def is_up(self) -> bool:
         return self._up

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cachetools import TTLCache
 
@@ -23,6 +23,8 @@ class RedisAwayError(UnavailableError):
 class LiveState:
     """Values by key. `deliver` hears every message that is published."""
 
+    is_shared = False  # with other processes
+
     def __init__(self, deliver: Callable[[bytes], None]) -> None:
         self._deliver = deliver
         self._values: TTLCache[str, bytes] = TTLCache(
@@ -34,9 +36,10 @@ class LiveState:
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         return [self._values.get(key) for key in keys]
 
-    async def put(self, keys: Iterable[str], value: bytes, messages: Sequence[bytes]) -> None:
-        """Stores `value` under each key, and publishes `messages`."""
-        self._values.update(dict.fromkeys(keys, value))
+    async def put(self, values: Mapping[str, bytes], messages: Sequence[bytes]) -> None:
+        """Stores the `values`, and publishes the `messages`."""
+        for key, value in values.items():
+            self._values[key] = value
         for message in messages:
             self._deliver(message)
 
