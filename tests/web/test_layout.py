@@ -8,7 +8,7 @@ from tests.support.servers import eventually
 from tests.web.browser import PLAN, as_file, card, colour_at, on_map, press, surface, visit
 
 TRIANGLE = [[0, 0], [8, 0], [8, 6]]
-OUTLINE_COLOUR = "rgb(94, 102, 109)"
+OUTLINE_COLOUR = "rgb(22, 33, 43)"
 
 
 def go_to_floor(page, floor):

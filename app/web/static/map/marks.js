@@ -42,7 +42,7 @@ export function drawRing({ ctx, view }, point, radiusPx, { colour, width, dash =
 export const ringsOf = (outline) => (outline ?? []).flat().map((polygon) => cornersOf({ polygon }));
 
 export function drawOutline(pen, outline) {
-  for (const ring of ringsOf(outline)) drawLine(pen, ring, { colour: `${pen.colours.ink}b0`, closed: true });
+  for (const ring of ringsOf(outline)) drawLine(pen, ring, { colour: pen.colours.ink, closed: true });
 }
 
 export function drawZone(pen, zone) {
