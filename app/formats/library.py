@@ -1,8 +1,11 @@
-"""The UJI library set's layout: row n of `trn01rss.csv`, `trn01crd.csv` and `trn01tms.csv` is one scan."""
+"""The field's matrices without headers: row n of `trn01rss.csv`, `trn01crd.csv` and `trn01tms.csv` is one scan.
+
+The UJI library set is written so, and Torres-Sospedra's collection of sets.
+"""
 
 import re
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from app.formats import values
@@ -12,12 +15,15 @@ from app.formats.source import Contents, Source
 from app.formats.tables.levels import Levels
 from app.formats.tables.places import floor_number
 from app.formats.tables.rows import Row, find_separator, read_rows
+from app.formats.tables.table import SAMPLE_ROWS
 from app.formats.times import Clock
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.reports import Location, Report
 from hereabouts.wire.scans import WifiReading
 
-_PART = re.compile(r"(?P<set>(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
+_PART = re.compile(r"(?P<set>(?:.*[_-])?(?:trn|tst)\d*)(?P<part>rss|crd|tms|ids)\.csv(?:\.gz|\.xz)?", re.IGNORECASE)
+
+NO_TIME: Row = 0, [""]
 
 
 def library_set(name: str) -> str | None:
@@ -29,16 +35,14 @@ def library_set(name: str) -> str | None:
 def read_library(source: Source, options: ImportOptions, notes: Notes) -> Contents:
     parts = _parts(source)
     levels, places = (read_rows(parts[part], find_separator(parts[part])) for part in ("rss", "crd"))
-    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat((0, [""]))
-    description = "The UJI library layout: rss (columns named WAP001 and on), crd (x, y, floor) and tms (time) files"
-    return Contents(description, _reports(zip(levels, places, times, strict=False), options, notes), by_row=True)
+    times = read_rows(parts["tms"], find_separator(parts["tms"])) if "tms" in parts else repeat(NO_TIME)
+    description = "Matrices without headers: rss (columns named WAP001 and on), crd (places) and any tms (times)"
+    return Contents(description, reports_of(zip(levels, places, times, strict=False), options, notes), by_row=True)
 
 
 def _parts(source: Source) -> dict[str, Source]:
     if source.folder is None:
-        raise InvalidInputError(
-            "this is one of a set of rss, crd and tms files: give their folder to `hereabouts import`"
-        )
+        raise InvalidInputError("this is one of a set of rss and crd files: give their folder to `hereabouts import`")
     paths: dict[str, Path] = {
         match["part"].lower(): path
         for path in sorted(source.folder.iterdir(), reverse=True)
@@ -46,7 +50,7 @@ def _parts(source: Source) -> dict[str, Source]:
     }
     for part in ("rss", "crd"):
         if part not in paths:
-            raise InvalidInputError(f"{library_set(source.name)}{part}.csv is missing: put it in the same folder")
+            raise InvalidInputError(f"the {part} file of {source.name} is missing: put it in the same folder")
     parts = {part: Source(path.name, path, source.encoding) for part, path in paths.items() if part != "ids"}
     # Rows pair up by position alone, so one lost row would move every scan after it.
     lengths = {part.name: sum(1 for line in part.lines() if line.strip(',;" \t\n')) for part in parts.values()}
@@ -56,16 +60,21 @@ def _parts(source: Source) -> dict[str, Source]:
     return parts
 
 
-def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes: Notes) -> Iterator[Report]:
-    clock, levels = Clock(options, notes), Levels(options.not_heard, notes)
+def reports_of(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes: Notes) -> Iterator[Report]:
+    sample = list(islice(rows, SAMPLE_ROWS // 10))
+    clock = Clock(options, notes)
+    levels = Levels((cell for (_, cells), *_ in sample for cell in cells), options.not_heard, notes)
     names: list[str] = []
-    for (line, cells), (_, place), (_, time) in rows:
+    for (line, cells), (_, place), (_, time) in chain(sample, rows):
         notes.begin_row(line)
+        notes.rows_read += 1
         stamp = " ".join(time).strip()
         names = names or [f"WAP{column:03}" for column in range(1, len(cells) + 1)]
         try:
             if len(cells) != len(names):
                 raise InvalidInputError(f"the row has {len(cells)} levels and the first has {len(names)}: even them up")
+            if len(place) != len(sample[0][1][1]):
+                raise InvalidInputError("the place has another number of values than the first row's: even them up")
             location, moment = _location(place, options), clock.read(stamp)
             if moment is None and stamp:
                 raise InvalidInputError(f"{quoted(stamp)} is no time: write YYYYMMDDhhmmssSSS")
@@ -79,8 +88,13 @@ def _reports(rows: Iterator[tuple[Row, Row, Row]], options: ImportOptions, notes
 
 
 def _location(cells: list[str], options: ImportOptions) -> Location:
-    if len(cells) < 3 or any(cell.strip() for cell in cells[3:]):
-        raise InvalidInputError(f"the crd row has {len(cells)} values: give x, y and floor")
+    """From x and y, or x, y and floor, or x, y, height, floor and building."""
+    if len(cells) == 4 and not cells[3].strip():  # a separator ends the line
+        cells = cells[:3]
+    if len(cells) < 2:
+        raise InvalidInputError("the place is missing: give x, y and floor")
     decimal_comma = options.decimal_comma or any(map(values.shows_decimal_comma, cells))
     x, y = (values.number(cell, decimal_comma) for cell in cells[:2])
-    return Location(x=x, y=y, floor=floor_number(cells[2]))
+    if options.scale:
+        x, y = round(x * options.scale, 9), round(y * options.scale, 9)
+    return Location(x=x, y=y, floor=floor_number(cells[:4][-1]) if len(cells) > 2 else None)

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from app.positioning.sender_clock import TOLERANCE_S, Span
-from app.services.senders import RECEIVERS, Sender
+from app.services.senders import MAX_CLOCK_LEAD, RECEIVERS, Sender
 from app.services.stay_index import NEAR
 from app.services.zone_names import ZoneNames
 from app.storage import batches, layout, reports, sites, stays, zones
@@ -47,7 +47,8 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
     for scan in scans:
         requests[scan.report.device, scan.sender.key_id][scan.received].append(scan)
     for (device, key_id), by_arrival in requests.items():
-        surveyor = _Surveyor(connection, site_pk, device, key_id)
+        since = min(min(each.report.time, each.received) for request in by_arrival.values() for each in request)
+        surveyor = _Surveyor(connection, site_pk, device, key_id, since)
         if surveyor.stays:
             for received in sorted(by_arrival):
                 surveyor.receive(by_arrival[received])
@@ -57,19 +58,21 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
 def settle(connection: Connection, site_pk: int, device: str) -> None:
     """Under the site's lock, after one of the device's stays was confirmed or cut short."""
     for key_id in stays.keys_with_candidates(connection, site_pk, device):
-        _Surveyor(connection, site_pk, device, key_id).settle()
+        _Surveyor(connection, site_pk, device, key_id, now()).settle()
 
 
 class _Surveyor:
-    """One device with one key."""
+    """One device with one key. No new scan of it claims to be older than `since`."""
 
-    def __init__(self, connection: Connection, site_pk: int, device: str, key_id: str) -> None:
+    def __init__(self, connection: Connection, site_pk: int, device: str, key_id: str, since: datetime) -> None:
         self._connection, self._site_pk, self._device, self._key_id = connection, site_pk, device, key_id
         self._rows = stays.SenderRows(connection, site_pk, device, key_id)
         self._clock, self._stored = self._rows.clock(), self._rows.candidates(_MAX_CANDIDATES)
         self._candidates = {each.report_id: replace(each) for each in self._stored}
         its_key = (stay_table.c.key == key_id) | stay_table.c.key.is_(None)
-        self._stays_before = stays.find(connection, site_pk, stay_table.c.device == device, its_key)
+        since = min([since, *(min(each.received, each.claimed or since) for each in self._stored)])
+        within_reach = stay_table.c.end >= since - MAX_CLOCK_LEAD
+        self._stays_before = stays.find(connection, site_pk, stay_table.c.device == device, its_key, within_reach)
         self.stays = {stay.id: replace(stay) for stay in self._stays_before}
 
     def receive(self, request: Sequence[Arrived]) -> None:
@@ -84,10 +87,14 @@ class _Surveyor:
             )
         times_s = [each.report.time.timestamp() for each in request if each.has_own_time]
         clock.note(received.timestamp(), len(request), times_s, sender.sent.timestamp() if sender.sent else None)
-        if clock.is_catching_up and not self._vouches_for_burst():
+        if clock.is_catching_up:
+            vouched = self._pins_over_burst()
             for each in self._candidates.values():
-                if not each.has_own_time and each.received.timestamp() >= clock.burst_began_s:
-                    each.silent_since = datetime.fromtimestamp(clock.silent_since_s, UTC)
+                # Nobody queues the question of where they are.
+                may_have_waited = not (each.has_own_time or each.withheld)
+                if may_have_waited and each.received.timestamp() >= clock.burst_began_s:
+                    trusted = any(pin.start <= each.received <= pin.end for pin in vouched)
+                    each.silent_since = None if trusted else datetime.fromtimestamp(clock.silent_since_s, UTC)
 
     def settle(self) -> None:
         """Judges every candidate by what is known now, and moves the reports whose fate has changed."""
@@ -114,11 +121,13 @@ class _Surveyor:
         changed = (self.stays[old.id] for old in self._stays_before if self.stays[old.id] != old)
         stays.put(self._connection, self._site_pk, changed)
 
-    def _vouches_for_burst(self) -> bool:
+    def _pins_over_burst(self) -> list[Stay]:
         """Whoever sets a pin answers for what comes during it, unless the device was silent through a whole stay."""
-        clock, spans = self._clock, [(_span(each), each.pinned) for each in self.stays.values() if each.confirmed]
-        missed = any(clock.silent_since_s < start_s and end_s < clock.burst_began_s for (start_s, end_s), _ in spans)
-        return not missed and any(pinned and start_s <= clock.arrived_s <= end_s for (start_s, end_s), pinned in spans)
+        silent_since_s, began_s = self._clock.silent_since_s, self._clock.burst_began_s
+        confirmed = [(each, _span(each)) for each in self.stays.values() if each.confirmed]
+        if any(silent_since_s < start_s and end_s < began_s for _, (start_s, end_s) in confirmed):
+            return []
+        return [each for each, (_, end_s) in confirmed if each.pinned and end_s >= began_s]
 
     def _taken(self, candidate: Candidate) -> Span:
         arrived_s = candidate.received.timestamp()

@@ -2,6 +2,7 @@
 
 import re
 from statistics import median
+from unicodedata import normalize
 
 from app.formats import values
 from app.formats.notes import Notes, quoted
@@ -37,8 +38,10 @@ class Places:
         self._table = table
         self._geographic = False
         self._axes = self._pair("x", "y") or self._earth_axes()
-        for axis in () if self._geographic else self._axes:
-            metres_per_unit(axis)
+        if self._axes and not self._geographic:
+            self._settle_units()
+        elif table.options.scale:
+            raise UnsettledError("--scale is for x and y, and this table has none: leave it out")
         self._zone = table.take("zone")
         self._zone_spellings: dict[str, str] = {}  # Kitchen and kitchen are one room
         if self._zone and self._axes:
@@ -69,7 +72,7 @@ class Places:
         east, north = (
             round(_number(axis, cells[axis.index], self._decimal_comma), 9)
             if self._geographic
-            else self.metres(axis, cells)
+            else round(self.metres(axis, cells) * (self._table.options.scale or 1), 9)
             for axis in self._axes
         )
         place = Location(floor=self._floor_of(cells), accuracy_m=self._accuracy_of(cells))
@@ -93,7 +96,7 @@ class Places:
             raise InvalidInputError(f"{quoted(cell)} is a spreadsheet's error and no zone: correct it")
         qualifiers = [f"({column.role} {cells[column.index].strip()})" for column in self._zone_qualifiers]
         name = values.name(" ".join([cell, *qualifiers]))
-        return Location(zone=self._zone_spellings.setdefault(name.casefold(), name))
+        return Location(zone=self._zone_spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name))
 
     def _floor_of(self, cells: list[str]) -> int | None:
         if not self._floor:
@@ -111,6 +114,22 @@ class Places:
             self._accuracy
         )
         return min(accuracy_m, MAX_ACCURACY_M) if accuracy_m > 0 else None
+
+    def _settle_units(self) -> None:
+        """A unit on one axis holds for both. One that is no length, such as pixels, is left to --scale."""
+        for axis, other in (self._axes, self._axes[::-1]):
+            if other.unit and not axis.unit:
+                axis.unit = other.unit
+                if METRES_PER_UNIT.get(axis.unit) != 1:
+                    self._table.notes.remark(f"Column {quoted(axis.text)} is read in {quoted(axis.unit)} too")
+        for axis in self._axes:
+            if axis.unit not in METRES_PER_UNIT:
+                if not self._table.options.scale:
+                    raise UnsettledError(
+                        f"column {quoted(axis.text)} is in {quoted(axis.unit)}: convert it to metres, "
+                        "or give the metres to one of those with --scale"
+                    )
+                axis.unit = "m"
 
     def _pair(self, east: str, north: str) -> list[Heading]:
         axes = [axis for role in (east, north) if (axis := self._table.take(role))]
