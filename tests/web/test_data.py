@@ -50,6 +50,11 @@ def test_an_import_that_skips_rows_is_never_green(page, sqlite_api):
     expect(upload.locator(".badge")).to_have_text("Partly imported")
     expect(upload.locator(".notice.warn")).to_contain_text("8 of 10 rows. 2 reports stored")
 
+    reports = [building.report(1, 1, time=f"{year}-01-01T00:00:00Z") for year in (2024, 2124, 2125)]
+    page.get_by_label("Drop files here").set_input_files(as_file("clock.json", json.dumps(reports)))
+    expect(upload.first.locator(".badge")).to_have_text("Mostly refused")
+    assert site.count == 3
+
 
 def test_a_corrected_file_replaces_its_earlier_import_after_saying_what_goes(page, sqlite_api):
     site = sqlite_api.site()

@@ -82,7 +82,9 @@ export async function settingsPage(visit) {
     part(
       "Keeping reports",
       asEdited,
-      hint("Older reports are deleted for good, but for each cell's latest. Leave a field blank to keep them for ever."),
+      hint(
+        "Older reports are deleted for good, but for each cell's latest. Leave a field blank to keep them for ever.",
+      ),
       sideBySide(
         setting("Days, without a place", "keep_unlabelled_days"),
         setting("Days, with a place", "keep_labelled_days"),

@@ -8,7 +8,8 @@ import { form, sideBySide } from "../../ui/forms.js";
 import { ALL_OPTIONS, asQuery, givenOptions, optionFields, optionsNamedIn } from "./import-options.js";
 
 const MAX_UPLOAD_BYTES = 32 * 2 ** 20;
-const NOTHING_STORED = "Nothing was stored.";
+// The one refusal that comes after something was stored.
+const MOSTLY_REFUSED = /^[\d,]+ of [\d,]+ were refused/;
 
 /** `attempt(options)` sends the file, and `afterwards` is called whenever something may have been stored. */
 export function upload(visit, file, afterwards) {
@@ -42,7 +43,7 @@ export function upload(visit, file, afterwards) {
     return afterwards();
   };
   const ask = (question, answers) =>
-    show("Needs an answer", "warn", notice("warn", question), hint(NOTHING_STORED), answers);
+    show("Needs an answer", "warn", notice("warn", question), hint("Nothing was stored."), answers);
 
   const showRefusal = ({ message, isRefusal }, options) => {
     const asked = optionsNamedIn(message);
@@ -57,6 +58,15 @@ export function upload(visit, file, afterwards) {
       folded("Other options", sideBySide(optionFields(ALL_OPTIONS.filter((name) => !open.includes(name))))),
     );
     if (!isRefusal) return show("Broken off", "bad", notice("bad", message), retry);
+    if (MOSTLY_REFUSED.test(message)) {
+      return show(
+        "Mostly refused",
+        "bad",
+        notice("bad", message),
+        hint("The rest is stored, and listed below."),
+        retry,
+      );
+    }
     return asked.length ? ask(message, retry) : show("Not imported", "bad", notice("bad", message), retry);
   };
   return { element, attempt };
