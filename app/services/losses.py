@@ -8,19 +8,22 @@ from app.services.forgetting import Change
 from app.services.site import Site
 from app.storage import keys, layout, models, reports, sites, walks, zones
 from app.storage.database import Database
+from app.storage.selections import report_conditions
 from app.storage.tables import reports as report_table
 from hereabouts.errors import NotFoundError
 from hereabouts.wire.jobs import Consequences, Erasure
+from hereabouts.wire.selections import Selection
 
 _MOST = 0.5
 
 
 def of_survey(change: Change, selected: Sequence[ColumnElement[bool]]) -> float | None:
-    """The selected reports' share of those that have a place. It warns if they are most."""
+    """The selected reports' share of those that the map rests on. It warns if they are most."""
     connection, site_pk = change.connection, change.before.pk
-    if not (going := reports.count(connection, site_pk, reports.LABELLED, *selected)):
+    survey = reports.LABELLED, *report_conditions(site_pk, Selection(held=False))
+    if not (going := reports.count(connection, site_pk, *survey, *selected)):
         return None
-    surveyed = reports.count(connection, site_pk, reports.LABELLED)
+    surveyed = reports.count(connection, site_pk, *survey)
     if going == surveyed:
         change.warnings.insert(0, f"This is the whole survey: no report with a place will be left, of {surveyed:,}.")
     elif going >= _MOST * surveyed:

@@ -28,6 +28,7 @@ def test_an_import_is_listed_and_taken_back(page, sqlite_api):
     page.get_by_label("Drop files here").set_input_files(as_file("<b>.json", json.dumps(building.survey())))
     press(page, "Take back <b>.json")
     expect(page.get_by_role("dialog")).to_contain_text("36 reports will be deleted")
+    page.get_by_label("destroys the map").check()
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_text("Each one will be listed here")).to_be_visible()
     assert site.count == 0

@@ -45,7 +45,8 @@ export const coordinates = ({ x, y }) => `${x.toFixed(1)}, ${y.toFixed(1)}`;
 
 export function place(where) {
   if (where.x == null && where.lat != null) return where.zone ?? `${where.lat.toFixed(5)}°, ${where.lon.toFixed(5)}°`;
-  return where.x == null ? where.zone : `${where.zone ?? coordinates(where)} · floor ${where.floor ?? 0}`;
+  if (where.x == null) return where.zone ?? (where.floor == null ? NOTHING : `Floor ${where.floor}`);
+  return `${where.zone ?? coordinates(where)} · floor ${where.floor ?? 0}`;
 }
 
 /** The smallest of 1, 2 and 5 times a power of ten that is at least `value`. */

@@ -52,7 +52,7 @@ export class LiveDevices {
     const isChosen = ({ to }) => to.device === this.chosen;
     const chosen = [this.#devices.get(this.chosen)].filter(Boolean);
     const here = [...this.#present.filter((each) => !isChosen(each)), ...chosen]
-      .filter(({ to }) => to.floor === floor)
+      .filter(({ to }) => to.x != null && to.floor === floor)
       .map((each) => ({ ...each, place: shownAt(each, time) }));
     for (const { place, seen, away } of here) {
       pen.ctx.globalAlpha = away || time - seen > FADED_AFTER_MS ? FADED_OPACITY : 1;
@@ -99,7 +99,8 @@ export class LiveDevices {
 
   #place(to, seen) {
     const before = this.#devices.get(to.device);
-    const glides = before?.to.floor === to.floor && before && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const wasNear = before && !before.away && before.to.x != null && before.to.floor === to.floor;
+    const glides = wasNear && !matchMedia("(prefers-reduced-motion: reduce)").matches;
     this.#devices.set(to.device, { to, seen, from: glides ? shownAt(before, seen) : null });
   }
 }

@@ -35,7 +35,7 @@ export async function devicesPage(visit) {
     "": (each) =>
       row(
         each.position && mapLink(visit, each.device),
-        each.position &&
+        Object.keys(each.position?.scan ?? {}).length > 0 &&
           button("Last scan", () => showScan(each), { kind: "quiet", label: `Last scan of ${each.device}` }),
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),
       ),
@@ -49,7 +49,7 @@ export async function devicesPage(visit) {
   const lookAgain = await visit.watch(() => visit.get("devices"), show, POLL_MS);
   return sheet(
     "Devices",
-    "Everything that has reported here, or was located in the last hour, and every tag.",
+    "Everything that has reported here, or was located lately, and every tag.",
     h("section", { class: "card register" }, list),
   );
 }
@@ -72,7 +72,6 @@ function showScan({ device, position: { scan } }) {
     readings.length > 0 && wholeTable(readings, columns),
     scan.ranges &&
       wholeTable(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
-    !readings.length && !scan.ranges && hint("No strengths or ranges are kept of it."),
     row(button("Close", close)),
   ]);
 }

@@ -30,7 +30,7 @@ export function following(visit, map, live, onChosen) {
   const whereabouts = () => {
     const position = live.positionOf(live.chosen);
     if (!position) return "It has no position now.";
-    return `${position.away ? "Away. Last at " : ""}${place(position)} · ${ago(position.seen)}`;
+    return `${position.away ? "Away · " : ""}${place(position)} · ${ago(position.seen)}`;
   };
   return {
     element,
