@@ -1,6 +1,6 @@
 """Who is calling, and for which site."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request
 from starlette.requests import HTTPConnection
@@ -53,3 +53,17 @@ async def _admin_site(service: AdminService, site: SiteName) -> Site:
 
 
 AdminSite = Annotated[Site, Depends(_admin_site)]
+
+
+class Caller(NamedTuple):
+    service: Service
+    key: KeyInfo
+    site: Site
+
+
+async def _requester(request: Request, site: SiteName) -> Caller:
+    return Caller(*await enter(request, "requester"))
+
+
+# Any key of the site.
+Requester = Annotated[Caller, Depends(_requester)]

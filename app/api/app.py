@@ -8,7 +8,7 @@ from fastapi import FastAPI, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api import events, importing, keys, locating, monitoring, openapi, reporting, sightings, walks
+from app.api import events, importing, keys, locating, maps, monitoring, openapi, reporting, sightings, walks
 from app.api.admin import data, devices, equipment, imports, jobs, layout, models, qr, sites, stays, tags
 from app.api.body_budget import BodyBudget
 from app.api.compat import find3, gateways, geolocation
@@ -36,6 +36,7 @@ _OTHERS = (
     jobs,
     models,
     layout,
+    maps,
     equipment,
     data,
     imports,

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 from msgspec.structs import replace
 from sse_starlette import EventSourceResponse
 
-from app.api.access import AdminKey, AdminService, AdminSite, SiteName, enter
+from app.api.access import AdminKey, AdminService, AdminSite, Requester
 from app.api.openapi import described, schema_of
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
 from hereabouts.wire.positions import Event
@@ -28,9 +28,8 @@ async def _for_admins(service: AdminService, site: AdminSite, key: AdminKey) -> 
         yield happening
 
 
-async def _for_apps(request: Request, site: SiteName) -> AsyncIterator[AsyncIterator[Event]]:
-    service, key, found = await enter(request, "requester")
-    with service.listen(found, key) as happening:
+async def _for_apps(caller: Requester) -> AsyncIterator[AsyncIterator[Event]]:
+    with caller.service.listen(caller.site, caller.key) as happening:
         # A scan names transmitters, and a tag's names receivers.
         yield (replace(event, position=replace(event.position, scan=Scan())) async for event in happening)
 

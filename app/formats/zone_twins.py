@@ -13,6 +13,11 @@ from hereabouts.wire.walks import Walk
 _ROOM_FOR_A_NUMBER = 10
 
 
+def numbered(name: str, number: int) -> str:
+    stem = " ".join(name.split())[: MAX_NAME_LENGTH - _ROOM_FOR_A_NUMBER].rstrip()
+    return f"{stem} ({number})"
+
+
 def tell_apart(frame: Frame) -> dict[str, str]:
     """Renames such zones in place, and gives the new name of each."""
     taken, renamed = {folded(zone.name) for zone in frame.zones}, {}
@@ -20,8 +25,7 @@ def tell_apart(frame: Frame) -> dict[str, str]:
     for zone in (each for each in frame.zones if each.polygon):
         first = drawn.setdefault(folded(zone.name), zone)
         if zone.name != first.name and not same_shape(zone, first):
-            stem = " ".join(zone.name.split())[: MAX_NAME_LENGTH - _ROOM_FOR_A_NUMBER].rstrip()
-            free = next(name for number in count(2) if folded(name := f"{stem} ({number})") not in taken)
+            free = next(name for number in count(2) if folded(name := numbered(zone.name, number)) not in taken)
             taken.add(folded(free))
             renamed[zone.name] = zone.name = free
     for entry in frame.equipment:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
+import numpy as np
 import pymap3d
 
 from app.positioning.arrays import Floats
@@ -25,11 +26,15 @@ class Origin:
         return None if given is None else cls(given.lat, given.lon, given.rotation_deg)
 
     def to_site(self, lat: float, lon: float) -> tuple[float, float]:
+        x, y = self.all_to_site(lat, lon)
+        return float(x), float(y)
+
+    def all_to_site(self, lat: _Metres, lon: _Metres) -> tuple[_Metres, _Metres]:
         east, north, up = pymap3d.geodetic2enu(lat, lon, 0, self.lat, self.lon, 0)
         # The tangent plane alone would put the far side of the Earth next door.
-        level = math.hypot(east, north)
-        stretch = math.hypot(level, up) / level if level else 1.0
-        return _turned(float(east) * stretch, float(north) * stretch, self.rotation_deg)
+        level = np.hypot(east, north)
+        stretch = np.hypot(level, up) / np.where(level, level, 1)
+        return _turned(east * stretch, north * stretch, self.rotation_deg)
 
     def to_earth(self, x: float, y: float) -> tuple[float, float]:
         lat, lon = self.all_to_earth(x, y)

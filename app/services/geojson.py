@@ -22,4 +22,4 @@ def coordinates(site: Site, places: ArrayLike) -> list[Any]:
 
 
 def collection(site: Site, features: list[Feature]) -> FeatureCollection:
-    return FeatureCollection(features, "degrees" if site.geometry.origin else "metres")
+    return FeatureCollection(features, "degrees" if site.geometry.origin else "metres", site.settings.origin)

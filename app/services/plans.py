@@ -1,4 +1,4 @@
-"""Floor plans. They are for display, and no position depends on them."""
+"""Floor plans and outlines. They are for display, and no position depends on them."""
 
 from app.services.site import Site
 from app.storage import layout, sites
@@ -17,7 +17,7 @@ def put(database: Database, site: Site, floor: int, picture: bytes, width_m: flo
     with database.write() as connection:
         sites.lock(connection, site.pk)
         layout.put_plan(connection, site.pk, floor, plan, picture)
-    return FloorInfo(floor, plan)
+        return next(each for each in layout.floors_of(connection, site.pk) if each.floor == floor)
 
 
 def get(database: Database, site: Site, floor: int) -> tuple[Plan, bytes]:
@@ -33,6 +33,15 @@ def remove(database: Database, site: Site, floor: int) -> None:
     with database.write() as connection:
         sites.lock(connection, site.pk)
         layout.put_plan(connection, site.pk, floor, None, None)
+
+
+def remove_outline(database: Database, site: Site, floor: int) -> None:
+    with database.write() as connection:
+        sites.lock(connection, site.pk)
+        if not any(each.floor == floor and each.outline for each in layout.floors_of(connection, site.pk)):
+            raise NotFoundError(f"floor {floor} has no outline: POST /v1/admin/sites/{site.id}/map imports one")
+        layout.put_outline(connection, site.pk, floor, None)
+        layout.remove_unused_floors(connection, site.pk)
 
 
 def _media_type(picture: bytes) -> str:

@@ -22,6 +22,7 @@ from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import MAX_ZONE_CORNERS, Zone, ZoneRename
 
 _RESHAPED = "the shape of a reported zone changed"
+_DELETED = "a reported zone was deleted"
 
 
 def every(database: Database, site: Site) -> list[Zone]:
@@ -81,25 +82,35 @@ def rename(database: Database, site: Site, name: str, wanted: ZoneRename, dry_ru
 def remove(database: Database, site: Site, name: str, dry_run: bool) -> Consequences:
     """A drawn zone loses its shape, and stays as a name if that is in use. A mere name is taken off what gives it."""
     with changing(database, site, dry_run) as change:
-        connection, old = change.connection, _existing(change, name)
-        named = sum(reports.counts_by_period(connection, site.pk, report_table.c.zone == old.name).values())
-        _unlearn(change, [old.name], "a reported zone was deleted")
-        equipped = equipment.follow_zones(change, [old.name])
-        stale_cells = set() if old.polygon else _cells_of(change, [old.name])
-        zones.remove(connection, site.pk, old.name)
-        if not old.polygon:
-            _relabel(change, old.name, None)
-        elif named or any(entry.zone == old.name for entry in change.current_site().geometry.equipment):
-            zones.put(connection, site.pk, [Zone(name=old.name)], defined=False)
+        old = _existing(change, name)
+        named = sum(reports.counts_by_period(change.connection, site.pk, report_table.c.zone == old.name).values())
+        equipped = undraw(change, [old.name]) if old.polygon else _unname(change, old.name)
         if named:
             fate = "It stays as a name" if old.polygon else "They stay, and lose that label for good"
             change.warnings.append(f"The zone is named by {named:,} of the reports. {fate}.")
         if equipped:
             fate = "It stays as a name" if old.polygon else "They are taken off the list"
             change.warnings.append(f"The zone is the only place of {equipped:,} of the equipment's entries. {fate}.")
-        if stale_cells:
-            cells.rebuild(connection, change.current_site(), stale_cells)
     return change.consequences
+
+
+def undraw(change: Change, names: Sequence[str]) -> int:
+    """Takes zones' shapes away. Gives the number of the equipment's entries that had no other place."""
+    _unlearn(change, names, _DELETED)
+    equipped = equipment.follow_zones(change, set(names))
+    zones.put(change.connection, change.before.pk, [Zone(name=name) for name in names], defined=False)
+    zones.remove_unused(change.connection, change.before.pk, names)
+    return equipped
+
+
+def _unname(change: Change, name: str) -> int:
+    _unlearn(change, [name], _DELETED)
+    equipped, stale_cells = equipment.follow_zones(change, [name]), _cells_of(change, [name])
+    zones.remove(change.connection, change.before.pk, name)
+    _relabel(change, name, None)
+    if stale_cells:
+        cells.rebuild(change.connection, change.current_site(), stale_cells)
+    return equipped
 
 
 def _existing(change: Change, name: str) -> Zone:

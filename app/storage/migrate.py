@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect, text
 from app.storage.database import Database
 from hereabouts.errors import ConflictError
 
-SCHEMA_REVISION = "0006"
+SCHEMA_REVISION = "0009"
 _POSTGRES_LOCK = 0x48657265
 
 

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from app.storage.columns import Json, Moment, Serial
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
-from hereabouts.wire.sites import Pin, Plan, SiteSettings, Zone
+from hereabouts.wire.sites import Pin, Plan, Ring, SiteSettings, Zone
 from hereabouts.wire.tags import Tag
 
 metadata = MetaData(
@@ -108,6 +108,7 @@ floors = Table(
     Column("floor", Integer, primary_key=True),
     Column("plan", Json(Plan)),
     Column("picture", LargeBinary),
+    Column("outline", Json(list[list[Ring]])),
 )
 
 zones = Table(

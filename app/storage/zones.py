@@ -1,8 +1,8 @@
 """Queries on zones. Each has a row, even if reports only named it, and reports spell its name as that row does."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from sqlalchemy import Connection, delete, exists, func, select
+from sqlalchemy import Connection, delete, exists, func, select, true
 
 from app.positioning.zone_names import folded
 from app.storage.chunks import chunks
@@ -43,8 +43,10 @@ def remove(connection: Connection, site_pk: int, name: str) -> bool:
     return bool(connection.scalar(statement.returning(zones.c.defined)))
 
 
-def remove_unused(connection: Connection, site_pk: int) -> None:
+def remove_unused(connection: Connection, site_pk: int, names: Sequence[str] | None = None) -> None:
+    """Of `names`, or of all."""
     used = exists().where(reports.c.site_pk == site_pk, reports.c.zone == zones.c.name)
     equipped = select(equipment.c.zone).where(equipment.c.site_pk == site_pk, equipment.c.zone.is_not(None))
     unused = ~zones.c.defined, ~used, zones.c.name.not_in(equipped)
-    connection.execute(delete(zones).where(zones.c.site_pk == site_pk, *unused))
+    for among in [true()] if names is None else map(zones.c.name.in_, chunks(names)):
+        connection.execute(delete(zones).where(zones.c.site_pk == site_pk, among, *unused))

@@ -12,15 +12,17 @@ from app.api.bodies import answer, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
 from app.services import plans, zones
+from app.services.runtime.service import Service
+from app.services.site import Site
 from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.sites import FloorInfo, Zone, ZoneRename, ZoneShape
 
 router = APIRouter(prefix="/v1/admin/sites/{site}", tags=["Floors and zones"])
 
-_Floor = Annotated[int, Path(ge=-MAX_FLOOR, le=MAX_FLOOR)]
+FloorInPath = Annotated[int, Path(ge=-MAX_FLOOR, le=MAX_FLOOR)]
 _Corner = Annotated[float, Query(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M, description="Of the lower left corner.")]
-_PICTURES = dict.fromkeys(("image/png", "image/jpeg", "image/svg+xml"), BINARY)
+PICTURES = dict.fromkeys(("image/png", "image/jpeg", "image/svg+xml"), BINARY)
 # An SVG can hold script. With these it runs none, even when it is opened by itself.
 _INERT = {
     "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; sandbox",
@@ -38,7 +40,7 @@ async def put_plan(
     request: Request,
     service: AdminService,
     site: AdminSite,
-    floor: _Floor,
+    floor: FloorInPath,
     width_m: Annotated[float, Query(gt=0, le=MAX_COORDINATE_M, description="The width of the whole picture.")],
     x: _Corner = 0,
     y: _Corner = 0,
@@ -48,15 +50,25 @@ async def put_plan(
     return answer(await asyncio.to_thread(plans.put, service.database, site, floor, picture, width_m, x, y))
 
 
-@router.get("/floors/{floor}/plan", **described(_PICTURES))
-async def get_plan(service: AdminService, site: AdminSite, floor: _Floor) -> Response:
+@router.get("/floors/{floor}/plan", **described(PICTURES))
+async def get_plan(service: AdminService, site: AdminSite, floor: FloorInPath) -> Response:
+    return await plan_picture(service, site, floor)
+
+
+async def plan_picture(service: Service, site: Site, floor: int) -> Response:
     plan, picture = await asyncio.to_thread(plans.get, service.database, site, floor)
     return Response(picture, headers=_INERT, media_type=plan.media_type)
 
 
 @router.delete("/floors/{floor}/plan", **described(status=204))
-async def delete_plan(service: AdminService, site: AdminSite, floor: _Floor) -> Response:
+async def delete_plan(service: AdminService, site: AdminSite, floor: FloorInPath) -> Response:
     await asyncio.to_thread(plans.remove, service.database, site, floor)
+    return Response(status_code=204)
+
+
+@router.delete("/floors/{floor}/outline", **described(status=204))
+async def delete_outline(service: AdminService, site: AdminSite, floor: FloorInPath) -> Response:
+    await asyncio.to_thread(plans.remove_outline, service.database, site, floor)
     return Response(status_code=204)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import httpx
 
 from hereabouts.client.calls import Answer, Call, error_in
-from hereabouts.client.routes import Routes, events_of, export_of
+from hereabouts.client.routes import Routes, events_of, export_of, own_events_of
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.positions import Event
 
@@ -47,7 +47,14 @@ class Client(Routes):
 
     def events(self, site: str) -> Iterator[Event]:
         """Tracked devices' positions, and the zones that they enter and leave, as they happen."""
-        with self._stream(call := events_of(site)) as response:
+        return self._follow(events_of(site))
+
+    def own_events(self, site: str, device: str | None = None) -> Iterator[Event]:
+        """`events` for any key: of the devices that it tracks and the tags that it may read, without their scans."""
+        return self._follow(own_events_of(site, device))
+
+    def _follow(self, call: Call[Event]) -> Iterator[Event]:
+        with self._stream(call) as response:
             for line in response.iter_lines():
                 yield from self._events_in(call, line)
 
@@ -65,7 +72,7 @@ class Client(Routes):
 
 
 class AsyncClient(Routes):
-    """`Client` for asyncio: its methods are awaited, and `export` and `events` are read with `async for`."""
+    """`Client` for asyncio: its methods are awaited, and its streams are read with `async for`."""
 
     def __init__(self, url: str, key: str) -> None:
         super().__init__(url, key)
@@ -92,8 +99,14 @@ class AsyncClient(Routes):
             async for piece in response.aiter_bytes():
                 yield piece
 
-    async def events(self, site: str) -> AsyncIterator[Event]:
-        async with self._stream(call := events_of(site)) as response:
+    def events(self, site: str) -> AsyncIterator[Event]:
+        return self._follow(events_of(site))
+
+    def own_events(self, site: str, device: str | None = None) -> AsyncIterator[Event]:
+        return self._follow(own_events_of(site, device))
+
+    async def _follow(self, call: Call[Event]) -> AsyncIterator[Event]:
+        async with self._stream(call) as response:
             async for line in response.aiter_lines():
                 for event in self._events_in(call, line):
                     yield event

@@ -10,6 +10,7 @@ from hereabouts.client.calls import Answer, Call, Caller, route
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
+from hereabouts.wire.geojson import FeatureCollection, MapImport, Replacing, Units
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
@@ -109,6 +110,34 @@ class Routes(Caller):
     @route
     def preview_zone_deletion(self, site: str, name: str) -> Call[Consequences]:
         return Call(Consequences, "DELETE", _admin("sites", site, "zones", name), dry_run=True)
+
+    @route
+    def map(self, site: str, units: Units | None = None) -> Call[FeatureCollection]:
+        """The floors, plans and zones as GeoJSON, for any key of the site."""
+        return Call(FeatureCollection, "GET", _site(site, "map"), units=units)
+
+    @route
+    def import_map(
+        self,
+        site: str,
+        file: bytes,
+        *,
+        floor: int | None = None,
+        floor_from: str | None = None,
+        name_from: Sequence[str] = (),
+        skip: Sequence[str] = (),
+        outline: bool = False,
+        units: Units | None = None,
+        encoding: str | None = None,
+        replace: Replacing | None = None,
+        dry_run: bool = False,
+    ) -> Call[MapImport]:
+        """Zones and floor outlines from GeoJSON, or from a zip archive of it."""
+        reading = {"floor_from": floor_from, "name_from": name_from, "skip": skip, "units": units, "encoding": encoding}
+        path = _admin("sites", site, "map")
+        return Call(
+            MapImport, "POST", path, file, floor=floor, outline=outline, replace=replace, dry_run=dry_run, **reading
+        )
 
     @route
     def equipment(self, site: str) -> Call[list[Equipment]]:
@@ -265,6 +294,10 @@ def export_of(site: str) -> Call[None]:
 
 def events_of(site: str) -> Call[Event]:
     return Call(Event, "GET", _admin("sites", site, "events"))
+
+
+def own_events_of(site: str, device: str | None) -> Call[Event]:
+    return Call(Event, "GET", _site(site, "events"), device=device)
 
 
 def _sending(receipt: type[Answer], site: str, what: str, body: object, batch: NewBatch | None) -> Call[Answer]:

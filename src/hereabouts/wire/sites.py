@@ -11,6 +11,7 @@ from hereabouts.wire.tags import MAX_TAGS, AwayAfter, Tag
 
 MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
+MAX_OUTLINE_CORNERS = 10_000
 DEFAULT_RADIUS_M = 2_000.0
 
 SiteId = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$(?!\n)")]
@@ -20,6 +21,8 @@ Interval = Annotated[float, Meta(ge=1, le=1e9)]
 ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
 Days = Annotated[float, Meta(gt=0, le=100_000, description="Counted from a report's arrival.")]
 KeptDays = Annotated[float, Meta(ge=0, le=100_000, description="With 0, nothing is kept.")]
+Ring = list[tuple[Coordinate, Coordinate]]
+Outline = Annotated[list[list[Ring]], Meta(description="Polygons, each a ring of `[x, y]` and then its holes.")]
 
 
 class GeoOrigin(Struct, forbid_unknown_fields=True):
@@ -89,6 +92,7 @@ class Plan(Struct):
 class FloorInfo(Struct):
     floor: int
     plan: Plan | None
+    outline: Outline | None = None
 
 
 class ZoneShape(Struct, forbid_unknown_fields=True, kw_only=True):

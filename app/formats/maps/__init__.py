@@ -1,0 +1,1 @@
+"""Reads zones and floor outlines from GeoJSON."""

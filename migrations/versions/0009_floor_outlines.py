@@ -1,0 +1,11 @@
+"""The outlines of floors."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0009"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    op.add_column("floors", sa.Column("outline", sa.Text()))
