@@ -1,6 +1,8 @@
 """Server-sent events: every device's for admins, and a key's own for apps."""
 
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import msgspec
@@ -10,16 +12,38 @@ from sse_starlette import EventSourceResponse
 
 from app.api.access import AdminKey, AdminService, AdminSite, Requester
 from app.api.openapi import described, schema_of
+from app.services.runtime.service import Service
+from app.services.site import Site
+from hereabouts.errors import RateLimitedError
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Event
 from hereabouts.wire.scans import Scan
 
 router = APIRouter()
 
+_RETRY_AFTER_S = 15
+_open_streams: Counter[str] = Counter()  # by key id
+
 _STREAM = {"text/event-stream": schema_of(Event)}
 _Device = Annotated[
     str | None, Query(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN, description="Only this device's.")
 ]
+
+
+@contextmanager
+def listening(service: Service, key: KeyInfo, site: Site) -> Iterator[AsyncIterator[Event]]:
+    """`Service.listen`, within the key's limit. A stream counts as one request, but costs for as long as it is open."""
+    if key.role != "admin" and _open_streams[key.id] >= (limit := service.settings.streams_per_key):
+        raise RateLimitedError(
+            f"this key has {limit:,} streams open: close one, or give each device a key of its own", _RETRY_AFTER_S
+        )
+    _open_streams[key.id] += 1
+    try:
+        with service.listen(site, key) as happening:
+            yield happening
+    finally:
+        _open_streams[key.id] -= 1
 
 
 # As dependencies, they are listening, or have been refused, before the answer begins.
@@ -29,7 +53,7 @@ async def _for_admins(service: AdminService, site: AdminSite, key: AdminKey) -> 
 
 
 async def _for_apps(caller: Requester) -> AsyncIterator[AsyncIterator[Event]]:
-    with caller.service.listen(caller.site, caller.key) as happening:
+    with listening(*caller) as happening:
         # A scan names transmitters, and a tag's names receivers.
         yield (replace(event, position=replace(event.position, scan=Scan())) async for event in happening)
 

@@ -8,8 +8,7 @@ from itertools import count
 import shapely
 from msgspec.structs import replace
 
-from app.formats.zone_twins import numbered
-from app.positioning.zone_names import folded
+from app.positioning.zone_names import folded, numbered
 from hereabouts.wire.sites import Zone
 
 _NUMBER = re.compile(r" \(\d+\)$")

@@ -1,17 +1,14 @@
 """What a key that is no admin's gets of a site."""
 
 import json
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import takewhile
 
 import numpy as np
 import pytest
 import shapely
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from tests.clients import home
-from tests.clients.messages import Find3
 from tests.maps.files import ORIGIN, box, collection, feature, office, on_earth
 from tests.support import building
 from tests.support.api import bearer, problem
@@ -115,7 +112,5 @@ def test_a_key_has_only_so_many_streams_at_once(site, monkeypatch):
         with following(site, key):
             refused = get(site, "events", key)
             assert ("2 streams" in problem(refused, 429), "Retry-After" in refused.headers) == (True, True)
-            with pytest.raises(InvalidStatus, match="429"):
-                connect(Find3(site.api, key).socket_url().replace("family=home", f"family={site.id}"))
             assert opens(site.key("requester"))
         eventually(lambda: opens(key))

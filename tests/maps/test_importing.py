@@ -117,7 +117,9 @@ def test_the_command_imports_a_folder_asks_before_a_loss_and_exports(sqlite_api,
     (commands.folder / "ground.geojson").write_bytes(collection(office()[0]))
     (commands.folder / "rooms.geojson").write_bytes(collection(*office()[1:]))
     assert "2 new zones, the outline of floor 0" in commands.output("zones", "import", ".", *where)
-    refused = commands.run("zones", "import", "rooms.geojson", "--skip", "Lab", "--replace", "floors", *where, input="n")
+    refused = commands.run(
+        "zones", "import", "rooms.geojson", "--skip", "Lab", "--replace", "floors", *where, input="n"
+    )
     assert (refused.returncode, "deletes the shape of 'Lab'" in refused.stderr) == (1, True)
     exported = json.loads(commands.output("zones", "export", *where))
     assert [each["properties"].get("name") for each in exported["features"]] == [None, "Café", "Lab"]
