@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import shapely
+
 from app.formats.maps.options import MapOptions
 from app.formats.maps.reading import Drawing, read_map
 from app.formats.notes import Notes, quoted
@@ -16,9 +18,11 @@ from app.storage import zones as stored_zones
 from app.storage.database import Database
 from hereabouts.errors import ConflictError
 from hereabouts.wire.geojson import MapImport, Replacing
-from hereabouts.wire.sites import FloorInfo, GeoOrigin, SiteChanges, Zone
+from hereabouts.wire.sites import FloorInfo, GeoOrigin, Outline, SiteChanges, Zone
 
 _LISTED_NAMES = 5
+# A shape that went out as degrees comes back this near. To redraw it could cost the site its models.
+_ROUNDING_M = 0.002
 
 
 def import_map(
@@ -44,6 +48,7 @@ def import_map(
         removed = sorted(name for name in replaceable if folded(name) not in kept)
         zones.undraw(change, removed)
         before = {zone.name: zone for zone in drawn}
+        wanted = [old if (old := before.get(zone.name)) and _is_as_drawn(old, zone) else zone for zone in wanted]
         after = sorted(zones.define(change, wanted), key=lambda zone: zone.name)
         redrawn = [zone.name for zone in after if zone.name in before and not same_shape(before[zone.name], zone)]
         _warn(change, "This gives another shape to", redrawn)
@@ -62,6 +67,15 @@ def import_map(
     )
 
 
+def _is_as_drawn(old: Zone, new: Zone) -> bool:
+    return old.floor == new.floor and _are_alike([[old.polygon or []]], [[new.polygon or []]])
+
+
+def _are_alike(*two: Outline) -> bool:
+    one, other = (shapely.MultiPolygon([(rings[0], rings[1:]) for rings in each]) for each in two)
+    return bool(shapely.symmetric_difference(one, other).area <= _ROUNDING_M * one.length)
+
+
 def _give_origin(change: Change, origin: GeoOrigin, is_drawn: bool) -> None:
     """Where the site has places in x and y, a guess would put the map beside them."""
     if is_drawn or walks.pks(change.connection, change.before.pk):
@@ -77,11 +91,13 @@ def _put_outlines(change: Change, drawing: Drawing, floors: Sequence[FloorInfo],
     connection, site_pk = change.connection, change.before.pk
     for each in floors:
         new = drawing.outlines.get(each.floor, None if only_these else each.outline)
-        if each.outline and new != each.outline:
+        if each.outline and not (new and _are_alike(new, each.outline)):
             change.warnings.append(f"This {'replaces' if new else 'deletes'} the outline of floor {each.floor}.")
             layout.put_outline(connection, site_pk, each.floor, None)
     for floor, outline in drawing.outlines.items():
         layout.put_outline(connection, site_pk, floor, outline)
+    if only_these:
+        layout.remove_unused_floors(connection, site_pk)
 
 
 def _note_namesakes(given: Sequence[Zone], named: Sequence[Zone], notes: Notes) -> None:

@@ -24,7 +24,7 @@ def assign(shapes: Sequence[Zone], drawn: Sequence[Zone], replaceable: Collectio
     One that lies where a `drawn` zone of its name does, numbered or not, is that zone. So importing a map again
     renames nothing. No other takes a drawn zone's name, unless that is `replaceable`.
     """
-    ordered = sorted(shapes, key=lambda zone: (zone.floor, -_polygon(zone).area, zone.polygon))
+    ordered = sorted(shapes, key=lambda zone: (zone.floor, -round(_polygon(zone).area, 2), zone.polygon))
     names = dict(_recognised(ordered, drawn))
     taken = {folded(name) for name in (*names.values(), *(zone.name for zone in drawn if zone.name not in replaceable))}
     for n, zone in enumerate(ordered):

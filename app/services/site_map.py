@@ -47,7 +47,7 @@ def _features(site: Site, floors: list[FloorInfo], drawn: list[Zone]) -> list[Fe
     """In the order to paint them: the floors, and then the zones from the largest down."""
     every = {zone.floor: FloorInfo(zone.floor, None) for zone in drawn} | {each.floor: each for each in floors}
     features = [_floor(site, every[number]) for number in sorted(every)]
-    for zone in sorted(drawn, key=lambda zone: -shapely.Polygon(zone.polygon).area):
+    for zone in sorted(drawn, key=lambda zone: -round(shapely.Polygon(zone.polygon).area, 2)):
         shape = Shape("Polygon", _rings(site, [zone.polygon or []]))
         features.append(Feature(shape, {"kind": "zone", "name": zone.name, "floor": zone.floor}))
     return features

@@ -103,12 +103,15 @@ def test_an_outline_outlasts_the_floors_reports_and_plan_until_it_is_deleted(api
     assert "no outline" in problem(api.http.delete(f"{site.admin_path}/floors/0/outline"), 404)
 
 
-def test_a_sites_map_gives_another_site_the_same_frame_and_zones(sqlite_api):
+def test_a_sites_own_map_changes_nothing_in_it_and_gives_another_the_same_frame(sqlite_api):
     site, other = sqlite_api.site(origin=ORIGIN | {"rotation_deg": 30}), sqlite_api.site()
     imported(site, *office(list), toilet(0), toilet(4), toilet(0, floor=-1), floor=0)
+    site.admin("PUT", "zones/By hand", {"polygon": [[1 / 3, 5], [2, 5], [2, 7]]})
+    before, exported = site.admin("GET", "zones"), sqlite_api.http.get(f"{site.path}/map").content
     with Client(sqlite_api.url, ADMIN_KEY) as client:
-        assert client.import_map(other.id, sqlite_api.http.get(f"{site.path}/map").content).origin.rotation_deg == 30
-        assert client.map(other.id, "metres") == client.map(site.id, "metres")
+        assert (client.import_map(site.id, exported).warnings, site.admin("GET", "zones")) == ([], before)
+        assert client.import_map(other.id, exported).origin == client.map(site.id).origin
+    assert places(other) == places(site)
 
 
 def test_the_command_imports_a_folder_asks_before_a_loss_and_exports(sqlite_api, commands):
