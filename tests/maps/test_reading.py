@@ -183,6 +183,7 @@ STAR = [[math.cos(3.14 * n), math.sin(3.14 * n)] for n in range(1_001)]
 REFUSED = {
     "is empty": b" ",
     "not valid JSON": collection(*office())[:-9],
+    "trailing comma.*line 3": b'{"type":\n"Feature",\n}',
     "no GeoJSON": b'{"rooms": []}',
     "TopoJSON": b'{"type": "Topology"}',
     "nested too deeply": b"[" * 100_000,

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from tests.maps.files import ORIGIN, box, collection, feature, office
 from tests.support import building
 from tests.support.api import ADMIN_KEY
+from tests.support.servers import eventually
 from tests.web.browser import press
 
 PLAN = b'<svg xmlns="http://www.w3.org/2000/svg" width="400" height="300"/>'
@@ -38,8 +39,10 @@ def test_the_example_puts_a_blue_dot_where_the_device_is(sqlite_api, page):
     follow(page, key)
     expect(status).to_contain_text("Café · floor 0")
     assert dot_on_plan() == pytest.approx({"x": before["x"], "y": before["y"]}, abs=0.05)
-    while locate(10.5, 1.5)["zone"] != MARKUP:
-        pass
+    eventually(lambda: locate(10.5, 1.5)["zone"] == MARKUP)
     expect(status).to_contain_text(MARKUP)
     assert dot_on_plan()["x"] > 6
-    expect(page.locator("text")).to_have_text([MARKUP, "Café"])
+    site.admin("DELETE", "floors/0/plan")
+    page.reload()
+    follow(page, key)
+    expect(page.locator("text")).to_have_text(sorted([MARKUP, "Café"]))

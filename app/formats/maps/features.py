@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ MAX_FEATURES = 100_000
 MAX_ARCHIVE_FILES = 1_000
 
 _TOO_LARGE = "import it a floor at a time"
+_OFFSET = re.compile(r" \(byte (\d+)\)")
 _ADVICE = "save the layer as GeoJSON"
 # Beyond this, squares of coordinates lose their meaning. No map's unit comes near it.
 _Point = Annotated[list[Annotated[float, Meta(ge=-1e12, le=1e12)]], Meta(min_length=2)]
@@ -138,7 +140,8 @@ def _documents(text: str) -> list[Any]:
     try:
         return msgspec.json.Decoder().decode_lines(text.replace("\x1e", " "))
     except msgspec.DecodeError as error:
-        raise InvalidInputError(f"this is not valid JSON ({error}): look for a cut or a typo, or {_ADVICE}") from None
+        cause = _OFFSET.sub(lambda at: f", in line {len(text.encode()[: int(at[1]) + 1].splitlines())}", str(error))
+        raise InvalidInputError(f"this is not valid JSON ({cause}): look for a cut or a typo, or {_ADVICE}") from None
 
 
 def _items(documents: list[Any], is_alone: bool) -> Iterator[tuple[Any, Header]]:

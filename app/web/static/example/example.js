@@ -80,14 +80,16 @@ function drawFloor(floor) {
   shownFloor = floor;
   const layer = shape("g");
   ground.replaceChildren(layer);
-  for (const { geometry, properties } of features.filter((each) => each.properties.floor === floor)) {
+  const here = features.filter((each) => each.properties.floor === floor);
+  const plan = here[0]?.properties.plan; // a floor comes before its zones
+  for (const { geometry, properties } of here) {
     if (geometry) {
       const rings = geometry.type === "Polygon" ? geometry.coordinates : geometry.coordinates.flat();
       const d = rings.map((ring) => `M${ring.map(([x, y]) => [x, -y]).join(" ")}`).join("");
       const path = layer.appendChild(shape("path", { d, class: properties.kind }));
-      if (properties.name) layer.append(label(properties.name, path.getBBox()));
+      if (properties.name && !plan) layer.append(label(properties.name, path.getBBox()));
     }
-    if (properties.plan) drawPlan(properties.plan, layer.appendChild(shape("image")));
+    if (plan && properties.kind === "floor") drawPlan(plan, layer.appendChild(shape("image")));
   }
   fit();
 }
