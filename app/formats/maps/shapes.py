@@ -16,9 +16,9 @@ _SLIVER_M2 = 0.01
 # A smaller hole is a pillar or a shaft. A position that falls there is in the room around it.
 _COURTYARD_M2 = 4.0
 _CUT_M = 0.01
-_MAX_COURTYARDS = 100
-# Mending takes time by the pairs of edges that cross. This allows for one shape of 1,000 corners, or 400 of 50.
-_MAX_MENDED_EDGE_PAIRS = 1_000_000
+_CORNERS_OF_A_CUT = 6
+# Mending takes time by the pairs of edges that cross. This allows for one shape of 500 corners, or 100 of 50.
+_MAX_MENDED_EDGE_PAIRS = 250_000
 # What is drawn with too many corners may move this far, which is well below any position's error.
 _TOLERANCES_M = (0.01, 0.03, 0.1, 0.3)
 
@@ -40,10 +40,8 @@ class Shapes:
     def zone(self, part: shapely.Polygon) -> Ring:
         """A zone is one ring, so each courtyard is joined to the outside by a cut."""
         courtyards = [hole for hole in part.interiors if shapely.Polygon(hole).area >= _COURTYARD_M2]
-        if len(courtyards) > _MAX_COURTYARDS:
-            raise InvalidInputError(f"the shape has over {_MAX_COURTYARDS} holes: split it")
-        # A cut adds up to six corners.
-        shape = self._simplified(shapely.Polygon(part.exterior, courtyards), MAX_ZONE_CORNERS - 6 * len(courtyards))
+        spare = _CORNERS_OF_A_CUT * len(courtyards)
+        shape = self._simplified(shapely.Polygon(part.exterior, courtyards), MAX_ZONE_CORNERS, spare)
         if courtyards:
             self._notes.count("Zones with holes, which a cut of 1 cm now joins to the outside")
             shape = max(_parts(shapely.difference(shape, _cuts(shape), grid_size=_GRID_M)), key=shapely.area)
@@ -53,11 +51,11 @@ class Shapes:
         whole = self._simplified(shapely.union_all(parts, grid_size=_GRID_M), MAX_OUTLINE_CORNERS)
         return [[_ring(ring) for ring in shapely.get_rings(part)] for part in _parts(whole)]
 
-    def _simplified(self, shape: shapely.Geometry, max_corners: int) -> shapely.Geometry:
-        if shapely.get_num_coordinates(shape) <= max_corners:
+    def _simplified(self, shape: shapely.Geometry, max_corners: int, spare: int = 0) -> shapely.Geometry:
+        if shapely.get_num_coordinates(shape) + spare <= max_corners:
             return shape
         for tolerance_m in _TOLERANCES_M:
-            if shapely.get_num_coordinates(simpler := shapely.simplify(shape, tolerance_m)) <= max_corners:
+            if shapely.get_num_coordinates(simpler := shapely.simplify(shape, tolerance_m)) + spare <= max_corners:
                 self._notes.count(f"Shapes that had too many corners, and moved by up to {100 * tolerance_m:g} cm")
                 return simpler
         raise InvalidInputError(f"the shape needs over {max_corners:,} corners: split or simplify it")
