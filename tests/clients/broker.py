@@ -15,6 +15,10 @@ from tests.support.servers import eventually, free_port, program
 PASSWORD = "p@ss/word"
 
 
+def _decoded(payload):
+    return payload.decode() if payload[:1].isalpha() else json.loads(payload or "null")
+
+
 class Mosquitto:
     def __init__(self, folder, more=""):
         self.port, self._config = free_port(), folder / "mosquitto.conf"
@@ -40,7 +44,7 @@ class Mosquitto:
     def listening(self, topics="#"):
         """The last payload of each topic, starting with those that are retained."""
         heard, client = {}, self.client()
-        client.on_message = lambda _, __, message: heard.update({message.topic: json.loads(message.payload or "null")})
+        client.on_message = lambda _, __, message: heard.update({message.topic: _decoded(message.payload)})
         client.connect("127.0.0.1", self.port)
         client.loop_start()
         client.subscribe(topics)
@@ -54,11 +58,16 @@ class Mosquitto:
             client.disconnect()
             client.loop_stop()
 
-    def retained(self, site):
-        """The state topics and the names in discovery."""
+    def everything(self, site):
+        """What is retained of a site, by topic."""
         with self.listening() as heard:
-            own = {topic: value for topic, value in heard.items() if value and site.id in topic + str(value)}
-        return {value["device"]["name"] if "unique_id" in value else topic for topic, value in own.items()}
+            return {at: value for at, value in dict(heard).items() if value is not None and site.id in at + str(value)}
+
+    def retained(self, site):
+        """The topics of devices' positions, and the devices' names in discovery."""
+        own = self.everything(site)
+        named = {value["device"]["name"] for topic, value in own.items() if topic.endswith("/config")}
+        return {topic for topic in own if topic.startswith(f"hereabouts/{site.id}/devices/")} | named - {site.id}
 
     def _listens(self):
         with socket.socket() as probe:

@@ -42,7 +42,7 @@ def test_home_assistant_can_discover_a_devices_zone_and_position(broker, site):
     with broker.listening() as heard:
         answer = track(site, "pixel")
         eventually(lambda: f"hereabouts/{site.id}/devices/pixel" in heard)
-    [(topic, config)] = [each for each in heard.items() if each[0].endswith("/config") and site.id in str(each[1])]
+    [(topic, config)] = [each for each in heard.items() if f"{site.id}/devices/" in str(each[1])]
     assert re.fullmatch(r"homeassistant/sensor/[\w-]+/[\w-]+/config", topic, re.ASCII)
     state = heard[config["state_topic"]]
     assert (state["zone"], state["x"], state["latitude"]) == ("west", answer["x"], answer["lat"])
@@ -78,7 +78,7 @@ def test_erasing_a_device_or_a_site_clears_what_the_broker_retains(broker, site)
     site.admin("DELETE", "devices/+")
     eventually(lambda: broker.retained(site) == {"stays", f"hereabouts/{site.id}/devices/stays"})
     site.admin("DELETE")
-    eventually(lambda: not broker.retained(site))
+    eventually(lambda: not broker.everything(site))
 
 
 def test_locates_go_on_while_the_broker_is_frozen_or_gone_and_it_catches_up(broker, site):
@@ -133,7 +133,7 @@ def test_erasures_outlast_a_restart_while_the_broker_is_away(settings, lasting_b
     with publishing(settings, lasting_broker) as api:
         eventually(lambda: not pending(api))
     assert lasting_broker.retained(kept) == {"stays", f"hereabouts/{kept.id}/devices/stays"}
-    assert not lasting_broker.retained(deleted)
+    assert not lasting_broker.everything(deleted)
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 from paho.mqtt.enums import MQTTProtocolVersion
 
-from app.services.runtime import mqtt_sending
+from app.services.runtime import mqtt_presence, mqtt_sending
 from app.services.runtime.mqtt_connection import Connection
 from app.settings import Settings, read_settings
 from hereabouts.errors import InvalidInputError
@@ -48,6 +48,7 @@ def connecting(connected=lambda: None, **settings):
 
 def test_health_says_what_the_broker_refuses_until_it_takes_it(broker, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(mqtt_sending, "RECEIPT_EVERY_S", 0.1)
+    monkeypatch.setattr(mqtt_presence, "REPEAT_S", 0.1)
     mqtt = {"mqtt_url": broker.tls_url, "mqtt_ca_file": broker.ca, "mqtt_discovery_prefix": "ha/upstairs/"}
     allow(broker)
     with hosted(Settings(data_dir=tmp_path, admin_key=ADMIN_KEY, **mqtt)) as api:
@@ -58,16 +59,16 @@ def test_health_says_what_the_broker_refuses_until_it_takes_it(broker, tmp_path,
             faults = api.call("GET", "/health/ready").get("mqtt_faults", [])
             return {fault.partition("it refuses ")[2].partition(" (not authorized)")[0] for fault in faults}
 
-        eventually(lambda: refused() == {"positions", "Home Assistant's discovery", "FIND3's frames"})
-        assert len(site.admin("GET", "health")["mqtt_faults"]) == 3
+        eventually(lambda: refused() == {"positions", "presence", "Home Assistant's discovery", "FIND3's frames"})
+        assert len(site.admin("GET", "health")["mqtt_faults"]) == 4
         allow(broker, "hereabouts/#", "+/location/#", "homeassistant/#")
         eventually(lambda: refused() == {"Home Assistant's discovery"})
         assert caplog.text.count("it refuses positions") == 1
-        allow(broker, "hereabouts/#", "+/location/#", "ha/upstairs/sensor/#", "marker")
+        allow(broker, "hereabouts/#", "+/location/#", "ha/upstairs/#", "marker")
         eventually(lambda: not refused())
         assert any(name.startswith("phone-") for name in broker.retained(site))
         site.admin("DELETE")
-        eventually(lambda: not broker.retained(site))
+        eventually(lambda: not broker.everything(site))
 
 
 def test_each_failure_to_connect_is_told_apart(broker):

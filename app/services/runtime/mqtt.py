@@ -3,48 +3,64 @@
 A locate only notes a device's newest position. A thread sends what is noted while the broker keeps up, so a broker
 that is down or stuck costs a locate nothing, and what waits is one position for each device.
 
-An erasure waits in the database instead, until the broker has confirmed it to any process.
+An erasure waits in the database instead, until the broker has confirmed it to any process. The process that holds a
+lease also keeps presence and counts on the broker, from the same thread.
 """
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import NamedTuple
 
 from cachetools import LRUCache, TTLCache
 from paho.mqtt.client import MQTTMessageInfo
 from paho.mqtt.enums import MQTTProtocolVersion
 
 from app.formats import find3
-from app.services.runtime import mqtt_messages
+from app.services.presence import rules
+from app.services.runtime import lease, mqtt_messages
 from app.services.runtime.live.events import Erased, encode_erased
 from app.services.runtime.mqtt_clearing import RefusedError, RetainedTopics, UnconfirmedError
 from app.services.runtime.mqtt_connection import Connection
-from app.services.runtime.mqtt_messages import AWAY_AFTER_S, topics
+from app.services.runtime.mqtt_messages import Topics
+from app.services.runtime.mqtt_presence import PresenceOnBroker
 from app.services.runtime.mqtt_sending import Sending
 from app.services.runtime.service import Service, repeat
-from app.services.runtime.site_key_cache import SiteKeyCache
-from app.settings import Settings
+from app.services.senders import RECEIVERS
 from app.storage import mqtt_erasures
-from app.storage.database import Database
 from hereabouts.errors import UnavailableError
-from hereabouts.wire.positions import DevicePosition, Event
+from hereabouts.wire.positions import Event
 
 _MAX_WAITING_DEVICES = 10_000
-# The broker drops a device's discovery after a month without a scan.
-_DISCOVERY_LIFETIME_S = 30 * 86_400
 # Discovery is repeated this often, since another process may have erased the device meanwhile.
 _ANNOUNCE_EVERY_S = 60
 _LOOK_FOR_ERASURES_EVERY_S = 2
+# For how long the broker keeps that a device is away.
+_AWAY_RETAINED_S = 600
+
+
+class _Noted(NamedTuple):
+    event: Event
+    at_s: float
 
 
 @asynccontextmanager
 async def publishing(service: Service) -> AsyncIterator[None]:
     """Does nothing unless HEREABOUTS_MQTT_URL is set."""
-    if service.settings.mqtt_url is None:
+    async with AsyncExitStack() as stack:
+        if service.settings.mqtt_url:
+            leads: Callable[[], bool] = lambda: True  # noqa: E731 (without Redis there is one process)
+            if redis_url := service.settings.broker_url:
+                contending = lease.contending(redis_url.get_secret_value(), "mqtt-presence")
+                leads = (await stack.enter_async_context(contending)).is_held
+            await stack.enter_async_context(_running(service, _Publisher(service, leads)))
         yield
-        return
-    publisher = _Publisher(service.settings, service.sites_and_keys, service.database)
+
+
+@asynccontextmanager
+async def _running(service: Service, publisher: "_Publisher") -> AsyncIterator[None]:
     service.readiness.mqtt.append(publisher.connection.faults)
 
     async def erase(site: str, device: str | None) -> None:
@@ -66,28 +82,33 @@ async def publishing(service: Service) -> AsyncIterator[None]:
 
 
 class _Publisher:
-    def __init__(self, settings: Settings, sites_and_keys: SiteKeyCache, database: Database) -> None:
-        self._discovery_prefix = settings.mqtt_discovery_prefix
-        self._database = database
-        self._sites_and_keys = sites_and_keys
+    def __init__(self, service: Service, leads: Callable[[], bool]) -> None:
+        self._discovery_prefix = service.settings.mqtt_discovery_prefix
+        self._database = service.database
+        self._sites_and_keys = service.sites_and_keys
         self._changed = threading.Condition()
-        self._waiting: LRUCache[tuple[str, str], DevicePosition] = LRUCache(_MAX_WAITING_DEVICES)
+        self._waiting: LRUCache[tuple[str, str], _Noted] = LRUCache(_MAX_WAITING_DEVICES)
         self._erasures_due = True
         self._announced: TTLCache[tuple[str, str], bool] = TTLCache(_MAX_WAITING_DEVICES, _ANNOUNCE_EVERY_S)
         self._stopping = self._erasing = False
-        self.connection = Connection(settings, MQTTProtocolVersion.MQTTv5, "publish to", self._connected)
+        self.connection = Connection(service.settings, MQTTProtocolVersion.MQTTv5, "publish to", self._connected)
         self._client = self.connection.client
         self._sending = Sending(self.connection, lambda: self._stopping)
         self._retained = RetainedTopics(self._client, self._discovery_prefix)
         self._sending.on_receipt = self._retained.answered
+        self._presence = PresenceOnBroker(service, self.connection, self._sending, self._retained, leads)
         self.connection.open()
         self._sender = threading.Thread(target=self._send_until_stopped, name="mqtt", daemon=True)
         self._sender.start()
 
     def note(self, event: Event) -> None:
-        if event.kind == "position":
-            with self._changed:
-                self._waiting[event.site, event.position.device] = event.position
+        name = event.site, event.position.device
+        with self._changed:
+            waiting = self._waiting.get(name)
+            # A device may have been located just as it was found to be away. Then `back` puts that right.
+            has_position = waiting is not None and waiting.event.kind == "position"
+            if event.kind in ("position", "away") or (event.kind == "back" and not has_position):
+                self._waiting[name] = _Noted(event, time.monotonic())
                 self._changed.notify()
 
     def erase(self, erased: Erased) -> None:
@@ -100,6 +121,7 @@ class _Publisher:
             for held in (self._waiting, self._announced):
                 for name in [name for name in held if erased.covers(*name)]:
                     held.pop(name, None)
+            self._presence.forget(erased)
             self._wake_for_erasures()
 
     def look_for_erasures(self) -> None:
@@ -112,24 +134,28 @@ class _Publisher:
             self._stopping = True
             self._changed.notify()
         self._sender.join()
+        self._presence.stop()
         self.connection.close()
 
     def _send_until_stopped(self) -> None:
-        while True:
+        while not self._stopping or self._has_work():
+            if self._client.is_connected() and self._presence.due_in_s <= 0 and not self._stopping:
+                self._presence.update()
             with self._changed:
-                self._changed.wait_for(lambda: self._stopping or self._has_work())
+                pause_s = self._presence.due_in_s if self._client.is_connected() else None
+                self._changed.wait_for(lambda: self._stopping or self._has_work(), pause_s)
                 if not self._has_work():
-                    return
+                    continue
                 # Erasures go first, or one would clear a position that came after it.
                 self._erasing, self._erasures_due = self._erasures_due, False
-                noted = None if self._erasing else self._waiting.popitem()
-                announce = bool(noted and noted[0] not in self._announced)
-                if noted and announce:
-                    self._announced[noted[0]] = True
+                name, noted = (None, None) if self._erasing else self._waiting.popitem()
+                announce = name not in self._announced
+                if name and announce:
+                    self._announced[name] = True
             if noted is None:
                 self._finish_erasures()
                 self._erasing = False
-            elif sent := self._publish_position(noted[0][0], noted[1], announce):
+            elif sent := self._publish(noted, announce):
                 self._sending.wait(sent)  # meanwhile, newer positions replace those that wait
 
     def _wake_for_erasures(self) -> None:
@@ -156,17 +182,26 @@ class _Publisher:
     def _has_work(self) -> bool:
         return bool(self._waiting or self._erasures_due) and self._client.is_connected()
 
-    def _publish_position(self, site_id: str, position: DevicePosition, announce: bool) -> MQTTMessageInfo | None:
-        if (site := self._sites_and_keys.sites.get(site_id)) is None:
+    def _publish(self, noted: _Noted, announce: bool) -> MQTTMessageInfo | None:
+        event, position, send = noted.event, noted.event.position, self._sending.send
+        if (site := self._sites_and_keys.sites.get(event.site)) is None:
             return None
-        where, send = topics(site.id, position.device, self._discovery_prefix), self._sending.send
+        topics, tag = Topics(site.id, self._discovery_prefix), rules.tag_of(site, position.device, RECEIVERS)
+        where, away = topics.sensor(position.device), event.kind == "away"
+        # The soonest that the device can be away. Its position is neither sent nor retained beyond that.
+        patience_s = rules.set_patience_s(site, tag) or rules.habit_of(tag).least_patience_s
         if announce:
-            discovery = mqtt_messages.discovery(site.id, position.device, where)
-            send("Home Assistant's discovery", site.id, where.discovery, discovery, _DISCOVERY_LIFETIME_S)
-        send("FIND3's frames", site.id, where.find3, find3.frame(site.id, position, site.geometry.zones), None)
-        return send("positions", site.id, where.state, mqtt_messages.state(position), AWAY_AFTER_S)
+            self._sending.announce(site.id, where.discovery, mqtt_messages.sensor(topics, position.device, patience_s))
+        lifetime_s = _AWAY_RETAINED_S if away else noted.at_s + patience_s - time.monotonic()
+        if lifetime_s <= 0:
+            return None
+        if event.kind == "position":
+            frame = find3.frame(site.id, position, site.geometry.zones)
+            send("FIND3's frames", site.id, topics.find3(position.device), frame, None)
+        return send("positions", site.id, where.state, mqtt_messages.state(position, away), lifetime_s)
 
     def _connected(self) -> None:
         with self._changed:
             self._announced.clear()  # a broker that restarted may have lost what it retained
+            self._presence.connected()
             self._wake_for_erasures()

@@ -1,14 +1,14 @@
 """Clears what an MQTT broker retains of a device or a site, and finds out whether it did."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
-from app.services.runtime.mqtt_messages import topics
+from app.services.runtime.mqtt_messages import Topics
 
 _ANSWER_WAIT_S = 5
 # A broker does not say when it has sent the last of its retained messages.
@@ -38,15 +38,17 @@ class RetainedTopics:
 
     def clear(self, site: str, device: str | None) -> None:
         """Returns once the broker has confirmed it."""
-        where = topics(site, device, self._discovery_prefix)
-        retained = [where.state, where.discovery]
-        if device is not None:
+        retained = Topics(site, self._discovery_prefix).retained(device)
+        if device is None:
+            self.clear_matching(retained)
+        else:
             self._empty(retained)
-            return
-        # Only the broker knows all of a site's devices. It tells a new subscriber, though perhaps not all at once.
+
+    def clear_matching(self, filters: list[str], kept: Collection[str] = ()) -> None:
+        # Only the broker knows all that it retains. It tells a new subscriber, though perhaps not all at once.
         # A topic that comes back is a new site's, under the same id.
-        cleared: set[str] = set()
-        while found := list(set(self._matching(retained)) - cleared)[:_TOPICS_AT_ONCE]:
+        cleared = set(kept)
+        while filters and (found := list(set(self._matching(filters)) - cleared)[:_TOPICS_AT_ONCE]):
             self._empty(found)
             cleared.update(found)
 

@@ -1,6 +1,7 @@
 """A connection to the operator's MQTT broker, which is made again whenever it breaks, and knows what is wrong."""
 
 import logging
+import secrets
 import socket
 import ssl
 import sys
@@ -35,7 +36,9 @@ class Connection:
         self._purpose, self._connected = purpose, connected
         self._faults: dict[Hashable, str] = {}
         self._end_is_explained = False
-        self.client = client = Client(CallbackAPIVersion.VERSION2, protocol=protocol)
+        # Under one id, the broker ends a broken connection, and publishes its will, before it takes the next.
+        self.client_id = f"hereabouts{secrets.token_hex(6)}"
+        self.client = client = Client(CallbackAPIVersion.VERSION2, self.client_id, protocol=protocol)
         parts = urlsplit(settings.mqtt_url.get_secret_value())
         client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme])
         if parts.scheme == "mqtts":

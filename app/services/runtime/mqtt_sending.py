@@ -4,7 +4,7 @@ A broker drops a forbidden message in silence unless it is asked for a receipt. 
 one message of each kind and site asks for it, every few seconds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from app.services.runtime.mqtt_connection import Connection
 
 RECEIPT_EVERY_S = 10
+# The broker drops a device after a month without a scan.
+DISCOVERY_LIFETIME_S = 30 * 86_400
 _MAX_SUBJECTS = 10_000
 _POLL_S = 0.5
 
@@ -32,19 +34,24 @@ class Sending:
         self.on_receipt: Callable[[int, ReasonCode], None] = lambda *_: None
         self._client.on_publish = self._received
 
-    def send(self, kind: str, site: str, topic: str, value: object, retained_s: int | None) -> MQTTMessageInfo:
-        """`kind` completes "it refuses …"."""
-        properties = None
-        if retained_s:
-            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-            properties.MessageExpiryInterval = retained_s
+    def send(self, kind: str, site: str, topic: str, value: object, retained_s: float | None) -> MQTTMessageInfo:
+        """`kind` completes "it refuses …". Text goes as it is, and the rest as JSON."""
+        payload = value if isinstance(value, str) else msgspec.json.encode(value)
+        properties = None if retained_s is None else expiring(retained_s, PacketTypes.PUBLISH)
         ask = (kind, site) not in self._asked
-        sent = self._client.publish(topic, msgspec.json.encode(value), int(ask), bool(retained_s), properties)
+        sent = self._client.publish(topic, payload, int(ask), retained_s is not None, properties)
         if ask and self.wait(sent):
             self._asked[kind, site] = True
             self.note_refusal(kind, site, self._refusals.get(sent.mid))
         self._refusals.clear()
         return sent
+
+    def announce(self, site: str, topic: str, discovery: object) -> MQTTMessageInfo:
+        return self.send("Home Assistant's discovery", site, topic, discovery, DISCOVERY_LIFETIME_S)
+
+    def clear(self, topics: Iterable[str]) -> None:
+        for topic in topics:
+            self.wait(self._client.publish(topic, retain=True))
 
     def wait(self, sent: MQTTMessageInfo) -> bool:
         """Whether it was written, and had its receipt if it asked for one."""
@@ -61,3 +68,9 @@ class Sending:
         if reason.is_failure:
             self._refusals[mid] = str(reason).lower()
         self.on_receipt(mid, reason)
+
+
+def expiring(lifetime_s: float, packet_type: int) -> Properties:
+    properties = Properties(packet_type)  # type: ignore[no-untyped-call]
+    properties.MessageExpiryInterval = max(int(lifetime_s), 1)  # 0 would be for ever
+    return properties
