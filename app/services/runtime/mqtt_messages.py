@@ -11,8 +11,8 @@ from hereabouts.wire.positions import DevicePosition
 HOME, NOT_HOME, ONLINE, OFFLINE = "home", "not_home", "online", "offline"
 # Longer than a phone sleeps between scans. Without a message for this long, Home Assistant stops trusting a zone.
 _SENSOR_EXPIRES_S = 600
-# Home Assistant takes the payload "None" for no value.
-_ZONE_TEMPLATE = f"{{{{ '{NOT_HOME}' if value_json.get('away') else value_json.zone }}}}"
+# Home Assistant takes the payload "None" for no value. An erasure's message is empty.
+_ZONE_TEMPLATE = "{% set at = value_json | default({}) %}{{ 'not_home' if at.get('away') else at.get('zone') }}"
 _ORIGIN = {"name": "Hereabouts", "sw_version": __version__}
 # Separators, wildcards, the escape itself, and the code points for which a broker drops the connection.
 _NONCHARACTERS = "".join(f"{chr(plane + 0xFFFE)}{chr(plane + 0xFFFF)}" for plane in range(0, 0x110000, 0x10000))
@@ -20,10 +20,10 @@ _NOT_TEXT = re.compile(f"[/+#%\x00-\x1f\x7f-\x9f\ufdd0-\ufdef{_NONCHARACTERS}]")
 
 
 class Entity(NamedTuple):
-    """The two retained topics of one thing that Home Assistant shows."""
+    """The two retained topics of one thing that Home Assistant shows, in the order to clear them."""
 
-    state: str
     discovery: str
+    state: str
 
 
 class Topics:
@@ -42,7 +42,7 @@ class Topics:
         """Here None is the whole site."""
         if zone:
             return self._entity("zones", f"sensor/{self.node}_zones", zone)
-        return Entity(f"hereabouts/{self.site}/occupancy", f"{self._prefix}/sensor/{self.node}_site/occupancy/config")
+        return Entity(f"{self._prefix}/sensor/{self.node}_site/occupancy/config", f"hereabouts/{self.site}/occupancy")
 
     def zone_counts(self) -> Entity:
         return self._entity("zones", f"sensor/{self.node}_zones", None)
@@ -56,7 +56,7 @@ class Topics:
 
     def _entity(self, branch: str, node: str, name: str | None) -> Entity:
         level, leaf = ("+", "+") if name is None else (_escaped(name), _identifier(name))
-        return Entity(f"hereabouts/{self.site}/{branch}/{level}", f"{self._prefix}/{node}/{leaf}/config")
+        return Entity(f"{self._prefix}/{node}/{leaf}/config", f"hereabouts/{self.site}/{branch}/{level}")
 
 
 def state(position: DevicePosition, away: bool) -> dict[str, Any]:
