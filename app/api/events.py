@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Response
 from msgspec.structs import replace
 from sse_starlette import EventSourceResponse
 
-from app.api.access import AdminKey, AdminService, AdminSite, Requester
+from app.api.access import AdminKey, AdminService, AdminSite, QueryName, Requester
 from app.api.openapi import described, schema_of
 from app.services.runtime.service import Service
 from app.services.site import Site
 from hereabouts.errors import RateLimitedError
-from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Event
 from hereabouts.wire.scans import Scan
@@ -26,9 +25,6 @@ _RETRY_AFTER_S = 15
 _open_streams: Counter[str] = Counter()  # by key id
 
 _STREAM = {"text/event-stream": schema_of(Event)}
-_Device = Annotated[
-    str | None, Query(min_length=1, max_length=MAX_NAME_LENGTH, pattern=NAME_PATTERN, description="Only this device's.")
-]
 
 
 @contextmanager
@@ -60,7 +56,7 @@ async def _for_apps(caller: Requester) -> AsyncIterator[AsyncIterator[Event]]:
 
 @router.get("/v1/admin/sites/{site}/events", tags=["Devices"], **described(_STREAM))
 async def stream_events(
-    happening: Annotated[AsyncIterator[Event], Depends(_for_admins)], device: _Device = None
+    happening: Annotated[AsyncIterator[Event], Depends(_for_admins)], device: QueryName = None
 ) -> Response:
     """Server-sent events: each tracked device's positions, and the zones that it enters and leaves."""
     return _stream(happening, device)
@@ -68,7 +64,7 @@ async def stream_events(
 
 @router.get("/v1/sites/{site}/events", tags=["Apps"], **described(_STREAM))
 async def stream_own_events(
-    happening: Annotated[AsyncIterator[Event], Depends(_for_apps)], device: _Device = None
+    happening: Annotated[AsyncIterator[Event], Depends(_for_apps)], device: QueryName = None
 ) -> Response:
     """The events of the devices that this key tracks, and of the tags that it may read. Their `scan` is empty."""
     return _stream(happening, device)

@@ -10,6 +10,7 @@ from app.cli.confirming import DryRun, Yes, confirm
 from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, say, show_table
 from hereabouts.errors import InvalidInputError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.selections import Selection
 
@@ -43,6 +44,7 @@ def delete(
     device: _Device = None,
     sent_by: _SentBy = None,
     zone: _Zone = None,
+    floor: Annotated[int | None, typer.Option(help="The floor on which their coordinates lie.")] = None,
     batch: _Batch = None,
     walk: Annotated[str | None, typer.Option(help="A walk's id.")] = None,
     since: _Since = None,
@@ -57,7 +59,15 @@ def delete(
 ) -> None:
     """Delete the reports that meet every condition, and wait until the model has forgotten them."""
     selection = _selection(
-        device=device, key=sent_by, zone=zone, batch=batch, walk=walk, since=since, until=until, held=held or None
+        device=device,
+        key=sent_by,
+        zone=zone,
+        floor=floor,
+        batch=batch,
+        walk=walk,
+        since=since,
+        until=until,
+        held=held or None,
     )
     with connect(url, key, data_dir) as client:
         site = chosen_site(client, site)
@@ -95,11 +105,11 @@ def accept(
             wait_for_model(client, job)
 
 
-def _selection(**conditions: str | bool | None) -> Selection:
+def _selection(**conditions: str | int | None) -> Selection:
     try:
         return msgspec.convert(conditions, Selection)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{error}: names cannot be empty, and times read 2026-03-01T10:00:00Z") from None
+        raise InvalidInputError(field_fault(error, Selection)) from None
 
 
 def _amount(erasure: Erasure) -> str:

@@ -42,7 +42,7 @@ def import_zones(
     skip: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Leave these shapes out. Repeatable.")] = None,
     outline: Annotated[bool, typer.Option("--outline", help="Every shape is part of its floor's outline.")] = False,
     units: Annotated[Units | None, typer.Option(help="With metres, coordinates are the site's x and y.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252, if the text is not Unicode.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1251, unless it is Unicode or Western.")] = None,
     replace: Annotated[
         Replacing | None,
         typer.Option(help="Delete the shapes that the map lacks: on its floors, or in the whole site."),

@@ -66,6 +66,7 @@ SAVED_AS = {
     "an array": json.dumps(office(), indent=2).encode(),
     "UTF-16": collection(*office()).decode().encode("utf-16"),
     "a byte order mark": collection(*office()).decode().encode("utf-8-sig"),
+    "Windows' code page": collection(*office()).decode().encode("cp1252"),
     "gzip": gzip.compress(collection(*office())),
     "a Mac's zip": zipped({"a/map.GeoJSON": collection(*office()), "__MACOSX/a/._map.GeoJSON": b"\0\5"}),
 }
@@ -142,7 +143,8 @@ def test_names_and_what_is_left_out():
     assert [note[-3:] for note in notes if "left out" in note] == [": 1"] * 3
     assert floors(read(collection(feature(ROOM, fill="#555555")))) == [("Zone", 0)]
     assert list(read(json.dumps(feature(ROOM)["geometry"]).encode(), outline=True, floor=3).outlines) == [3]
-    assert floors(read(collection(feature(ROOM, name="Café")).decode().encode("cp1252"), encoding="cp1252"))
+    cyrillic = collection(feature(ROOM, name="Кафе")).decode().encode("cp1251")
+    assert floors(read(cyrillic, encoding="cp1251")) == [("Кафе", 0)]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -191,7 +193,6 @@ REFUSED = {
     "no .geojson file": zipped({"rooms.shp": b""}),
     "damaged": zipped(IMDF)[:-30],
     "'b.json': feature 2 is not GeoJSON": zipped({"b.json": collection(office()[0], feature([[1], [2], [3]]))}),
-    "is not UTF-8": collection(*office()).decode().encode("cp1252"),
     "--name-from with one of 'raum'": collection(feature(ROOM, raum="Küche")),
     "feature 1: 'B' is no floor": collection(feature(ROOM, name="a", floor="B")),
     "feature 3 names no floor": collection(*(feature(ROOM, name="a", floor=each) for each in (1, 2, None))),

@@ -137,6 +137,7 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
         visit(phone, site, "survey")
         phone.get_by_label("Device").select_option(label="iphone (tag, just now)")
         surface(phone).tap(position=on_map(phone))
+        phone.get_by_role("button", name="Record at").tap()
         expect(phone.get_by_text("Stay there")).to_be_visible()
         site.report([building.report(1, 1, device="iphone")] * 50)  # under its name, but not of this stay
         eventually(lambda: site.count >= 52)
@@ -153,7 +154,7 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
         assert {each["id"]: each["rssi"] for each in report["ble"]} == IN_THE_KITCHEN
 
 
-def test_a_stay_that_began_before_a_reload_can_be_stopped(page, sqlite_api):
+def test_a_stay_that_a_program_began_can_be_stopped(page, sqlite_api):
     site = sqlite_api.site()
     site.admin("PUT", "tags/iphone", {"addresses": [WATCH]})
     site.admin("PUT", "pins/iphone", {"location": {"zone": "Hall"}, "duration_s": 600})
@@ -213,6 +214,8 @@ def test_an_edit_outlasts_a_refresh_and_spares_what_another_admin_changed(page, 
     press(page, "Edit keys")
     page.get_by_text("A fixed place").click()
     page.get_by_label("Or only its room").fill("Hall")
+    page.get_by_text("When it counts as away").click()
+    page.get_by_label("After this much silence").fill("300")
     page.get_by_text("Who may read").click()
     page.get_by_label("Home").check()
     site.admin("PUT", "tags/keys", {"addresses": [STRANGER], "learn": True})
@@ -220,24 +223,24 @@ def test_an_edit_outlasts_a_refresh_and_spares_what_another_admin_changed(page, 
     press(page, "Save")
     expect(line(page, "keys")).to_contain_text("Fixed at Hall")
     wanted = {"addresses": [STRANGER], "learn": True, "location": {"zone": "Hall"}, "readers": [reader]}
-    assert settings(site, "keys") == wanted
+    assert (settings(site, "keys"), site.admin("GET", "tags/keys")["away_after_s"]) == (wanted, 300)
 
 
 @pytest.mark.parametrize("keep", [False, True])
 def test_erasing_a_tag_says_what_goes(page, sqlite_api, keep):
     site = sqlite_api.site()
     site.admin("POST", "tags", [{"device": "a/b?c", "irk": IRK}, {"device": "a", "addresses": [WATCH]}])
-    site.report([building.report(1, 1, device=device) for device in ("a/b?c", "a/b?c", "a")])
+    site.report([building.report(1, 1, device=device) for device in ("a/b?c", "a/b?c", *"aaa")])
     visit(page, site, "tags")
     press(page, "Erase a/b?c")
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("its key and its last position")
-    expect(dialog).to_contain_text("Its 2 reports")
-    assert site.count == 3
+    expect(dialog).to_contain_text("2 reports will be deleted")
+    assert site.count == 5
     dialog.get_by_label("Keep its reports").set_checked(keep)
     press(dialog, "Erase")
     expect(line(page, "a/b?c")).to_have_count(0)
-    assert ([tag["device"] for tag in site.admin("GET", "tags")], site.count) == (["a"], 3 if keep else 1)
+    assert ([tag["device"] for tag in site.admin("GET", "tags")], site.count) == (["a"], 5 if keep else 3)
     assert hear(site, PRIVATE, IN_THE_KITCHEN)["accepted"] == 0
 
 

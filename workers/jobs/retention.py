@@ -8,9 +8,10 @@ from sqlalchemy import ColumnElement, Connection
 from app.positioning.fingerprints import membership
 from app.services import model_history
 from app.services.erasure import remove_leftovers
+from app.services.presence import keeping
 from app.services.site import Site
 from app.services.surveys import labels_of
-from app.storage import cells, jobs, reports, sites, walks
+from app.storage import cells, jobs, reports, sites, stays, walks
 from app.storage.columns import now
 from app.storage.database import Database
 from app.storage.sites import SiteRow
@@ -31,6 +32,7 @@ def run_due(database: Database) -> None:
                 if not _is_due(sites.lock(connection, row.pk)):
                     continue  # another process came first
                 sites.change(connection, row.pk, retention_ran=now())
+            keeping.remove_expired(database, row.pk)
             _run(database, row.pk)
 
 
@@ -51,6 +53,7 @@ def _run(database: Database, site_pk: int) -> None:
         row = sites.lock(connection, site_pk)
         model_history.thin(connection, site_pk, row.settings.keep_models, row.active_version)
         jobs.remove_finished(connection, site_pk, now() - _KEEP_JOBS)
+        stays.remove_expired(connection, site_pk)
         if expired and row.resets == before.resets:
             # A walk that was placed again meanwhile has new rows.
             removed = len(reports.remove_each(connection, site_pk, "walk_pk", expired_walks))
@@ -64,15 +67,13 @@ def _expired_reports(connection: Connection, row: SiteRow) -> set[int]:
     expired: set[int] = set()
     if days := row.settings.keep_unlabelled_days:
         # By arrival, so that an import of old scans is learned from before it goes.
-        expired.update(reports.pks(connection, row.pk, ~reports.LABELLED, _arrived_before(days)))
+        expired.update(reports.pks(connection, row.pk, ~reports.LABELLED, reports.arrived_before(days)))
     if (days := row.settings.keep_labelled_days) and (newest := reports.newest_time(connection, row.pk)):
-        old = reports.pks(connection, row.pk, _arrived_before(days), report_table.c.time < newest - timedelta(days))
+        old = reports.pks(
+            connection, row.pk, reports.arrived_before(days), report_table.c.time < newest - timedelta(days)
+        )
         expired |= _superseded(connection, row, report_table.c.period < row.periods_in_cells).intersection(old)
     return expired
-
-
-def _arrived_before(days: float) -> ColumnElement[bool]:
-    return report_table.c.received < now() - timedelta(days)
 
 
 def _superseded(connection: Connection, row: SiteRow, learned: ColumnElement[bool]) -> set[int]:

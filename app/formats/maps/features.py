@@ -19,6 +19,7 @@ from app.formats.json_limits import within_limits
 from app.formats.notes import quoted
 from app.formats.source import Source
 from hereabouts.errors import InvalidInputError, TooLargeError
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.geojson import MAP_SUFFIXES, Units
 from hereabouts.wire.sites import GeoOrigin
@@ -180,7 +181,7 @@ def _feature(item: Any, header: Header, place: str, number: int) -> Feature:
         # Some tools put numbers in quotes.
         read = msgspec.convert(item, _Feature, strict=False)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"feature {number} is not GeoJSON: {error}") from None
+        raise InvalidInputError(f"feature {number} is not GeoJSON: {field_fault(error, _Feature, 'it')}") from None
     given = read.properties if isinstance(read.properties, dict) else {}
     properties = {name.strip().lower(): value for name, value in given.items()}
     polygons = [_polygon(rings) for rings in _areas(read.geometry) if rings and _encloses(rings[0])]

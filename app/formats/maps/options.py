@@ -15,4 +15,4 @@ class MapOptions(BaseModel, extra="forbid", frozen=True):
     skip: list[str] = Field([], description="Leaves out the shapes of these names.")
     outline: bool = Field(False, description="Every shape is part of its floor's outline.")
     units: Units | None = Field(None, description="`metres` are the site's own x and y. By default the file tells.")
-    encoding: str | None = Field(None, max_length=40, pattern=r"^[\w -]+$", description="Such as cp1252.")
+    encoding: str | None = Field(None, max_length=40, pattern=r"^[\w -]+$", description="Such as cp1251.")

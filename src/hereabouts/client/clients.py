@@ -1,6 +1,7 @@
 """The plain client and the asynchronous one. They differ only in how they wait."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -9,7 +10,7 @@ from typing import Any, Self
 import httpx
 
 from hereabouts.client.calls import Answer, Call, error_in
-from hereabouts.client.routes import Routes, events_of, export_of, own_events_of
+from hereabouts.client.routes import Routes, archive_of, events_of, export_of, own_events_of
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.positions import Event
 
@@ -19,8 +20,8 @@ _POLL_S = 0.2
 class Client(Routes):
     """A failure raises a `HereaboutsError`, whose class goes by the HTTP status."""
 
-    def __init__(self, url: str, key: str) -> None:
-        super().__init__(url, key)
+    def __init__(self, url: str, key: str, trusting: ssl.SSLContext | None = None) -> None:
+        super().__init__(url, key, trusting)
         self._http = httpx.Client(**self._options)
 
     def __enter__(self) -> Self:
@@ -43,6 +44,11 @@ class Client(Routes):
     def export(self, site: str) -> Iterator[bytes]:
         """NDJSON in pieces: the site's origin, zones and equipment, its reports, and its walks."""
         with self._stream(export_of(site)) as response:
+            yield from response.iter_bytes()
+
+    def archive(self, site: str) -> Iterator[bytes]:
+        """A ZIP file in pieces, with all that `rebuild_site` needs."""
+        with self._stream(archive_of(site)) as response:
             yield from response.iter_bytes()
 
     def events(self, site: str) -> Iterator[Event]:
@@ -74,8 +80,8 @@ class Client(Routes):
 class AsyncClient(Routes):
     """`Client` for asyncio: its methods are awaited, and its streams are read with `async for`."""
 
-    def __init__(self, url: str, key: str) -> None:
-        super().__init__(url, key)
+    def __init__(self, url: str, key: str, trusting: ssl.SSLContext | None = None) -> None:
+        super().__init__(url, key, trusting)
         self._http = httpx.AsyncClient(**self._options)
 
     async def __aenter__(self) -> Self:
@@ -96,6 +102,11 @@ class AsyncClient(Routes):
 
     async def export(self, site: str) -> AsyncIterator[bytes]:
         async with self._stream(export_of(site)) as response:
+            async for piece in response.aiter_bytes():
+                yield piece
+
+    async def archive(self, site: str) -> AsyncIterator[bytes]:
+        async with self._stream(archive_of(site)) as response:
             async for piece in response.aiter_bytes():
                 yield piece
 
