@@ -80,7 +80,8 @@ def _lay_out(database: Database, site: Site, setup: Setup, folder: zipfile.Path)
             plans.put(database, site, each.floor, picture, plan.width_m, plan.x, plan.y)
     with database.write() as connection:
         stored_sites.lock(connection, site.pk)
-        layout.add_floors(connection, site.pk, {each.floor for each in setup.floors})
+        for each in setup.floors:
+            layout.put_outline(connection, site.pk, each.floor, each.outline)
         batches.restore(connection, site.pk, setup.batches)
 
 
