@@ -129,7 +129,8 @@ def test_zones_and_an_outline_come_from_geojson_and_go_back_into_it(page, sqlite
     visit(page, site, "zones")
     page.get_by_text("Options").click()
     page.get_by_label("Coordinates").select_option("metres")
-    drop(polygon(TRIANGLE, name="<b>Hall"))
+    page.get_by_label("Names to leave out").fill("Shaft\nVoid")
+    drop(*(polygon(TRIANGLE, name=name) for name in ("<b>Hall", "Shaft", "Void")))
     expect(page.get_by_role("dialog")).to_contain_text("1 zone added")
     assert site.admin("GET", "zones") == []
     press(page.get_by_role("dialog"), "Import")

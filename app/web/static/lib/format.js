@@ -25,6 +25,14 @@ export const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const byDevice = (a, b) => byName(a.device, b.device);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Those that hold anything, trimmed. */
+export function linesOf(text) {
+  return (text ?? "")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
 export function duration(seconds) {
   const [unit, size] = UNITS.find(([, each]) => seconds >= each) ?? UNITS.at(-1);
   return counted(Math.round(seconds / size), unit);

@@ -115,7 +115,10 @@ export async function mapPage(visit) {
       [loaded, receivers] = [{ ...site, round }, heard];
     }
     const places = [...map.cells, ...equipment.places];
-    const drawable = places.some((each) => each.x != null) || map.floors.some(({ plan, outline }) => plan || outline);
+    const drawable =
+      places.some((each) => each.x != null) ||
+      map.floors.some(({ plan, outline }) => plan || outline) ||
+      map.zones.some((zone) => zone.polygon);
     for (const element of [map.element, ...drawing]) element.hidden = !drawable;
     colours.element.hidden ||= !map.cells.length;
     fill(steps, !map.cells.length && firstSteps(visit, map.floors, health, live.positions.length > 0));

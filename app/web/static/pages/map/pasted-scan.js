@@ -1,6 +1,7 @@
 // Reading a scan that was pasted: JSON, or one reading to a line.
 
 import { ApiError } from "../../lib/api.js";
+import { linesOf } from "../../lib/format.js";
 import { BEACON_MARK, MAC_ADDRESS, spelled } from "../../lib/transmitters.js";
 
 const READING = /^(.+?)[\s,;=]+(-?\d+(?:\.\d+)?)\s*(dBm|m)?$/i;
@@ -12,8 +13,7 @@ const ADDRESS_FIRST = new RegExp(`^(${BEACON_MARK}?${MAC_ADDRESS.source})[\\s,;]
 export function pastedScan(text, known) {
   if (/^[{[]/.test(text)) return fromJson(text);
   const scan = { wifi: [], ble: [], ranges: [] };
-  for (const line of text.split("\n").map((each) => each.trim())) {
-    if (!line || HEADINGS.test(line)) continue;
+  for (const line of linesOf(text).filter((each) => !HEADINGS.test(each))) {
     const [kind, reading] = fromLine(line, known);
     scan[kind].push(reading);
   }

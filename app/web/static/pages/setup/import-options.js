@@ -1,6 +1,7 @@
 // The options of an import, as fields.
 
 import { h } from "../../lib/dom.js";
+import { linesOf } from "../../lib/format.js";
 import { checkbox, field, input, numberInput, select, textArea, valuesOf } from "../../ui/forms.js";
 
 const DATE_ORDERS = [
@@ -55,6 +56,8 @@ export const ALL_OPTIONS = Object.keys(OPTIONS);
 /** The service names an option as the command line spells it. */
 const flagOf = (name) => `--${name.replace("_", "-")}`;
 
+export const flagged = (label, name) => [label, h("span", { class: "flag" }, flagOf(name))];
+
 export function optionsNamedIn(message) {
   return ALL_OPTIONS.filter((name) => new RegExp(`${flagOf(name)}\\b`).test(message));
 }
@@ -62,7 +65,7 @@ export function optionsNamedIn(message) {
 export function optionFields(names, values = {}) {
   return names.map((name) => {
     const [label, control] = OPTIONS[name];
-    return control(name, [label, h("span", { class: "flag" }, flagOf(name))], values[name]);
+    return control(name, flagged(label, name), values[name]);
   });
 }
 
@@ -70,12 +73,4 @@ export function givenOptions(parent) {
   return Object.fromEntries(Object.entries(valuesOf(parent)).filter(([, value]) => value !== null && value !== false));
 }
 
-export function asQuery(options) {
-  return {
-    ...options,
-    column: options.column
-      ?.split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean),
-  };
-}
+export const asQuery = (options) => ({ ...options, column: linesOf(options.column) });

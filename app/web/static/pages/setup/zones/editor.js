@@ -1,7 +1,7 @@
 // The form for one zone: its name, its floor and its corners.
 
 import { ApiError, segment } from "../../../lib/api.js";
-import { centimetric } from "../../../lib/format.js";
+import { centimetric, linesOf } from "../../../lib/format.js";
 import { guardUnsaved } from "../../../lib/unsaved.js";
 import { cornersOf, drawDot, drawLine } from "../../../map/marks.js";
 import { button, card, hint, row } from "../../../ui/blocks.js";
@@ -31,11 +31,7 @@ export function zoneEditor(visit, map, afterwards) {
   const redraw = () => map.canvas.redraw();
   const corners = textArea("corners", { placeholder: "0, 0\n8, 0\n8, 6", oninput: redraw });
   const floor = numberInput("floor", { required: true, step: 1, oninput: redraw });
-  const lines = () =>
-    corners.value
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean);
+  const lines = () => linesOf(corners.value);
   const polygon = () => lines().map((line) => line.match(CORNER)?.slice(1).map(Number));
   const write = (written) => {
     corners.value = written.join("\n");

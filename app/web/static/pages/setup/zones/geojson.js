@@ -2,13 +2,14 @@
 
 import { ApiError, blob } from "../../../lib/api.js";
 import { fill, h } from "../../../lib/dom.js";
-import { counted, number, sentence } from "../../../lib/format.js";
+import { counted, linesOf, number, sentence } from "../../../lib/format.js";
 import { button, card, folded, hint, notice, row, stack } from "../../../ui/blocks.js";
 import { confirmFirst } from "../../../ui/dialog.js";
 import { download } from "../../../ui/download.js";
 import { dropArea } from "../../../ui/drop-area.js";
-import { checkbox, field, form, input, numberInput, select, startOver, valuesOf } from "../../../ui/forms.js";
+import { checkbox, field, form, input, numberInput, select, startOver, textArea } from "../../../ui/forms.js";
 import { toast } from "../../../ui/toast.js";
+import { flagged, givenOptions } from "../import-options.js";
 
 const UNITS = [
   ["", "As the file shows"],
@@ -23,18 +24,21 @@ const REPLACING = [
 
 export function geoJsonCard(visit, imported) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
+  const option = (label, control, help) => field(flagged(label, control.name), control, help);
   const options = folded(
     "Options",
-    field("Floor", numberInput("floor", { step: 1 }), "For shapes that name none."),
-    field("Property with the name", input("name_from")),
-    field("Property with the floor", input("floor_from")),
-    field("Coordinates", select("units", UNITS)),
-    field("Drawn zones that the file lacks", select("replace", REPLACING)),
-    checkbox("Every shape is the floor's outline", "outline"),
+    option("Floor", numberInput("floor", { step: 1 })),
+    option("Property with the name", input("name_from")),
+    option("Property with the floor", input("floor_from")),
+    option("Names to leave out", textArea("skip", { rows: 2 }), "One to a line."),
+    option("Coordinates", select("units", UNITS)),
+    option("Drawn zones that the file lacks", select("replace", REPLACING)),
+    checkbox(flagged("Every shape is the floor's outline", "outline"), "outline"),
   );
 
   const ask = async (file) => {
-    const request = ["POST", "map", file, valuesOf(options)];
+    const given = givenOptions(options);
+    const request = ["POST", "map", file, { ...given, skip: linesOf(given.skip) }];
     const foreseen = await visit.preview(...request);
     const submit = async () => {
       const done = await visit.send(...request);
