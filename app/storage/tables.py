@@ -22,7 +22,7 @@ from app.storage.columns import Json, Moment, Serial
 from hereabouts.wire.equipment import Equipment
 from hereabouts.wire.health import Drift, SignalTotals
 from hereabouts.wire.reports import Location
-from hereabouts.wire.sites import Plan, SiteSettings, Zone
+from hereabouts.wire.sites import Plan, Ring, SiteSettings, Zone
 from hereabouts.wire.tags import Tag
 
 metadata = MetaData(
@@ -110,6 +110,7 @@ floors = Table(
     Column("floor", Integer, primary_key=True),
     Column("plan", Json(Plan)),
     Column("picture", LargeBinary),
+    Column("outline", Json(list[list[Ring]])),
 )
 
 zones = Table(

@@ -28,6 +28,7 @@ def test_an_import_is_listed_and_taken_back(page, sqlite_api):
     page.get_by_label("Drop files here").set_input_files(as_file("<b>.json", json.dumps(building.survey())))
     press(page, "Take back <b>.json")
     expect(page.get_by_role("dialog")).to_contain_text("36 reports will be deleted")
+    page.get_by_label("destroys the map").check()
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_text("Each one will be listed here")).to_be_visible()
     assert site.count == 0
@@ -49,6 +50,11 @@ def test_an_import_that_skips_rows_is_never_green(page, sqlite_api):
     press(page, "Import again")
     expect(upload.locator(".badge")).to_have_text("Partly imported")
     expect(upload.locator(".notice.warn")).to_contain_text("8 of 10 rows. 2 reports stored")
+
+    reports = [building.report(1, 1, time=f"{year}-01-01T00:00:00Z") for year in (2024, 2124, 2125)]
+    page.get_by_label("Drop files here").set_input_files(as_file("clock.json", json.dumps(reports)))
+    expect(upload.first.locator(".badge")).to_have_text("Mostly refused")
+    assert site.count == 3
 
 
 def test_a_corrected_file_replaces_its_earlier_import_after_saying_what_goes(page, sqlite_api):

@@ -10,6 +10,7 @@ from hereabouts.wire.tags import MAX_TAGS, AwayAfter, Tag
 
 MAX_ZONES = 10_000
 MAX_ZONE_CORNERS = 1_000
+MAX_OUTLINE_CORNERS = 10_000
 DEFAULT_RADIUS_M, MAX_RADIUS_M = 2_000.0, 100_000.0
 
 SiteId = Annotated[str, Meta(pattern=SITE_ID_PATTERN + r"(?!\n)")]
@@ -19,6 +20,9 @@ Interval = Annotated[float, Meta(ge=1, le=1e9)]
 ModelCount = Annotated[int, Meta(ge=1, le=1_000)]
 Days = Annotated[float, Meta(gt=0, le=100_000, description="Counted from a report's arrival.")]
 KeptDays = Annotated[float, Meta(ge=0, le=100_000, description="With 0, nothing is kept.")]
+Ring = Annotated[list[tuple[Coordinate, Coordinate]], Meta(min_length=3)]
+_Polygon = Annotated[list[Ring], Meta(min_length=1)]
+Outline = Annotated[list[_Polygon], Meta(description="Polygons, each a ring of `[x, y]` and then its holes.")]
 
 
 class GeoOrigin(Struct, forbid_unknown_fields=True):
@@ -88,6 +92,7 @@ class Plan(Struct):
 class FloorInfo(Struct):
     floor: int
     plan: Plan | None
+    outline: Outline | None = None
 
 
 class ZoneShape(Struct, forbid_unknown_fields=True, kw_only=True):

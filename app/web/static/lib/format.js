@@ -25,6 +25,14 @@ export const byName = new Intl.Collator("en", { numeric: true }).compare;
 export const byDevice = (a, b) => byName(a.device, b.device);
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Those that hold anything, trimmed. */
+export function linesOf(text) {
+  return (text ?? "")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
 export function duration(seconds) {
   const [unit, size] = UNITS.find(([, each]) => seconds >= each) ?? UNITS.at(-1);
   return counted(Math.round(seconds / size), unit);
@@ -45,7 +53,8 @@ export const coordinates = ({ x, y }) => `${x.toFixed(1)}, ${y.toFixed(1)}`;
 
 export function place(where) {
   if (where.x == null && where.lat != null) return where.zone ?? `${where.lat.toFixed(5)}°, ${where.lon.toFixed(5)}°`;
-  return where.x == null ? where.zone : `${where.zone ?? coordinates(where)} · floor ${where.floor ?? 0}`;
+  if (where.x == null) return where.zone ?? (where.floor == null ? NOTHING : `Floor ${where.floor}`);
+  return `${where.zone ?? coordinates(where)} · floor ${where.floor ?? 0}`;
 }
 
 /** The smallest of 1, 2 and 5 times a power of ten that is at least `value`. */
