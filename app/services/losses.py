@@ -43,6 +43,8 @@ def of_site(database: Database, site: Site) -> Erasure:
         surveyed = reports.exist(connection, site.pk, reports.LABELLED)
     held = f"with {listed(counts)}" if any(counts.values()) else "which holds nothing"
     warnings = [f"This deletes the site for good, {held}."]
+    if site.settings.keep_history_days:
+        warnings.append("Its devices' history, its occupancy and its webhooks go too, and no download holds those.")
     return Erasure(counts["report"], counts["walk"], None, warnings, 1.0 if surveyed else None)
 
 

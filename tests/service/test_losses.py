@@ -58,6 +58,8 @@ def test_a_dry_run_says_how_much_of_the_survey_would_go(sqlite_api):
     assert site.admin("DELETE", params=DRY)["warnings"] == [
         "This deletes the site for good, with 10 reports and 1 key."
     ]
+    site.admin("PATCH", "", {"keep_history_days": 7})
+    assert "history" in site.admin("DELETE", params=DRY)["warnings"][1]
     assert site.post("reports", on(0), key["key"]).status_code == 201
 
 
