@@ -63,8 +63,7 @@ class TransmitterSet:
     def hearing(self, scan: Observation) -> tuple[int, int]:
         """How many transmitters the scan has, and how many of those are in this set."""
         wifi, ble = scan.wifi_addresses(), scan.ble
-        # The test is several times quicker than the count, and a stable site's scans pass it.
-        known = len(wifi) if self._wifi.issuperset(wifi) else len(self._wifi.intersection(wifi))
+        known = len(self._wifi.intersection(wifi))
         return len(wifi) + len(ble), known + (len(self._ble.intersection(ble)) if ble else 0)
 
 

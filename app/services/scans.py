@@ -1,10 +1,8 @@
 """Scans as they are sent, made fit to store and to locate."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from app.positioning.observation import Channel, Observation
 from app.services.csi_entries import read_entry
 from app.storage.scan_blobs import pack_scan
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.levels import RANGE_LIMITS_M, is_measured, is_range, refuse_another_unit
+from hereabouts.wire.levels import RANGE_LIMITS_M, SILENT_DBM, is_measured, is_range, refuse_another_unit
 from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id, opts_out
 
@@ -21,11 +19,6 @@ EMPTY_SCAN = (
     "the scan is empty: it needs a reading in `wifi`, `ble`, `csi` or `ranges` "
     "(networks named …_nomap do not count, nor does an `rssi` that is no negative dBm, such as 0 or 127)"
 )
-# Looking a level up is quicker than a call, which tells in a scan of hundreds.
-_USUAL_LEVELS = frozenset(filter(is_measured, range(-128, 128)))
-_BSSID, _ID = attrgetter("bssid"), attrgetter("id")
-
-_Reading = TypeVar("_Reading", WifiReading, BleReading)
 
 
 @dataclass(slots=True)
@@ -52,17 +45,29 @@ class TidyScan:
 
 def tidy(scan: Scan) -> TidyScan:
     """Respells the ids of `scan` in place, which spares a copy of every reading."""
+    wifi: dict[str, WifiReading] = {}
+    opted_out = []
     for reading in scan.wifi:
-        reading.bssid = canonical_id(reading.bssid)
+        reading.bssid = bssid = canonical_id(reading.bssid)
+        if reading.ssid and opts_out(reading.ssid):
+            opted_out.append(bssid)
+        # No call is made for an ordinary reading, which tells in a scan of hundreds.
+        elif SILENT_DBM < reading.rssi < 0 and wifi.setdefault(bssid, reading) is not reading:
+            wifi[bssid] = max(wifi[bssid], reading, key=_rank)
+    if scan.wifi and not wifi:
+        refuse_another_unit("wifi", [reading.rssi for reading in scan.wifi])
+    for bssid in opted_out:
+        wifi.pop(bssid, None)
+
+    ble: dict[str, BleReading] = {}
     for beacon in scan.ble:
         beacon.id = canonical_id(beacon.id)
-    opted_out = [reading.bssid for reading in scan.wifi if reading.ssid and opts_out(reading.ssid)]
-    wifi, ble = _measured("wifi", scan.wifi, _BSSID), _measured("ble", scan.ble, _ID) if scan.ble else []
-    if opted_out:
-        shunned = set(opted_out)
-        wifi = [reading for reading in wifi if reading.bssid not in shunned]
+        if is_measured(beacon.rssi) and ble.setdefault(beacon.id, beacon) is not beacon:
+            ble[beacon.id] = max(ble[beacon.id], beacon, key=_rank)
+    if scan.ble and not ble:
+        refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
 
-    tidied = TidyScan(wifi, ble, [], [], [], opted_out)
+    tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], [], opted_out)
     for entry in scan.csi:
         channels, warning = read_entry(entry)
         tidied.channels += [channel for channel in channels if channel.transmitter not in opted_out]
@@ -71,18 +76,6 @@ def tidy(scan: Scan) -> TidyScan:
     if scan.ranges:
         _add_ranges(tidied, scan.ranges)
     return tidied
-
-
-def _measured(field: str, given: list[_Reading], id_of: Callable[[_Reading], str]) -> list[_Reading]:
-    readings = [each for each in given if each.rssi in _USUAL_LEVELS or is_measured(each.rssi)]
-    if given and not readings:
-        refuse_another_unit(field, [each.rssi for each in given])
-    if len(set(map(id_of, readings))) == len(readings):
-        return readings
-    best: dict[str, _Reading] = {}
-    for each in readings:
-        best[id_of(each)] = max(best.get(id_of(each), each), each, key=_rank)
-    return list(best.values())
 
 
 def _add_ranges(tidied: TidyScan, given: list[RangeReading]) -> None:

@@ -9,6 +9,7 @@ what the scan hears, however much the site has.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -110,8 +111,7 @@ class Matching:
         count = min(SHORTLIST, len(self.starts))
         spots = rough.argpartition(-count, axis=1)[:, -count:]
 
-        by_scan = zip(*map(self._sums, values, spots), strict=True)
-        moments, levels = (np.array(each).reshape(len(values), len(each[0]), count, -1) for each in by_scan)
+        moments, levels = self._sums(values, spots)
         moment_sums, level_sums = _MomentSums(*_columns_first(moments)), _LevelSums(*_columns_first(levels))
         totals = self.totals.take(spots, axis=0).reshape(len(values), -1, len(listens.T)) @ listens[..., None]
         totals = totals.reshape(*spots.shape, -1).transpose(2, 0, 1)
@@ -123,17 +123,24 @@ class Matching:
         votes = self.shares.take(spots, axis=0) * weights.reshape(*spots.shape, -1, 1)
         return tallied(self.cells.take(spots, axis=0), votes, self.cell_count)
 
-    def _sums(self, scan: Floats, spots: Ints) -> tuple[tuple[Floats, ...], tuple[Floats, ...]]:
-        """One scan's. `take` and `dot` are several times quicker than indexing and `@` on so few numbers."""
-        (heard,) = (scan > 0).nonzero()
-        own, weights = scan.take(heard), self.shortlist.weights.take(heard)
-        rows = (self.slots.take(spots, axis=0).take(heard, axis=1).T + self.starts.take(spots)).ravel()
-        moments = self.moments.take(rows, axis=0).reshape(len(heard), -1)
-        levels = self.levels.take(rows, axis=0).reshape(len(heard), -1)
-        loud, lower, shared = weights * own, np.minimum(levels, own[:, None]), (levels > 0).astype(np.float32)
-        return (
-            (weights.dot(moments), loud.dot(moments), (loud * own).dot(moments)),
-            (weights.dot(levels), weights.dot(lower), weights.dot(shared), loud.dot(shared)),
+    def _sums(self, values: Floats, spots: Ints) -> tuple[Floats, Floats]:
+        """Each is scans × sums × spots × columns. `take` and `dot` are several times quicker than indexing and `@`."""
+        (places,) = (values.ravel() > 0).nonzero()
+        own, (scans, heard) = values.take(places), np.divmod(places, values.shape[1])
+        weights = self.shortlist.weights.take(heard)
+        powers = np.array([weights, weights * own, weights * own * own])
+        first_slots, starts, (count, width) = spots * values.shape[1], self.starts.take(spots), spots.shape
+        moment_sums = np.empty((count, len(_MomentSums._fields), width * self.moments.shape[1]), np.float32)
+        level_sums = np.empty((count, len(_LevelSums._fields), width * self.levels.shape[1]), np.float32)
+        for scan, (first, end) in enumerate(pairwise(scans.searchsorted(np.arange(count + 1)).tolist())):
+            rows = self.slots.take(heard[first:end, None] + first_slots[scan]) + starts[scan]
+            by, sums = powers[:, first:end], level_sums[scan]
+            levels = self.levels.take(rows, axis=0).reshape(end - first, -1)
+            moment_sums[scan] = by.dot(self.moments.take(rows, axis=0).reshape(end - first, -1))
+            sums[0], sums[2:] = by[0].dot(levels), by[:2].dot((levels > 0).astype(np.float32))
+            sums[1] = by[0].dot(np.minimum(levels, own[first:end, None], out=levels))
+        return moment_sums.reshape(count, -1, width, self.moments.shape[1]), level_sums.reshape(
+            count, -1, width, self.levels.shape[1]
         )
 
     @cached_property

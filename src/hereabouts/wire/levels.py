@@ -6,6 +6,8 @@ from hereabouts.errors import InvalidInputError
 
 # What iOS and Android give for a level that they do not know.
 UNKNOWN_MARKS = (0, 127)
+# Drivers write "unknown" as this too, or as -128.
+SILENT_DBM = -127
 # A few radios give such a level when they all but touch the transmitter, or hear nothing. Beyond it lie other units.
 _CONCEIVABLE_DBM = -130, 10
 # Further than Wi-Fi or UWB reaches in a building. An anchor's offset can make a range negative, but not by as much.
@@ -13,8 +15,7 @@ RANGE_LIMITS_M = -100, 500
 
 
 def is_measured(dbm: float) -> bool:
-    """Drivers write "unknown" as -127 and -128 too."""
-    return -127 < dbm < 0
+    return SILENT_DBM < dbm < 0
 
 
 def is_range(distance_m: float) -> bool:
