@@ -77,7 +77,7 @@ def _tracked(model: Model, geometry: Geometry, tracks: list[list[Entry]], gain_d
         track = None
         for entry in entries:
             scan = Observation(ble={name: dbm + gain_db for name, dbm in entry.observation.ble.items()})
-            [(track, answer, _)], _ = follow_all(model, [Step(track, [scan], entry.time_s)], geometry, 0, 0)
+            [(track, answer, *_)], _ = follow_all(model, [Step(track, [scan], entry.time_s)], geometry, 0, 0)
             assert answer is not None
             misses_m.append(np.linalg.norm(np.array([answer.x, answer.y], float) - np.array([entry.x, entry.y], float)))
             radii_m.append(answer.accuracy_m or 0.0)

@@ -77,7 +77,7 @@ class Log:
         for now_s, scan in zip(self.recording.scan_times, self.recording.observations, strict=True):
             rows = {name: [(t - now_s, *xyz) for t, *xyz in table if before_s < t <= now_s] for name, table in tables}
             imu, past = Imu(**rows) if with_motion else None, track if with_past else None
-            [(track, answer, _)], _ = follow_all(model, [Step(past, [scan], now_s, imu)], MALL_GRID, 1, 1)
+            [(track, answer, *_)], _ = follow_all(model, [Step(past, [scan], now_s, imu)], MALL_GRID, 1, 1)
             answers.append(answer)
             before_s = now_s
         return answers

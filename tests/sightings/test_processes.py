@@ -46,8 +46,8 @@ def test_each_second_is_one_position_although_both_processes_get_it_and_are_aske
             sightings = heard(WEST if n < 20 else EAST, LONG_AGO + n, "tile:1")
             answers = together(*[(send_and_ask, home, sightings, "twice") for home in campus.homes * 2])
             assert {answer["time"] for answer in answers} == {sightings[0]["time"].replace("+00:00", "Z")}
-        events = list(islice((json.loads(line[5:]) for line in lines if line.startswith("data")), 43))
-    assert [each["zone"] for each in events if each["kind"] != "position"] == ["West", "West", "East"]
+        events = list(islice((json.loads(line[5:]) for line in lines if line.startswith("data")), 44))
+    assert [each.get("zone") for each in events if each["kind"] != "position"] == [None, "West", "West", "East"]
     times = [each["position"]["time"] for each in events if each["kind"] == "position"]
     assert times == sorted(set(times))
     assert len(times) == 40

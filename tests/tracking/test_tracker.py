@@ -51,7 +51,7 @@ class Phone:
 
     def ask(self, scan, time_s, imu=None, top=5):
         track = msgspec.msgpack.decode(self.stored, type=Track | None)
-        [(track, answer, _)], _ = follow_all(
+        [(track, answer, *_)], _ = follow_all(
             self.model, [Step(track, [scan], time_s, imu)], Geometry(1, zones=self.zones), top, 1
         )
         self.stored = msgspec.msgpack.encode(track)
@@ -279,7 +279,7 @@ def test_devices_are_followed_alike_alone_and_together(model):
         together, _ = follow_all(model, steps, geometry, 1, 1)
         tracks = [each.track for each in together]
 
-        for step, (_, answer, _) in zip(steps, together, strict=True):
+        for step, (_, answer, *_) in zip(steps, together, strict=True):
             alone = follow_all(model, [step], geometry, 1, 1)[0][0].position
             assert answer is alone or (miss(answer, complex(alone.x, alone.y)) < 0.01 and answer.zone == alone.zone)
 
