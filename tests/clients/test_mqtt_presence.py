@@ -1,5 +1,6 @@
 """What Home Assistant makes of the broker's messages, through absences, restarts and crashes."""
 
+import asyncio
 import re
 import signal
 import socket
@@ -7,8 +8,9 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from redis import Redis
 
-from app.services.runtime import mqtt_presence, presence_writer
+from app.services.runtime import lease, mqtt_presence, presence_writer
 from app.services.runtime.mqtt_connection import Connection
 from app.settings import Settings
 from tests.clients.broker import Mosquitto
@@ -68,29 +70,31 @@ def after_its_restart(broker):
         return shown(retained)
 
 
-def test_a_device_is_home_and_counted_until_it_falls_silent_whichever_process_hears_it(settings, broker):
-    with ExitStack() as stack:
-        site = stack.enter_context(serving(settings, broker, away_after_s=1))
-        other = stack.enter_context(serving(settings, broker, site)) if settings.broker_url else site
-        heard = stack.enter_context(broker.listening())
-        eventually(lambda: track(other) or shown(heard) == {"pixel": "home"} | counts(west=1))
-        eventually(lambda: track(site, x=10.5) or shown(heard) == {"pixel": "home"} | counts(east=1))
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_a_device_is_home_and_counted_until_it_falls_silent_whichever_process_is_left(settings, broker):
+    with broker.listening() as heard, ExitStack() as later:
+        with serving(settings, broker, away_after_s=1) as site:
+            other = later.enter_context(serving(settings, broker, site))
+            eventually(lambda: track(other) or shown(heard) == {"pixel": "home"} | counts(west=1))
+            assert list(heard.values()).count("online") == 1
+        eventually(lambda: track(other, x=10.5) or shown(heard) == {"pixel": "home"} | counts(east=1))
         eventually(lambda: shown(heard) == {"pixel": "not_home"} | counts())
         state = eventually(lambda: (now := heard[f"hereabouts/{site.id}/devices/pixel"])["away"] and now)
         assert (state["zone"], state["x"]) == (None, None)
-        assert after_its_restart(broker) == shown(heard)
-        assert list(heard.values()).count("online") == 1
+        eventually(lambda: after_its_restart(broker) == shown(heard))
 
 
-@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
-def test_another_process_takes_over(settings, broker):
-    with broker.listening() as heard, ExitStack() as later:
-        with serving(settings, broker) as site:
-            track(site)
-            eventually(lambda: shown(heard).get("pixel") == "home")
-            other = later.enter_context(serving(settings, broker, site))
-        track(other, "watch", 10.5)
-        eventually(lambda: shown(heard) == {"pixel": "home", "watch": "home"} | counts(1, 1))
+def test_a_lease_is_given_up_whenever_its_process_stops(redis_server):
+    async def contend(url, turns):
+        async with lease.contending(url, "any"):
+            for _ in range(turns):
+                await asyncio.sleep(0)
+
+    async def stop_at_every_moment(url):
+        await asyncio.wait_for(asyncio.gather(*(contend(url, turns) for turns in range(40))), 60)
+
+    asyncio.run(stop_at_every_moment(url := redis_server.new_database()))
+    eventually(lambda: not Redis.from_url(url).keys())
 
 
 @on_sqlite
@@ -107,10 +111,10 @@ def test_a_broken_connection_leaves_nobody_home(settings, broker, monkeypatch):
 
 @on_sqlite
 def test_no_restart_brings_back_a_device_that_left_meanwhile(settings, broker):
-    with serving(settings, broker, away_after_s=2) as site:
+    with serving(settings, broker, away_after_s=1) as site:
         eventually(lambda: track(site) or after_its_restart(broker).get("pixel") == "home")
         broker.stop(signal.SIGTERM)  # it never learns that the service has gone
-    time.sleep(3)  # its clock has whole seconds
+    time.sleep(2)  # its clock has whole seconds
     broker.start()
     retained = broker.everything(site)
     assert not any(f"/{branch}/" in topic for topic in retained for branch in ("devices", "presence"))

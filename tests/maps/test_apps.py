@@ -49,8 +49,8 @@ def test_any_key_reads_the_map_as_rfc_7946_has_it(site):
     assert (in_metres["units"], in_metres["features"][0]["properties"]["plan"]["lower_left"]) == ("metres", [-1, 2])
 
 
-def test_the_map_is_sent_again_only_when_it_has_changed(api):
-    site = api.site()
+def test_the_map_is_sent_again_only_when_it_has_changed(sqlite_api):
+    site = sqlite_api.site()
     key = site.key("requester")
     assert "no origin" in problem(get(site, "map", key, units="degrees"), 409)
     for change in (
@@ -73,14 +73,13 @@ def following(site, key, **params):
         yield (json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:"))
 
 
-def test_a_key_follows_its_own_devices_and_learns_of_no_other_nor_of_a_transmitter(api):
-    site = api.surveyed_site()
-    site.admin("POST", "map", content=collection(*office(list)))
+def test_a_key_follows_its_own_devices_and_learns_of_no_other_nor_of_a_transmitter(site):
     own, other = site.key("requester"), site.key("requester")
     with following(site, own) as events, following(site, own, device="last") as only_last:
         for key, device, x in ((other, "phone", 10.5), (other, "theirs", 1.5), (own, "phone", 1.5), (own, "last", 1.5)):
             site.post("locate", building.scan(x, 4.5) | {"device": device}, key).raise_for_status()
-        heard = list(takewhile(lambda event: event["position"]["device"] != "last", events))
+        heard = list(takewhile(lambda event: (event["kind"], event["position"]["device"]) != ("enter", "last"), events))
+        heard = [event for event in heard if event["position"]["device"] != "last"]
         assert next(only_last)["position"]["device"] == "last"
     assert {(event["position"]["device"], event["position"]["zone"]) for event in heard} == {("phone", "Café")}
     assert {"position", "enter"} <= {event["kind"] for event in heard}

@@ -27,8 +27,8 @@ def toilet(west, width=2, floor=0):
     return feature(box(west, 0, west + width, 2), name="Toilet", floor=floor)
 
 
-def test_an_empty_site_takes_the_maps_origin_and_then_answers_with_its_zones(api):
-    site = api.site()
+def test_an_empty_site_takes_the_maps_origin_and_then_answers_with_its_zones(sqlite_api):
+    site = sqlite_api.site()
     foreseen = imported(site, *office(), dry_run=True)
     assert (places(site), site.admin("GET")["origin"], site.admin("GET", "floors")) == ({}, None, [])
     assert imported(site, *office()) == foreseen

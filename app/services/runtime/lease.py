@@ -10,6 +10,8 @@ from redis import RedisError
 from redis.asyncio import Redis
 from redis.exceptions import LockNotOwnedError
 
+from app.services.runtime.service import in_background
+
 # Another process takes over from a dead one within this time, and one more renewal.
 LEASE_S = 4.0
 _RENEW_S = 0.5
@@ -51,9 +53,5 @@ class Lease:
 async def contending(redis_url: str, name: str) -> AsyncIterator[Lease]:
     async with Redis.from_url(redis_url, socket_timeout=LEASE_S / 2, socket_connect_timeout=LEASE_S / 2) as redis:
         lease = Lease(redis, name)
-        keeping = asyncio.create_task(lease.keep())
-        try:
+        async with in_background([lease.keep()]):
             yield lease
-        finally:
-            keeping.cancel()
-            await asyncio.gather(keeping, return_exceptions=True)
