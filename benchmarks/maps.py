@@ -53,6 +53,7 @@ def measure(features: list[dict], floors: int) -> list[str]:
 def main() -> None:
     with tarfile.open(Path(sys.argv[1]) / "mall.tar.xz") as archive:
         features = json.load(archive.extractfile("mall/geojson_map.json"))["features"]
+    measure(features, 1)  # loads the libraries
     headings = ["Zones", "File", "Import", "Import again", "Peak memory", "First read", "Later reads"]
     print_table(headings, (measure(features, floors) for floors in (1, 10, 50)))
 
