@@ -46,7 +46,7 @@ export async function dataPage(visit) {
           others: button("Only the measurements", () => save("export", "ndjson"), { kind: "quiet" }),
         },
         hint(
-          "Everything is the settings, plans, zones, equipment, tags, reports and walks. “New site…” rebuilds the site from that file, and trains it anew. Keys and tags' IRKs are not in it.",
+          "Everything is the settings, plans, zones, equipment, tags, reports and walks. “New site…” rebuilds the site from that file, and trains it anew. Keys, tags' IRKs and devices' past positions are not in it.",
         ),
         hint("The measurements come one to a line, and can be imported into another site."),
       ),
