@@ -11,7 +11,7 @@ from app.positioning.observation import Channel, Observation
 from app.services.csi_entries import read_entry
 from app.storage.scan_blobs import pack_scan
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.levels import RANGE_LIMITS_M, is_measured, is_range, refuse_another_unit
+from hereabouts.wire.levels import RANGE_LIMITS_M, SILENT_DBM, is_measured, is_range, refuse_another_unit
 from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id, opts_out
 
@@ -19,8 +19,6 @@ EMPTY_SCAN = (
     "the scan is empty: it needs a reading in `wifi`, `ble`, `csi` or `ranges` "
     "(networks named …_nomap do not count, nor does an `rssi` that is no negative dBm, such as 0 or 127)"
 )
-# Looking a level up is quicker than a call, which tells in a scan of hundreds.
-_USUAL_LEVELS = frozenset(filter(is_measured, range(-128, 128)))
 
 
 @dataclass(slots=True)
@@ -37,9 +35,9 @@ class TidyScan:
     def __bool__(self) -> bool:
         return bool(self.wifi or self.ble or self.channels or self.ranges)
 
-    def observation(self) -> Observation:
-        channels = [_single_precision(channel) for channel in self.channels]
-        return observe_measured(self.wifi, self.ble, channels, self.ranges)
+    def observation(self, to_learn: bool = True) -> Observation:
+        channels = list(map(_single_precision, self.channels))
+        return observe_measured(self.wifi, self.ble, channels, self.ranges, to_learn)
 
     def packed(self, offline: Sequence[str] = ()) -> bytes:
         return pack_scan(self.wifi, self.ble, self.channels, self.ranges, list(map(canonical_id, offline)))
@@ -53,10 +51,9 @@ def tidy(scan: Scan) -> TidyScan:
         reading.bssid = bssid = canonical_id(reading.bssid)
         if reading.ssid and opts_out(reading.ssid):
             opted_out.append(bssid)
-        elif reading.rssi not in _USUAL_LEVELS and not is_measured(reading.rssi):
-            continue
-        elif bssid not in wifi or _rank(reading) > _rank(wifi[bssid]):
-            wifi[bssid] = reading
+        # No call is made for an ordinary reading, which tells in a scan of hundreds.
+        elif SILENT_DBM < reading.rssi < 0 and wifi.setdefault(bssid, reading) is not reading:
+            wifi[bssid] = max(wifi[bssid], reading, key=_rank)
     if scan.wifi and not wifi:
         refuse_another_unit("wifi", [reading.rssi for reading in scan.wifi])
     for bssid in opted_out:
@@ -65,8 +62,8 @@ def tidy(scan: Scan) -> TidyScan:
     ble: dict[str, BleReading] = {}
     for beacon in scan.ble:
         beacon.id = canonical_id(beacon.id)
-        if is_measured(beacon.rssi) and (beacon.id not in ble or _rank(beacon) > _rank(ble[beacon.id])):
-            ble[beacon.id] = beacon
+        if is_measured(beacon.rssi) and ble.setdefault(beacon.id, beacon) is not beacon:
+            ble[beacon.id] = max(ble[beacon.id], beacon, key=_rank)
     if scan.ble and not ble:
         refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
 
