@@ -2,6 +2,7 @@
 
 const SERVICE = location.origin; // On a site of your own: the service's address. Its CORS setting must name yours.
 const RETRY_MS = 2000;
+const STALE_MS = 150_000; // a phone that is here scans more often
 
 const [form, map, status, ground, dot, accuracy] = ["form", "svg", "p", "#floor", "#dot", "#accuracy"].map((selector) =>
   document.querySelector(selector),
@@ -34,7 +35,9 @@ async function follow(site, device) {
     // Listen first, so that nothing falls between the last position and the next.
     const stream = await get(`${site}/events?device=${device}`);
     status.textContent = "Waiting for a position";
-    await get(`${site}/devices/${device}/position`).then(async (last) => showPosition(await last.json()), () => {});
+    const last = await get(`${site}/devices/${device}/position`).then((answer) => answer.json(), () => null);
+    if (last) showPosition(last);
+    if (last && Date.now() - new Date(last.time) > STALE_MS) showAway(last);
     for await (const { kind, position } of eventsIn(stream)) {
       if (kind === "position") showPosition(position);
       else if (kind === "away") showAway(position);
@@ -68,7 +71,7 @@ function showPosition({ x, y, floor, zone, accuracy_m }) {
 
 function showAway({ time }) {
   dot.classList.add("away");
-  status.textContent = `Last seen at ${new Date(time).toLocaleTimeString()}`;
+  status.textContent = `Last seen ${new Date(time).toLocaleString()}`;
 }
 
 function showNothing(reason) {
