@@ -115,7 +115,10 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
             raise InvalidInputError("--scale is for tables, and this file is none: leave it out")
         return contents
     if "\0" in source.opening[:_BINARY_HEAD_CHARS]:
-        raise InvalidInputError("this is neither text nor a known tool's capture: docs/importing.md lists the formats")
+        raise InvalidInputError(
+            "this is neither text nor a known tool's capture: docs/importing.md lists the formats. "
+            "For UTF-32, or UTF-16 without a byte order mark, give --encoding"
+        )
     return _read_any_table(source, options, notes)
 
 

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-import chardet
+from turbohtml.detect import Detection, EncodingDetector
 
 from app.formats.compression import XZ, is_compressed
 from app.formats.origins import suggested_origin
@@ -29,10 +29,20 @@ MAX_LINE_CHARS = 2**20
 # Enough to get past any log's preamble to the lines that show its format.
 HEAD_BYTES = 2**16
 
-# The encoding is told from this much: a quarter of a million readings.
-_DECODED_SAMPLE_BYTES = 16 * 2**20
-# A survey has too few words to tell code pages apart. Given more, chardet reads "Salle à manger" as Cyrillic.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Unicode, and the code pages in which Excel on Windows saves: the web's name for each, and Python's.
+_CODECS = {
+    "UTF-8": "utf-8",
+    "UTF-8-SIG": "utf-8-sig",
+    "UTF-16LE": "utf-16",
+    "UTF-16BE": "utf-16",
+    "Shift_JIS": "cp932",
+    "GBK": "gb18030",
+    "EUC-KR": "cp949",
+    "Big5": "cp950",
+    **{f"windows-{page}": f"cp{page}" for page in (874, *range(1250, 1259))},
+}
+# One word of a language scores more than this. UTF-8 with a stray byte fits no language, and scores 0.
+_DETECTION = Detection(allowed=frozenset(_CODECS), threshold=0.1)
 
 _COUNTED_ROW = re.compile(r"(?:^|(?<=\): ))row (\d+)(?= \(| has the same)")
 
@@ -91,16 +101,11 @@ class Source:
 
     @cached_property
     def _likeliest_encoding(self) -> str:
+        detector = EncodingDetector(_DETECTION)
         with self._open() as stream:
-            sample = stream.read(_DECODED_SAMPLE_BYTES)
-        found = chardet.detect(
-            sample,
-            max_bytes=len(sample) + 1,
-            include_encodings=_ENCODINGS,
-            no_match_encoding="utf-8",
-            compat_names=False,
-        )
-        return found["encoding"] or "utf-8"
+            while chunk := stream.read(HEAD_BYTES):
+                detector.feed(chunk)
+        return _CODECS[detector.close().encoding or "UTF-8"]
 
     @cached_property
     def opening(self) -> str:

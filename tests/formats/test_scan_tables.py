@@ -37,7 +37,7 @@ RESPELLED = {
     ),
     "levels without a sign": CLEAN.replace("-5", "5").replace("-60", "60"),
     "Excel on Windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "utf-16, high byte first": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "reversed columns": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
     "other columns": f"{HEADER},remark,mag_x,mean RSSI\n{FIRST},fine,-31,-50\n{SECOND},,-40,-58",
     "typographic minus": CLEAN.replace(",-", ",−"),
@@ -202,8 +202,38 @@ def test_a_name_keeps_its_letters_however_far_down_it_first_comes(room, encoding
     assert items(text.encode(encoding))[-1].location.zone == room
 
 
-def test_another_code_page_can_be_named():
-    assert items("room,AP1\nКухня,-50\n".encode("cp1251"), encoding="cp1251")[0].location.zone == "Кухня"
+@pytest.mark.parametrize(
+    ("encoding", "rooms"),
+    [
+        ("cp1252", ["Café"]),
+        ("cp1252", ["Køkken", "Soveværelse"]),
+        ("cp1250", ["Łazienka", "Garaż"]),
+        ("cp1250", ["Kuchyně", "Předsíň"]),
+        ("cp1251", ["Кухня"]),
+        ("cp1253", ["Κουζίνα"]),
+        ("cp1254", ["Giriş"]),
+        ("cp932", ["台所", "会議室"]),
+        ("gbk", ["厨房", "卧室", "客厅"]),
+        ("cp949", ["주방", "침실"]),
+        ("cp950", ["廚房", "臥室"]),
+    ],
+)
+def test_excel_on_windows_may_save_in_the_code_page_of_any_country(encoding, rooms):
+    text = "room;AP1\r\n" + "".join(f"{room};-50\r\n" for room in rooms)
+    assert [report.location.zone for report in items(text.encode(encoding))] == rooms
+
+
+@pytest.mark.parametrize("room", ["Küche", "Кухня", "厨房"])
+def test_a_stray_byte_in_a_networks_name_garbles_no_room(room):
+    text = f"room,bssid,rssi,ssid\n{room},{A},-50,home\n{room},{B},-60,caf".encode() + b"\xe9\n"
+    assert [report.location.zone for report in items(text)] == [room]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-32"])
+def test_an_encoding_that_cannot_be_told_is_asked_for(encoding):
+    with pytest.raises(InvalidInputError, match="--encoding"):
+        items(CLEAN.encode(encoding))
+    assert items(CLEAN.encode(encoding), encoding=encoding) == items(CLEAN)
 
 
 def test_a_unit_on_one_axis_holds_for_both():

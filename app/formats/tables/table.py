@@ -47,11 +47,10 @@ class Table:
 
     @property
     def layout(self) -> str:
-        return (
-            "in a workbook"
-            if self.source.separator
-            else f"in {self.source.codec}, separated by {SEPARATORS[self.separator]}"
-        )
+        if self.source.separator:
+            return "in a workbook"
+        encoding = "" if self.source.opening.isascii() else f"in {self.source.codec}, "
+        return f"{encoding}separated by {SEPARATORS[self.separator]}"
 
     def take(self, role: str) -> Heading | None:
         """The column that plays `role`, which from now on counts as used."""
