@@ -7,13 +7,14 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
 from app.api import examples
 from app.api.access import SiteName, bearer, enter, service_of
-from app.api.bodies import answer, read_json
+from app.api.bodies import answer, digest_body, read_json
 from app.api.openapi import described, json_body
-from app.api.reporting import take_reports
-from app.services import walks
+from app.api.reporting import read_reports, take_reports
+from app.services import batches, walks
 from app.services.runtime.site_key_cache import require
 from hereabouts.wire.batches import IMPORT_ID_PATTERN, NewBatch
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
+from hereabouts.wire.imports import EarlierImports
 from hereabouts.wire.jobs import WalkReceipt
 from hereabouts.wire.reports import Receipt, Report
 from hereabouts.wire.walks import Walk
@@ -37,20 +38,28 @@ async def _batch(
     return NewBatch(batch, source)
 
 
-router = APIRouter(prefix="/v1/sites/{site}/batches/{batch}", tags=["Reporting"], dependencies=[Depends(_reporter)])
+router = APIRouter(prefix="/v1/sites/{site}/batches", tags=["Reporting"], dependencies=[Depends(_reporter)])
 
 _Batch = Annotated[NewBatch, Depends(_batch)]
 
 
-@router.post("/reports", **described(Receipt, 201, json_body(Report | list[Report], examples.REPORTS)))
+@router.post("/earlier", **described(EarlierImports, body=json_body(list[Report], examples.REPORTS)))
+async def find_earlier_imports(request: Request) -> Response:
+    """The imports that hold these scans, which are a file's first, at whatever times and places. Stores nothing."""
+    service, key, site = await enter(request, "reporter")
+    first_scans = await digest_body(request, read_reports)
+    return answer(await asyncio.to_thread(batches.earlier_imports, service.database, site, key, first_scans))
+
+
+@router.post("/{batch}/reports", **described(Receipt, 201, json_body(Report | list[Report], examples.REPORTS)))
 async def import_reports(request: Request, batch: _Batch) -> Response:
     """As *Send Reports*."""
     return await take_reports(request, batch)
 
 
-@router.post("/walks", **described(WalkReceipt, 202, json_body(Walk, examples.WALK)))
+@router.post("/{batch}/walks", **described(WalkReceipt, 202, json_body(Walk, examples.WALK)))
 async def import_walk(request: Request, batch: _Batch) -> Response:
     """As *Send Walk*."""
     service, key, site = await enter(request, "reporter")
     walk = await read_json(request, Walk)
-    return answer(await asyncio.to_thread(walks.receive, service.database, site, key, walk, batch), 202)
+    return answer(await asyncio.to_thread(walks.receive, service.database.write, site, key, walk, batch), 202)

@@ -22,7 +22,7 @@ async def send_walk(request: Request, site: SiteName) -> Response:
     """A recording from a carried phone. A job works out where it went, and makes reports of its scans."""
     service, key, found = await enter(request, "reporter")
     walk = await read_json(request, Walk)
-    return answer(await asyncio.to_thread(walks.receive, service.database, found, key, walk), 202)
+    return answer(await asyncio.to_thread(walks.receive, service.database.write, found, key, walk), 202)
 
 
 @router.get("/walks/{walk:path}", **described(PlacedWalk))

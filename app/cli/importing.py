@@ -1,6 +1,5 @@
 """`hereabouts import`."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.calibrate import calibrate_and_wait
-from app.cli.confirming import Yes, confirm_if_costly
+from app.cli.confirming import Yes
+from app.cli.earlier_imports import replace_them, to_replace
 from app.cli.file_options import reads_files
 from app.cli.first_site import FIRST_SITE, prepare_site
 from app.formats.options import ImportOptions
@@ -27,9 +27,8 @@ from hereabouts.errors import (
     TooLargeError,
     UnavailableError,
 )
-from hereabouts.wire.batches import Batch, NewBatch
-from hereabouts.wire.imports import Earlier, EarlierImports, ImportSummary
-from hereabouts.wire.selections import Selection
+from hereabouts.wire.batches import NewBatch
+from hereabouts.wire.imports import Earlier, ImportSummary
 from hereabouts.wire.walks import Walk
 
 if TYPE_CHECKING:
@@ -68,23 +67,28 @@ def import_files(
                 bar.add_task("reading", total=None)
                 files.append(file := WholeFile(read_path(path, options), spooled, partial))
             say(f"{path}: {'. '.join(filter(None, [file.imported.notes.losses, file.imported.description]))}")
-        replaced = _to_replace(client, site, batch, files, earlier, yes) if is_admin else []
+        replaced = to_replace(client, site, files, earlier, is_admin, yes)
         with _accounted(site, batch) as summaries:
             for path, file in zip(paths, files, strict=True):
                 with _about(path):
                     if is_admin:
                         prepare_site(client, site, cell_size, file.imported.frame, file.imported.origin, yes)
-                    while replaced:
-                        taken = client.delete_reports(site, Selection(batch=(gone := replaced.pop()).id))
-                        say(f"Took back the {counted(taken.reports, 'report')} of batch {gone.id}")
                     summaries.append(summary := file.summary())
                     if file.imported.equipment:
                         summary.equipment = _put_equipment(client, site, file.imported.equipment)
-                    _send(client, site, batch, file, summary)
-                    _tell(site, summary, file.imported.notes)
-                    summary.check_refusals(partial)
+                    _list(file.imported.notes)
+                    if not (replaced or summary.equipment):
+                        _send(client, site, batch, file, summary)
+                        _tell(site, summary)
+                        summary.check_refusals(partial)
+        batch_id: str | None = batch.id
+        if replaced:
+            summaries.append(summary := replace_them(client, site, batch.source, files, replaced, partial))
+            say(f"Took back the {counted(summary.replaced, 'report')} of {', '.join(each.id for each in replaced)}")
+            _tell(site, summary)
+            batch_id = summary.batch
         if stored := any(summary.reports or summary.walks for summary in summaries):
-            say(f"This import is batch {batch.id}")
+            say(f"This import is batch {batch_id}")
         equipped = any(summary.equipment for summary in summaries)
         if calibrate and is_admin and (stored or equipped or client.site(site).model is None):
             try:
@@ -99,25 +103,6 @@ def _about(path: Path) -> Iterator[None]:
         yield
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
-
-
-def _to_replace(
-    client: Client, site: str, batch: NewBatch, files: list["WholeFile"], answer: Earlier | None, yes: bool
-) -> list[Batch]:
-    """Earlier imports of the same scans. A person is asked about them, and a script has to say."""
-    try:
-        each_file = [client.earlier_imports(site, scans) for file in files if (scans := file.first_scans())]
-    except NotFoundError:  # this import is to create the site
-        return []
-    distinct = {earlier.id: earlier for each in each_file for earlier in each.batches}
-    found = EarlierImports(list(distinct.values()), any(each.would_double for each in each_file))
-    if found.would_double and answer is None and sys.stdin.isatty() and not yes:
-        warn(found.finding)
-        answer = "replace" if typer.confirm("Replace it? No keeps both", default=None, err=True) else "keep"
-    replaced = found.to_take_back(answer, batch.source, sum(file.scan_count for file in files))
-    costs = (client.delete_reports(site, Selection(batch=each.id), dry_run=True) for each in replaced)
-    confirm_if_costly([warning for cost in costs for warning in cost.warnings], yes)
-    return replaced
 
 
 def _enrolled(client: Client, site: str) -> Callable[[str], str | None]:
@@ -171,11 +156,13 @@ def _send(client: Client, site: str, batch: NewBatch, file: "WholeFile", summary
             bar.update(task, description=f"{summary.reports + summary.walks + summary.duplicates:,} sent")
 
 
-def _tell(site: str, summary: ImportSummary, notes: Iterable[str]) -> None:
-    for note in (*notes, *summary.notes):
+def _list(notes: Iterable[str]) -> None:
+    for note in notes:
         say(f"  {note}")
-    if summary.equipment:
-        return
+
+
+def _tell(site: str, summary: ImportSummary) -> None:
+    _list(summary.notes)
     walks = f" and {counted(summary.walks, 'walk')}" if summary.walks else ""
     duplicates = f", {summary.duplicates:,} already there" if summary.duplicates else ""
     rejected = f", {summary.rejected:,} refused" if summary.rejected else ""

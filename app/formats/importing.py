@@ -108,7 +108,7 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
         return _read_any_table(source, options, notes)
     if is_equipment_array(source):
         return _listing(source, options, notes)
-    if library_set(source.name):
+    if library_set(source.name) and not is_json(source):
         return read_library(source, options, notes)
     if contents := _read_unless_table(source, options, notes):
         if options.scale:

@@ -1,7 +1,7 @@
 """Reads files to their end before anything of them is stored, so that a question on the last line costs nothing."""
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 from app.formats.importing import Imported
@@ -20,12 +20,10 @@ class WholeFile:
 
     def __init__(self, imported: Imported, spooled: IO[bytes], partial: bool) -> None:
         self.imported, self._spooled = imported, spooled
-        self.scan_count = 0
         self._offsets: list[int] = []
         for lot in batches(imported.items):
             self._offsets.append(spooled.tell())
             pickle.dump(lot, spooled)
-            self.scan_count += len(lot.scans if isinstance(lot, Walk) else lot)
         notes = imported.notes
         if notes.skipped_rows * 2 > notes.rows_read and not partial:
             raise InvalidInputError(
@@ -45,16 +43,16 @@ class WholeFile:
 
     def first_scans(self) -> list[Report]:
         """As many as one request holds. An earlier import of the file is known by them."""
-        first = next(batches(_scans(self)), [])
+        first = next(batches(self.scans()), [])
         return first if isinstance(first, list) else []
 
-
-def _scans(lots: Iterable[list[Report] | Walk]) -> Iterator[Report]:
-    for lot in lots:
-        if isinstance(lot, Walk):
-            for scan in lot.scans:
-                yield Report(
-                    wifi=scan.wifi, ble=scan.ble, csi=scan.csi, ranges=scan.ranges, id=lot.id, device=lot.device
-                )
-        else:
-            yield from lot
+    def scans(self) -> Iterator[Report]:
+        """Those of its walks too."""
+        for lot in self:
+            if isinstance(lot, Walk):
+                for scan in lot.scans:
+                    yield Report(
+                        wifi=scan.wifi, ble=scan.ble, csi=scan.csi, ranges=scan.ranges, id=lot.id, device=lot.device
+                    )
+            else:
+                yield from lot

@@ -1,7 +1,7 @@
 """Importing a file that was uploaded whole."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -11,19 +11,18 @@ from app.formats.notes import Notes
 from app.formats.options import ImportOptions
 from app.formats.source import upload
 from app.formats.whole_file import WholeFile
-from app.services import equipment, erasure, frames, ingest, job_queue, walks
-from app.services.batches import earlier_imports
+from app.services import batches, equipment, erasure, frames, ingest, walks
+from app.services.forgetting import changing
 from app.services.senders import Sender
 from app.services.site import Site
 from app.storage import sites
-from app.storage.database import Database
+from app.storage.database import Database, Writing
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError
 from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.imports import Earlier, ImportSummary
 from hereabouts.wire.jobs import Consequences
 from hereabouts.wire.keys import KeyInfo
-from hereabouts.wire.reports import Report
 from hereabouts.wire.selections import Selection
 from hereabouts.wire.walks import Walk
 
@@ -34,6 +33,7 @@ class Upload(NamedTuple):
     options: ImportOptions
     partial: bool
     earlier: Earlier | None
+    replaces: list[str]  # ids of batches, which spare the search for earlier ones
 
 
 def foresee(database: Database, site: Site, key: KeyInfo, sent: Upload) -> Consequences:
@@ -59,18 +59,10 @@ def take_in(database: Database, site: Site, key: KeyInfo, sent: Upload) -> Impor
             summary.equipment = len(imported.frame.equipment)
             with database.read() as connection:
                 site = Site.of(connection, sites.get(connection, site.pk))
-        erasures = [erasure.take_back(database, site, Selection(batch=each.id), dry_run=False) for each in replaced]
-        summary.replaced = sum(each.reports for each in erasures)
-        try:
-            for lot in file:
-                _store(database, site, key, batch, lot, summary)
-            summary.check_refusals(sent.partial)
-        except HereaboutsError as error:
-            if summary.reports or summary.walks:
-                error.args = (f"{error}; {summary.stopped(site.id)}",)
-            raise
-    if any(each.job and each.job.pending for each in erasures):  # that one may have started without the new reports
-        job_queue.request_calibration(database, site, "auto")
+        if replaced:
+            _replace(database, site, key, batch, file, replaced, sent.partial, summary)
+        else:
+            _add(database, site, key, batch, file, sent.partial, summary)
     summary.notes += imported.notes
     if not (summary.reports or summary.walks):
         summary.batch = None
@@ -84,8 +76,11 @@ def _settled(
     """The file, its batch, and those that it replaces. Any question is raised here, before anything changes."""
     with TemporaryFile() as spooled:
         file = WholeFile(read_bytes(sent.name, sent.content, sent.options), spooled, sent.partial)
-        batch, found = NewBatch.of("import", sent.name), earlier_imports(database, site, key, file.first_scans())
-        yield file, batch, found.to_take_back(sent.earlier, batch.source, file.scan_count)
+        batch, ids = NewBatch.of("import", sent.name), sent.replaces
+        if not ids and sent.earlier != "keep":
+            found = batches.earlier_imports(database, site, key, file.first_scans())
+            ids = [each.id for each in found.to_replace(sent.earlier)]
+        yield file, batch, batches.replaceable(database, site, key, ids, batch.source, file.scans())
 
 
 def take_in_equipment(
@@ -97,16 +92,58 @@ def take_in_equipment(
     return change
 
 
-def _store(
-    database: Database, site: Site, key: KeyInfo, batch: NewBatch, lot: list[Report] | Walk, summary: ImportSummary
+def _add(
+    database: Database,
+    site: Site,
+    key: KeyInfo,
+    batch: NewBatch,
+    file: WholeFile,
+    partial: bool,
+    summary: ImportSummary,
 ) -> None:
-    if isinstance(lot, Walk):
-        try:
-            summary.count_walk(walks.receive(database, site, key, lot, batch))
-        except (InvalidInputError, ConflictError) as error:
-            summary.count_refusal(str(error))
-    else:
-        submission = ingest.check(site, Sender.of(key, batch), lot)
-        with database.write() as connection:
-            outcomes = ingest.store(connection, site.pk, submission.drafts)
-        summary.count_reports(submission.receipt(outcomes))
+    """A lot at a time, so that other writers get their turn."""
+    try:
+        _store(database.write, site, key, batch, file, summary)
+        summary.check_refusals(partial)
+    except HereaboutsError as error:
+        if summary.reports or summary.walks:
+            error.args = (f"{error}; {summary.stopped(site.id)}",)
+        raise
+
+
+def _replace(
+    database: Database,
+    site: Site,
+    key: KeyInfo,
+    batch: NewBatch,
+    file: WholeFile,
+    replaced: list[Batch],
+    partial: bool,
+    summary: ImportSummary,
+) -> None:
+    """In one transaction. The earlier reports must go first, since the new ones may have their ids."""
+    with changing(database, site) as change:
+        for each in replaced:
+            summary.replaced += erasure.take_back_within(change, Selection(batch=each.id), only_count=False).reports
+        _store(lambda: nullcontext(change.connection), site, key, batch, file, summary)
+        if summary.rejected and not partial:
+            raise InvalidInputError(
+                f"{summary.rejected:,} would be refused, so nothing was replaced: {summary.first_refusal}. "
+                "Correct them, or give --partial to do without them"
+            )
+        summary.check_refusals(partial)
+    database.scrub()
+
+
+def _store(write: Writing, site: Site, key: KeyInfo, batch: NewBatch, file: WholeFile, summary: ImportSummary) -> None:
+    for lot in file:
+        if isinstance(lot, Walk):
+            try:
+                summary.count_walk(walks.receive(write, site, key, lot, batch))
+            except (InvalidInputError, ConflictError) as error:
+                summary.count_refusal(str(error))
+        else:
+            submission = ingest.check(site, Sender.of(key, batch), lot)
+            with write() as connection:
+                outcomes = ingest.store(connection, site.pk, submission.drafts)
+            summary.count_reports(submission.receipt(outcomes))

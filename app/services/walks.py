@@ -12,7 +12,7 @@ from app.services.senders import Sender, qualified
 from app.services.site import Site
 from app.storage import batches, jobs, sites, walks
 from app.storage.columns import now
-from app.storage.database import AnyRow, Database
+from app.storage.database import AnyRow, Database, Writing
 from app.storage.scan_blobs import PackedChannel
 from app.storage.tables import jobs as job_table
 from app.storage.tables import walks as walk_table
@@ -23,11 +23,11 @@ from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.walks import PlacedWalk, TimedScan, Walk
 
 
-def receive(database: Database, site: Site, key: KeyInfo, sent: Walk, batch: NewBatch | None = None) -> WalkReceipt:
+def receive(write: Writing, site: Site, key: KeyInfo, sent: Walk, batch: NewBatch | None = None) -> WalkReceipt:
     walk_id, sender = sent.id or secrets.token_hex(8), Sender.of(key, batch)
     walk = replace(checked(site, sent), id=walk_id, start=sent.start or now())
     packed = walks.pack(walk)
-    with database.write() as connection:
+    with write() as connection:
         sites.lock(connection, site.pk)
         own_id = qualified(walk_id, key.id)
         taken = {row.id: row for row in walks.find(connection, site.pk, _called(walk_id, key), _from(walk.device))}

@@ -11,6 +11,8 @@ from app.storage.reports import IMPORTED
 from app.storage.tables import batches, reports, walks
 from hereabouts.wire.batches import Batch, NewBatch
 
+_SCANS_AT_A_TIME = 100
+
 
 class ImportedScan(NamedTuple):
     batch: str
@@ -63,6 +65,11 @@ def imported_scans(connection: Connection, site_pk: int, packed: Sequence[bytes]
         .where(reports.c.site_pk == site_pk, IMPORTED, reports.c.scan.in_(packed))
     )
     return [ImportedScan(*row) for row in connection.execute(query)]
+
+
+def scans_of(connection: Connection, site_pk: int, batch: str) -> Iterable[bytes]:
+    query = select(reports.c.scan).where(reports.c.site_pk == site_pk, reports.c.batch == batch)
+    return connection.scalars(query.execution_options(yield_per=_SCANS_AT_A_TIME))
 
 
 def remove_empty(connection: Connection, site_pk: int) -> None:

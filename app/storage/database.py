@@ -3,7 +3,7 @@
 import logging
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +29,9 @@ _SQLITE_PRAGMAS = (
 )
 
 logger = logging.getLogger(__name__)
+
+# Opens a transaction, or lends one that is open.
+Writing = Callable[[], AbstractContextManager[Connection]]
 
 
 class Database:

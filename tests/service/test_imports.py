@@ -2,6 +2,8 @@
 
 import pytest
 
+from hereabouts.errors import UnavailableError
+from hereabouts.wire.imports import ImportSummary
 from tests.service.test_walks import send, walk
 from tests.support.api import problem
 
@@ -72,9 +74,33 @@ def test_a_file_that_has_only_grown_asks_nothing_and_both_readings_can_be_kept(s
 
 def test_replacing_never_costs_scans_that_would_not_come_back(site):
     upload(site, table(), name="all.csv")
-    assert "the rest would be lost" in problem(upload(site, table(range(20)), device="phone", earlier="replace"), 409)
+    for rows in (range(20), range(39)):
+        assert "would be lost" in problem(upload(site, table(rows), device="phone", earlier="replace"), 409)
+    assert "20 scans that these lack" in problem(upload(site, table(range(20)), name="all.csv", earlier="replace"), 409)
+    one_refused = table(range(39)) + table([39], year=2099).partition("\n")[2]
+    assert "nothing was replaced" in problem(upload(site, one_refused, name="all.csv", earlier="replace"), 422)
     problem(upload(site, table(year=2099), name="all.csv", earlier="replace"), 422)
     assert site.count == 40
+
+
+def test_a_corrected_file_replaces_itself_with_the_rows_that_did_not_change(api):
+    site = api.site()
+    upload(site, table())
+    corrected = table(range(39)).replace("10:00,0,0,", "10:00,9,9,")
+    assert upload(site, corrected, earlier="replace").json()["reports"] == 39
+    assert (site.count, site.exported()[0]["location"]) == (39, {"x": 9, "y": 9})
+
+
+def test_a_replacement_that_breaks_off_changes_nothing(api, monkeypatch):
+    def lose_the_database(*_):
+        raise UnavailableError("the database is away")
+
+    site = api.surveyed_site()
+    upload(site, table())
+    before = site.exported(), site.admin("GET", "batches"), site.admin("GET", "models")
+    monkeypatch.setattr(ImportSummary, "count_reports", lose_the_database)
+    problem(upload(site, table(), device="phone", earlier="replace"), 503)
+    assert (site.exported(), site.admin("GET", "batches"), site.admin("GET", "models")) == before
 
 
 def test_a_placed_walk_is_not_doubled_either(site):
@@ -86,3 +112,5 @@ def test_a_placed_walk_is_not_doubled_either(site):
     site.api.wait(copy.admin("GET", "jobs")[0])
     assert site.api.call("POST", path, recording)["duplicates"] == 1
     assert "--earlier" in problem(site.api.http.post(path, json=recording | {"device": "other"}), 409)
+    site.api.call("POST", path, recording | {"device": "other"}, params={"earlier": "replace"})
+    assert [each["device"] for each in copy.exported("walks")] == ["other"]

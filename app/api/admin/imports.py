@@ -1,26 +1,24 @@
 """Uploading a file of any format that `hereabouts import` reads."""
 
-import asyncio
 from dataclasses import fields, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.api import examples
 from app.api.access import AdminKey, AdminService, AdminSite
 from app.api.admin.parameters import DryRun
-from app.api.bodies import answer, digest_body, read_json
+from app.api.bodies import answer, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, json_body
-from app.api.reporting import read_reports
 from app.formats.options import ImportOptions, Part
-from app.services import batches, frames
+from app.services import frames
 from app.services.tag_index import TagIndex
+from hereabouts.wire.batches import IMPORT_ID_PATTERN
 from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
-from hereabouts.wire.imports import Earlier, EarlierImports, ImportSummary
-from hereabouts.wire.reports import Location, Report
+from hereabouts.wire.imports import Earlier, ImportSummary
+from hereabouts.wire.reports import Location
 from hereabouts.wire.sites import Frame
 from hereabouts.wire.typed import typed_place
 
@@ -67,6 +65,9 @@ class _Options(_TableOptions):
     part: Part | None = None
     partial: bool = Field(False, description="Imports the rows that can be read, even if most cannot.")
     earlier: Earlier | None = Field(None, description="What becomes of an earlier import of the same scans.")
+    replaces: list[Annotated[str, Field(pattern=IMPORT_ID_PATTERN)]] = Field(
+        [], max_length=1_000, description="The batches to replace, where the sender has found them."
+    )
 
 
 @router.post("/imports", **described(ImportSummary, 201, ANY_FILE))
@@ -82,17 +83,10 @@ async def import_file(
         return next((owner.tag.device for owner in index.owners([address]).values()), None)
 
     options = replace(given.reading(typed_place(given.at, given.zone)), tags=given.tag, enrolled=enrolled)
-    sent = Upload(given.name, await read_body(request), options, given.partial, given.earlier)
+    sent = Upload(given.name, await read_body(request), options, given.partial, given.earlier, given.replaces)
     if given.dry_run:
         return answer(await service.change(foresee, service.database, site, key, sent))
     return answer(await service.change(take_in, service.database, site, key, sent), 201)
-
-
-@router.post("/imports/earlier", **described(EarlierImports, body=json_body(list[Report], examples.REPORTS)))
-async def find_earlier_imports(request: Request, service: AdminService, site: AdminSite, key: AdminKey) -> Response:
-    """The imports that hold these scans, which are a file's first, at whatever times and places. Stores nothing."""
-    first_scans = await digest_body(request, read_reports)
-    return answer(await asyncio.to_thread(batches.earlier_imports, service.database, site, key, first_scans))
 
 
 @router.post("/equipment/imports", **described(EquipmentChange, body=ANY_FILE))

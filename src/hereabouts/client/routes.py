@@ -14,7 +14,7 @@ from hereabouts.wire.batches import Batch, NewBatch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.equipment import Equipment, EquipmentChange, EquipmentEdit, HeardRadio
 from hereabouts.wire.health import SiteHealth
-from hereabouts.wire.imports import EarlierImports
+from hereabouts.wire.imports import EarlierImports, ImportSummary
 from hereabouts.wire.jobs import Acceptance, Consequences, Erasure, Job, JobKind, WalkReceipt
 from hereabouts.wire.keys import IssuedKey, KeyInfo, NewKey
 from hereabouts.wire.methods import MethodName
@@ -348,8 +348,16 @@ class Routes(Caller):
 
     @route
     def earlier_imports(self, site: str, first_scans: Sequence[Report]) -> Call[EarlierImports]:
-        """The imports that hold these scans, at whatever times and places."""
-        return Call(EarlierImports, "POST", _admin("sites", site, "imports", "earlier"), list(first_scans))
+        """The imports that hold these scans, at whatever times and places. A reporter learns only of its own."""
+        return Call(EarlierImports, "POST", _site(site, "batches", "earlier"), list(first_scans))
+
+    @route
+    def import_file(
+        self, site: str, content: bytes, name: str, replaces: Sequence[str] = (), partial: bool = False
+    ) -> Call[ImportSummary]:
+        """It takes the place of the batches that it `replaces` in one step, or changes nothing."""
+        path = _admin("sites", site, "imports")
+        return Call(ImportSummary, "POST", path, content, name=name, replaces=list(replaces), partial=partial)
 
     @route
     def delete_reports(self, site: str, selection: Selection, dry_run: bool = False) -> Call[Erasure]:

@@ -26,27 +26,18 @@ class EarlierImports(Struct):
 
     @property
     def finding(self) -> str:
-        named = " and ".join(map(_named, self.batches[:_MAX_NAMED]))
+        named = " and ".join(map(described, self.batches[:_MAX_NAMED]))
         return f"these scans are already stored, with other times, places or devices, by {named}"
 
-    def to_take_back(self, answer: Earlier | None, source: str, scan_count: int) -> list[Batch]:
-        """Before importing that many scans from `source`."""
+    def to_replace(self, answer: Earlier | None) -> list[Batch]:
         if answer is None and self.would_double:
             raise ConflictError(
-                f"{self.finding}: give --earlier replace to take that back first, or --earlier keep to have both"
+                f"{self.finding}: give --earlier replace to store these in its place, or --earlier keep to have both"
             )
-        if answer != "replace":
-            return []
-        for batch in self.batches:
-            if batch.reports > scan_count and batch.source != source:
-                raise ConflictError(
-                    f"{_named(batch)} holds more than these {scan_count:,} scans, and the rest would be lost: "
-                    "import the same files as then, take that batch back yourself, or give --earlier keep"
-                )
-        return self.batches
+        return self.batches if answer == "replace" else []
 
 
-def _named(batch: Batch) -> str:
+def described(batch: Batch) -> str:
     return f"the import of {batch.source!r} on {batch.time:%Y-%m-%d} (batch {batch.id}, {batch.reports:,} reports)"
 
 
@@ -65,13 +56,16 @@ class ImportSummary(Struct):
     losses: Annotated[str, Meta(description="The same as a sentence, or empty.")] = ""
     replaced: Annotated[int, Meta(description="Reports of an earlier import that were taken back.")] = 0
 
+    @property
+    def first_refusal(self) -> str:
+        return next(note for note in self.notes if note.startswith(_REFUSED)).removeprefix(_REFUSED)
+
     def check_refusals(self, partial: bool) -> None:
         """An import has failed if the site refused most of it, or all of one that may be `partial`."""
         taken = self.reports + self.walks + self.duplicates
         if self.rejected and (not taken or (self.rejected > taken and not partial)):
-            cause = next(note for note in self.notes if note.startswith(_REFUSED)).removeprefix(_REFUSED)
             share = f"{self.rejected:,} of {self.rejected + taken:,} were refused" if taken else "nothing was stored"
-            raise InvalidInputError(f"{share}: {cause}")
+            raise InvalidInputError(f"{share}: {self.first_refusal}")
 
     def stopped(self, site: str) -> str:
         """For whoever ran an import that broke off."""
