@@ -3,7 +3,6 @@
 import io
 import struct
 import zlib
-from itertools import chain
 from typing import Any
 
 from app.formats.library import NO_TIME, reports_of
@@ -49,12 +48,12 @@ def _sets(data: bytes) -> dict[str, tuple[Floats, Floats]]:
             return {
                 part: (database[levels].astype(float, copy=False), database[places].astype(float))
                 for part, (levels, places) in _MATRICES.items()
-                if database[levels].size
+                if (part == "train" or levels in database.dtype.names) and database[levels].size
             }
     except Exception:  # SciPy has no error of its own for a damaged file
         raise InvalidInputError(
             "a MATLAB file must be saved with -v7, and hold a struct `database` with the matrices "
-            + ", ".join(chain(*_MATRICES.values()))
+            "trainingMacs and trainingLabels, and for a test set testMacs and testLabels"
         ) from None
     raise InvalidInputError(f"the file unpacks to more than {_MAX_UNPACKED_BYTES >> 20} MB: {_AS_CSV}")
 

@@ -62,6 +62,13 @@ def test_either_file_of_a_pair_stands_for_both(tmp_path):
     assert read(pairs(tmp_path) / "LAB1_trnrss.csv") == read(tmp_path / "LAB1_trncrd.csv") == SURVEY
 
 
+def test_a_matlab_file_needs_no_test_set(tmp_path):
+    (path := tmp_path / "own.mat").write_bytes(
+        matlab(database={"trainingMacs": TRAINING[0], "trainingLabels": TRAINING[1]})
+    )
+    assert read(path) == SURVEY
+
+
 def test_another_matlab_file_is_told_what_it_lacks(tmp_path):
     for content in (matlab(levels=TRAINING[0]), mat_file(tmp_path).read_bytes()[:-20]):
         with pytest.raises(InvalidInputError, match="a struct `database`"):

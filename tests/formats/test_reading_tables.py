@@ -115,6 +115,10 @@ def test_a_quote_in_a_network_name_costs_nothing(name):
     assert scans("\n".join(["scan,room,ssid,mac,rssi", *rows])) == [{A: -50 - n, B: -50 - n} for n in range(3)]
 
 
+def test_quotes_in_the_names_of_two_rows_do_not_join_them():
+    assert scans(f'scan,room,ssid,mac,rssi\n1,hall,"guest,{A},-50\n2,lab,tv 55",{B},-60\n') == [{A: -50}, {B: -60}]
+
+
 def test_a_quoted_cell_may_still_span_lines():
     text = f'scan,room,remark,mac,rssi\n1,hall,"by the\ndoor",{A},-50\n1,hall,,{B},-60\n'
     assert scans(text) == [{A: -50, B: -60}]

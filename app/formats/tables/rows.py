@@ -2,7 +2,7 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 from clevercsv import Detector
@@ -51,13 +51,13 @@ def _split(text: str, separator: str, line: int, quote: str | None = '"') -> lis
         raise InvalidInputError(f"line {line}: {error}: look there for a missing separator") from None
 
 
-def _row_over_lines(text: str, ahead: Iterable[str], separator: str) -> tuple[list[str], int] | None:
+def _row_over_lines(text: str, ahead: deque[str], separator: str) -> tuple[list[str], int] | None:
     """Its cells, and how many further lines it takes. None where the quote is only part of a name."""
     reader = csv.reader(chain([text], ahead), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         cells = next(reader)
     except csv.Error:
         return None
-    inner_lines = (line for cell in cells for line in cell.split("\n")[1:])
-    holds_rows = any(line.count(separator) >= max(len(cells) - 1, 1) for line in inner_lines)
-    return None if holds_rows else (cells, reader.line_num - 1)
+    lines = islice(chain([text], ahead), reader.line_num)
+    whole_rows = sum(line.count(separator) >= max(len(cells) - 1, 1) for line in lines)
+    return None if whole_rows > 1 else (cells, reader.line_num - 1)
