@@ -20,15 +20,16 @@ def remove(database: Database, site: Site, floor: int, with_contents: bool, dry_
     selection = Selection(floor=floor)
     with changing(database, site, dry_run) as change:
         connection = change.connection
-        plans = [each.plan for each in layout.floors_of(connection, site.pk) if each.floor == floor]
+        known = [each for each in layout.floors_of(connection, site.pk) if each.floor == floor]
         contents = {"report": reports.count(connection, site.pk, *report_conditions(site.pk, selection))}
         removal = erasure.take_back_within(change, selection, dry_run or not with_contents)
         contents |= _clear(change, floor)
-        if not (plans or any(contents.values())):
+        if not (known or any(contents.values())):
             raise NotFoundError(f"there is no floor {floor}: GET /v1/admin/sites/{site.id}/floors lists them")
         if any(contents.values()) and not (with_contents or dry_run):
             raise ConflictError(f"floor {floor} holds {losses.listed(contents)}: add contents=true to delete those too")
-        if any((going := {"plan": int(any(plans))} | contents).values()):
+        drawn = {"plan": sum(bool(each.plan) for each in known), "outline": sum(bool(each.outline) for each in known)}
+        if any((going := drawn | contents).values()):
             change.warnings.append(f"Floor {floor} goes for good, with {losses.listed(going)}.")
         layout.remove_floor(connection, site.pk, floor)
     return erasure.scrubbed(database, removal, change)

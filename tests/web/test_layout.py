@@ -8,7 +8,7 @@ from tests.support.servers import eventually
 from tests.web.browser import PLAN, as_file, card, colour_at, on_map, press, surface, visit
 
 TRIANGLE = [[0, 0], [8, 0], [8, 6]]
-OUTLINE_COLOUR = "rgb(94, 102, 109)"
+OUTLINE_COLOUR = "rgb(22, 33, 43)"
 
 
 def go_to_floor(page, floor):
@@ -129,7 +129,8 @@ def test_zones_and_an_outline_come_from_geojson_and_go_back_into_it(page, sqlite
     visit(page, site, "zones")
     page.get_by_text("Options").click()
     page.get_by_label("Coordinates").select_option("metres")
-    drop(polygon(TRIANGLE, name="<b>Hall"))
+    page.get_by_label("Names to leave out").fill("Shaft\nVoid")
+    drop(*(polygon(TRIANGLE, name=name) for name in ("<b>Hall", "Shaft", "Void")))
     expect(page.get_by_role("dialog")).to_contain_text("1 zone added")
     assert site.admin("GET", "zones") == []
     press(page.get_by_role("dialog"), "Import")
