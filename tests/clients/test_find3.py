@@ -198,6 +198,12 @@ def test_revoking_the_key_closes_its_socket(home):
         connect(url)
 
 
+def test_a_socket_counts_among_the_keys_streams(home, phone, monkeypatch):
+    monkeypatch.setattr(home.api.settings, "streams_per_key", 1)
+    with connect(phone.socket_url()), pytest.raises(InvalidStatus, match="403"):
+        connect(phone.socket_url())
+
+
 def test_failures_are_200_and_name_their_cause(home, phone):
     assert "unknown" in Find3(home.api, "nobody").post("/data", find3_scan(1, 1))["message"]
     assert "role reporter" in phone.post("/data", find3_scan(1, 1, l="hall"))["message"]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 import msgspec
@@ -12,6 +12,7 @@ from app.api.access import service_of
 from app.api.bodies import read_json
 from app.api.compat.access import enter
 from app.api.compat.find3_routing import PREFIXES, Reply, route, secret
+from app.api.events import listening
 from app.formats import find3, values
 from app.formats.find3 import Find3Scan, FindFingerprint, PassiveSettings
 from app.formats.identity import identified
@@ -129,8 +130,10 @@ async def passive_settings(request: Request) -> Reply:
 async def frames(socket: WebSocket) -> None:
     service = service_of(socket)
     family, device = (find3.folded(socket.query_params.get(name, "")) for name in ("family", "device"))
+    subscription = ExitStack()
     try:
         key, site = await enter(service, socket.path_params["key"], "requester", family)
+        events = subscription.enter_context(listening(service, key, site))
     except HereaboutsError:
         await socket.close(status.WS_1008_POLICY_VIOLATION)
         return
@@ -143,7 +146,7 @@ async def frames(socket: WebSocket) -> None:
                     await socket.send_text(msgspec.json.encode(find3.frame(family, event.position, zones)).decode())
             await socket.close(status.WS_1008_POLICY_VIOLATION, "the key was revoked, or the site deleted")
 
-    with service.listen(site, key) as events:
+    with subscription:
         await socket.accept()
         async with asyncio.TaskGroup() as tasks:
             pushing = tasks.create_task(push(events))
