@@ -3,14 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import count
 
-from app.positioning.zone_names import folded
+from app.positioning.zone_names import folded, numbered
 from app.positioning.zones import same_shape
-from hereabouts.wire.fields import MAX_NAME_LENGTH
 from hereabouts.wire.reports import Report
 from hereabouts.wire.sites import Frame, Zone
 from hereabouts.wire.walks import Walk
-
-_ROOM_FOR_A_NUMBER = 10
 
 
 def tell_apart(frame: Frame) -> dict[str, str]:
@@ -20,8 +17,7 @@ def tell_apart(frame: Frame) -> dict[str, str]:
     for zone in (each for each in frame.zones if each.polygon):
         first = drawn.setdefault(folded(zone.name), zone)
         if zone.name != first.name and not same_shape(zone, first):
-            stem = " ".join(zone.name.split())[: MAX_NAME_LENGTH - _ROOM_FOR_A_NUMBER].rstrip()
-            free = next(name for number in count(2) if folded(name := f"{stem} ({number})") not in taken)
+            free = next(name for number in count(2) if folded(name := numbered(zone.name, number)) not in taken)
             taken.add(folded(free))
             renamed[zone.name] = zone.name = free
     for entry in frame.equipment:

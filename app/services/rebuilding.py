@@ -32,6 +32,7 @@ from hereabouts.wire.archives import (
     picture_file,
 )
 from hereabouts.wire.batches import NewBatch
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_FLOOR
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.sites import MAX_RADIUS_M, NewSite
@@ -192,4 +193,5 @@ def _decoded(text: bytes, shape: type[_T], where: str) -> _T:
     try:
         return msgspec.json.decode(within_limits(text.decode("utf-8-sig")), type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"{where} cannot be read ({error}): it is damaged, or from a later release") from None
+        cause = field_fault(error, shape, "it")
+        raise InvalidInputError(f"{where} cannot be read ({cause}): it is damaged, or from a later release") from None
