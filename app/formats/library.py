@@ -13,7 +13,7 @@ from app.formats.notes import Notes, quoted
 from app.formats.options import ImportOptions
 from app.formats.source import Contents, Source
 from app.formats.tables.levels import Levels
-from app.formats.tables.places import floor_number
+from app.formats.tables.places import floor_number, within_reach
 from app.formats.tables.rows import Row, find_separator, read_rows
 from app.formats.tables.table import SAMPLE_ROWS
 from app.formats.times import Clock
@@ -97,4 +97,5 @@ def _location(cells: list[str], options: ImportOptions) -> Location:
     x, y = (values.number(cell, decimal_comma) for cell in cells[:2])
     if options.scale:
         x, y = round(x * options.scale, 9), round(y * options.scale, 9)
+    x, y = within_reach(x, y)
     return Location(x=x, y=y, floor=floor_number(cells[:4][-1]) if len(cells) > 2 else None)

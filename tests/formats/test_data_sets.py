@@ -69,6 +69,11 @@ def test_a_matlab_file_needs_no_test_set(tmp_path):
     assert read(path) == SURVEY
 
 
+def test_a_place_beyond_any_map_is_refused(tmp_path):
+    with pytest.raises(InvalidInputError, match="too far out"):
+        read(mat_file(tmp_path), part="train", scale=1e308)
+
+
 def test_another_matlab_file_is_told_what_it_lacks(tmp_path):
     for content in (matlab(levels=TRAINING[0]), mat_file(tmp_path).read_bytes()[:-20]):
         with pytest.raises(InvalidInputError, match="a struct `database`"):

@@ -80,10 +80,8 @@ class Places:
             if abs(north) > 90 or abs(east) > 180 or north == east == 0:
                 raise InvalidInputError(f"{north:g}, {east:g} is no latitude and longitude of a site: correct it")
             place.lat, place.lon = north, east
-        elif max(abs(east), abs(north)) > MAX_COORDINATE_M:
-            raise InvalidInputError(f"{east:g}, {north:g} is too far out to be metres: look for a lost decimal point")
         else:
-            place.x, place.y = east, north
+            place.x, place.y = within_reach(east, north)
         return place
 
     def metres(self, column: Heading, cells: list[str]) -> float:
@@ -187,6 +185,12 @@ def metres_per_unit(column: Heading) -> float:
     if column.unit not in METRES_PER_UNIT:
         raise UnsettledError(f"column {quoted(column.text)} is in {quoted(column.unit)}: convert it to metres")
     return METRES_PER_UNIT[column.unit]
+
+
+def within_reach(x: float, y: float) -> tuple[float, float]:
+    if max(abs(x), abs(y)) > MAX_COORDINATE_M:
+        raise InvalidInputError(f"{x:g}, {y:g} is too far out to be metres: look for a lost decimal point")
+    return x, y
 
 
 def metres(column: Heading, cell: str, decimal_comma: bool) -> float:
