@@ -15,14 +15,13 @@ from hereabouts.errors import NotFoundError, TooLargeError
 from hereabouts.wire.batches import Batch
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.imports import Earlier, EarlierImports, ImportSummary
-from hereabouts.wire.selections import Selection
 
 if TYPE_CHECKING:
     from app.formats.whole_file import WholeFile
 
 
 def to_replace(
-    client: Client, site: str, files: list["WholeFile"], answer: Earlier | None, may_ask: bool, yes: bool
+    client: Client, site: str, files: list["WholeFile"], answer: Earlier | None, may_ask: bool
 ) -> list[Batch]:
     """A person is asked, and a script has to say."""
     if answer == "keep":
@@ -33,17 +32,14 @@ def to_replace(
         return []
     distinct = {earlier.id: earlier for each in each_file for earlier in each.batches}
     found = EarlierImports(list(distinct.values()), any(each.would_double for each in each_file))
-    if found.would_double and answer is None and may_ask and sys.stdin.isatty() and not yes:
+    if found.would_double and answer is None and may_ask and sys.stdin.isatty():
         warn(found.finding)
         answer = "replace" if typer.confirm("Replace it? No keeps both", default=None, err=True) else "keep"
-    replaced = found.to_replace(answer)
-    costs = (client.delete_reports(site, Selection(batch=each.id), dry_run=True) for each in replaced)
-    confirm_if_costly([warning for cost in costs for warning in cost.warnings], yes)
-    return replaced
+    return found.to_replace(answer)
 
 
 def replace_them(
-    client: Client, site: str, source: str, files: list["WholeFile"], replaced: list[Batch], partial: bool
+    client: Client, site: str, source: str, files: list["WholeFile"], replaced: list[Batch], partial: bool, yes: bool
 ) -> ImportSummary:
     """All scans go in one request, so that the service can do all of it or none."""
     from app.formats.source import MAX_UPLOAD_BYTES
@@ -58,4 +54,6 @@ def replace_them(
                     "that is too much to replace in one step. Take back the earlier import, and then import: "
                     f"hereabouts reports delete --site {site} --batch {replaced[0].id}"
                 )
-    return client.import_file(site, packed.getvalue(), source, [each.id for each in replaced], partial)
+    upload = site, packed.getvalue(), source, [each.id for each in replaced], partial
+    confirm_if_costly(client.preview_import(*upload).warnings, yes)
+    return client.import_file(*upload)

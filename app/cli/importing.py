@@ -67,7 +67,8 @@ def import_files(
                 bar.add_task("reading", total=None)
                 files.append(file := WholeFile(read_path(path, options), spooled, partial))
             say(f"{path}: {'. '.join(filter(None, [file.imported.notes.losses, file.imported.description]))}")
-        replaced = to_replace(client, site, files, earlier, is_admin, yes)
+            _list(file.imported.notes)
+        replaced = to_replace(client, site, files, earlier, may_ask=is_admin and not yes)
         with _accounted(site, batch) as summaries:
             for path, file in zip(paths, files, strict=True):
                 with _about(path):
@@ -76,14 +77,13 @@ def import_files(
                     summaries.append(summary := file.summary())
                     if file.imported.equipment:
                         summary.equipment = _put_equipment(client, site, file.imported.equipment)
-                    _list(file.imported.notes)
                     if not (replaced or summary.equipment):
                         _send(client, site, batch, file, summary)
                         _tell(site, summary)
                         summary.check_refusals(partial)
         batch_id: str | None = batch.id
         if replaced:
-            summaries.append(summary := replace_them(client, site, batch.source, files, replaced, partial))
+            summaries.append(summary := replace_them(client, site, batch.source, files, replaced, partial, yes))
             say(f"Took back the {counted(summary.replaced, 'report')} of {', '.join(each.id for each in replaced)}")
             _tell(site, summary)
             batch_id = summary.batch

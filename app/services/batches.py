@@ -64,9 +64,9 @@ def replaceable(
             raise ConflictError("a batch that this was to replace is no longer there: import again")
         for batch in found:
             held = Counter(map(hash, batches.scans_of(connection, site.pk, batch.id)))
-            is_corrected = batch.source == source or held.total() <= coming.total()
             lost = (held - coming).total()
-            if held.total() - lost < held.total() * (MIN_SHARED_SCANS if is_corrected else 1):
+            # A file that was corrected may have dropped some rows. Another file may be one of several.
+            if held.total() - lost < held.total() * (MIN_SHARED_SCANS if batch.source == source else 1):
                 raise ConflictError(
                     f"{described(batch)} holds {lost:,} scans that these lack, which would be lost: import the same "
                     "files as then, take that batch back yourself, or give --earlier keep"

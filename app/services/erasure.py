@@ -45,6 +45,15 @@ def take_back_within(change: Change, selection: Selection, only_count: bool) -> 
     return removal
 
 
+def models_lost(database: Database, site: Site, selections: list[Selection]) -> list[str]:
+    """The warnings about models alone, for reports that others are to replace."""
+    with changing(database, site, dry_run=True) as change:
+        for selection in selections:
+            periods = reports.counts_by_period(change.connection, site.pk, *report_conditions(site.pk, selection))
+            change.forget(_TAKEN_BACK, min(periods, default=change.before.period))
+    return change.warnings
+
+
 def erase(database: Database, site: Site, device: str, key_id: str | None, dry_run: bool) -> Erasure:
     """Without a `key_id`, whatever any key sent under the name."""
     with changing(database, site, dry_run) as change:

@@ -41,9 +41,9 @@ def foresee(database: Database, site: Site, key: KeyInfo, sent: Upload) -> Conse
     with _settled(database, site, key, sent) as (file, _, replaced):
         frame = file.imported.frame
     warnings = frames.adopt(database, site, frame, dry_run=True).warnings if frame else []
-    for batch in replaced:
-        warnings.append(f"This takes back the {batch.reports:,} reports that were imported from {batch.source!r}.")
-        warnings += erasure.take_back(database, site, Selection(batch=batch.id), dry_run=True).warnings
+    warnings += [f"This replaces the {each.reports:,} reports imported from {each.source!r}." for each in replaced]
+    if replaced:
+        warnings += erasure.models_lost(database, site, [Selection(batch=each.id) for each in replaced])
     return Consequences(warnings)
 
 

@@ -74,7 +74,7 @@ def test_a_file_that_has_only_grown_asks_nothing_and_both_readings_can_be_kept(s
 
 def test_replacing_never_costs_scans_that_would_not_come_back(site):
     upload(site, table(), name="all.csv")
-    for rows in (range(20), range(39)):
+    for rows in (range(20), [*range(39), *range(50, 60)]):
         assert "would be lost" in problem(upload(site, table(rows), device="phone", earlier="replace"), 409)
     assert "20 scans that these lack" in problem(upload(site, table(range(20)), name="all.csv", earlier="replace"), 409)
     one_refused = table(range(39)) + table([39], year=2099).partition("\n")[2]
@@ -97,6 +97,9 @@ def test_a_replacement_that_breaks_off_changes_nothing(api, monkeypatch):
 
     site = api.surveyed_site()
     upload(site, table())
+    site.calibrate()
+    [_, warning] = upload(site, table(), earlier="replace", dry_run=True).json()["warnings"]
+    assert warning.startswith("This deletes model 2 ")
     before = site.exported(), site.admin("GET", "batches"), site.admin("GET", "models")
     monkeypatch.setattr(ImportSummary, "count_reports", lose_the_database)
     problem(upload(site, table(), device="phone", earlier="replace"), 503)

@@ -389,6 +389,13 @@ class Routes(Caller):
         return Call(ImportSummary, "POST", path, content, name=name, replaces=list(replaces), partial=partial)
 
     @route
+    def preview_import(
+        self, site: str, content: bytes, name: str, replaces: Sequence[str] = (), partial: bool = False
+    ) -> Call[Consequences]:
+        query = {"name": name, "replaces": list(replaces), "partial": partial}
+        return Call(Consequences, "POST", _admin("sites", site, "imports"), content, dry_run=True, **query)
+
+    @route
     def delete_reports(self, site: str, selection: Selection, dry_run: bool = False) -> Call[Erasure]:
         """Once the answer's job has succeeded, no model holds them."""
         return Call(Erasure, "DELETE", _admin("sites", site, "reports"), dry_run=dry_run, **to_builtins(selection))
