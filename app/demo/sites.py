@@ -23,6 +23,7 @@ _NAMES = {SITE: "Simulated office", FROZEN_SITE: "Simulated office, never update
 # In the open sea, so that it passes for no real building.
 _ORIGIN = GeoOrigin(lat=30.0, lon=-40.0)
 _CELL_SIZE_M = 1.2
+_HISTORY_DAYS = 7
 _SURVEY_AGE, _SURVEY_PACE = timedelta(days=14), timedelta(seconds=20)
 _WALKS_A_FLOOR, _WALK_S, _SCAN_EVERY_S, _WALK_M_PER_S = 2, 60, 2, 1.2
 
@@ -36,8 +37,16 @@ def create(client: Client, radio: Radio, rng: np.random.Generator) -> None:
 
 
 def _lay_out(client: Client, site: str) -> None:
-    name = _NAMES[site]
-    client.create_site(NewSite(id=site, name=name, cell_size_m=_CELL_SIZE_M, origin=_ORIGIN, auto_calibrate=False))
+    client.create_site(
+        NewSite(
+            id=site,
+            name=_NAMES[site],
+            cell_size_m=_CELL_SIZE_M,
+            origin=_ORIGIN,
+            auto_calibrate=False,
+            keep_history_days=_HISTORY_DAYS,
+        )
+    )
     for floor in FLOORS:
         client.put_plan(site, floor, plan_of(floor), PLAN_WIDTH_M, -MARGIN_M, -MARGIN_M)
         client.put_zone(site, f"Corridor {floor}", ZoneShape(floor=floor, polygon=CORRIDOR))

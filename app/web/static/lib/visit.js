@@ -21,8 +21,8 @@ export class Visit {
     return json("GET", this.#under(path), { query, signal: this.signal });
   }
 
-  getFile(path) {
-    return blob("GET", this.#under(path), { signal: this.signal });
+  getFile(path, query) {
+    return blob("GET", this.#under(path), { query, signal: this.signal });
   }
 
   /** A change is carried through even if the page is left meanwhile. */

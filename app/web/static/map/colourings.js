@@ -9,19 +9,16 @@ const STRENGTH_LIMITS_DBM = [-80, -70, -60, -50];
 // The likeliest cells that together hold this much of the probability.
 const CLOUD_SHARES = [0.99, 0.95, 0.9, 0.68, 0.5];
 
-export function byCoverage(cells) {
-  const unit = Math.max(
-    1,
-    roundStep(
-      quantile(
-        cells.map((cell) => cell.reports),
-        0.9,
-      ) / 20,
-    ),
-  );
+export const NO_CELLS = { cells: [], ramp: "plenty" };
+
+export const byCoverage = (cells) => byCount(cells, (cell) => cell.reports, "Reports in a cell");
+
+/** For counts of one or more. */
+export function byCount(cells, countOf, title) {
+  const unit = Math.max(1, roundStep(quantile(cells.map(countOf), 0.9) / 20));
   const limits = [2, 5, 10, 20].map((each) => each * unit);
   const labels = [1, ...limits].map((each, index) => (index || unit > 1 ? `${each}+` : "1"));
-  return { ...classed(cells, limits, (cell) => cell.reports), labels, title: "Reports in a cell", ramp: "plenty" };
+  return { ...classed(cells, limits, countOf), labels, title, ramp: "plenty" };
 }
 
 export function byAge(cells) {

@@ -21,9 +21,9 @@ const REACH_PX = 18;
 const lastFloors = new Map();
 
 /**
- * `pick(place)`, `grab(point)`, `floorChanged()`, `drawStill(pen)` and `drawMoving(pen)` are the page's, as is
- * `extent()`, which gives more places to keep in view. Each is optional. `floorChanged` is called again once that
- * floor's plan has come.
+ * `pick(place)`, `grab(point)`, `floorChanged()`, `drawUnderPlan(pen)`, `drawStill(pen)` and `drawMoving(pen)` are the
+ * page's, as is `extent()`, which gives more places to keep in view. Each is optional. `floorChanged` is called again
+ * once that floor's plan has come.
  */
 export class SiteMap {
   cells = [];
@@ -186,6 +186,7 @@ export class SiteMap {
 
   #draw(pen) {
     drawGround(pen, this.#layer, !this.plan);
+    this.page.drawUnderPlan?.(pen);
     if (this.plan) drawPlan(pen, this.plan);
     drawOutline(pen, this.outline);
     if (this.showsZones) for (const zone of this.drawnZones) drawZone(pen, zone);

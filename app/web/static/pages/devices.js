@@ -8,6 +8,7 @@ import { badge, button, code, empty, hint, linkButton, row, sheet } from "../ui/
 import { dialog } from "../ui/dialog.js";
 import { confirmLoss } from "../ui/loss.js";
 import { table, wholeTable } from "../ui/table.js";
+import { trailLink } from "./history/link.js";
 import { mapLink } from "./map/following.js";
 
 const POLL_MS = 5000;
@@ -34,7 +35,7 @@ export async function devicesPage(visit) {
     Walks: ({ walks }) => number(walks),
     "": (each) =>
       row(
-        each.position && mapLink(visit, each.device),
+        each.position && [mapLink(visit, each.device), trailLink(visit, each.device)],
         each.position &&
           button("Last scan", () => showScan(each), { kind: "quiet", label: `Last scan of ${each.device}` }),
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),

@@ -1,8 +1,11 @@
 // The pages of a site. One with an icon is in the main navigation, and those of a section share a row of tabs.
 
+import { alertsPage } from "./alerts/page.js";
 import { calibrationPage } from "./calibration/page.js";
 import { devicesPage } from "./devices.js";
+import { historyPage } from "./history/page.js";
 import { mapPage } from "./map/page.js";
+import { occupancyPage } from "./occupancy/page.js";
 import { receiversPage } from "./receivers.js";
 import { dataPage } from "./setup/data.js";
 import { equipmentPage } from "./setup/equipment/page.js";
@@ -15,6 +18,9 @@ import { tagsPage } from "./tags/page.js";
 
 export const PAGES = [
   { id: "map", title: "Map", icon: "map", build: mapPage },
+  { id: "occupancy", title: "Occupancy", section: "Presence", icon: "people", build: occupancyPage },
+  { id: "history", title: "History", section: "Presence", build: historyPage },
+  { id: "alerts", title: "Alerts", section: "Presence", build: alertsPage },
   { id: "survey", title: "Survey", icon: "pin", build: surveyPage },
   { id: "calibration", title: "Calibration", icon: "target", build: calibrationPage },
   { id: "devices", title: "Devices", section: "Devices", icon: "phone", build: devicesPage },

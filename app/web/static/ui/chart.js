@@ -10,7 +10,8 @@ const PIXELS_A_TICK = { x: 90, y: 26 };
 
 /**
  * `show` takes `series` of `{ name, points: [[x, y]] }`, the most important first, and `marks` of `{ x, text }`.
- * `x` and `y` each have a `format`, and may have a `min`, a `max` and the smallest `step` between ticks.
+ * `x` and `y` each have a `format`, and may have a `min`, a `max`, the smallest `step` between ticks, and a way to
+ * `round` that step.
  */
 export function lineChart(description) {
   const plot = h("div", { class: "plot", role: "img", "aria-label": description });
@@ -98,10 +99,10 @@ function caption(marks, width) {
   return { marks, text, middle, start: middle - half, end: middle + half };
 }
 
-function axis({ min = 0, max, step: leastStep = 0 }, values, from, to, pixelsATick) {
+function axis({ min = 0, max, step: leastStep = 0, round = roundStep }, values, from, to, pixelsATick) {
   const highest = max ?? Math.max(...values, min);
   const tickCount = Math.min(MAX_TICKS, Math.abs(to - from) / pixelsATick);
-  const step = Math.max(leastStep, roundStep((highest - min || 1) / tickCount));
+  const step = Math.max(leastStep, round((highest - min || 1) / tickCount));
   const end = Math.max(max ?? Math.ceil(highest / step) * step, min + step);
   const ticks = [];
   for (let count = Math.ceil(min / step); count * step <= end + step / 1e6; count++) {

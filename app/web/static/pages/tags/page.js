@@ -5,6 +5,7 @@ import { byDevice, NOTHING, perSecond, place } from "../../lib/format.js";
 import { age } from "../../ui/age.js";
 import { badge, button, empty, row, sheet, warning } from "../../ui/blocks.js";
 import { table } from "../../ui/table.js";
+import { trailLink } from "../history/link.js";
 import { wayToDemoTags } from "../map/demo.js";
 import { mapLink } from "../map/following.js";
 import { askToErase } from "./changes.js";
@@ -22,7 +23,7 @@ export async function tagsPage(visit) {
     Sightings: (tag) => perSecond(tag.rate),
     "": (tag) =>
       row(
-        tag.position && mapLink(visit, tag.device),
+        tag.position && [mapLink(visit, tag.device), trailLink(visit, tag.device)],
         button("Edit", () => editTag(visit, tag, { afterwards }), { kind: "quiet", label: `Edit ${tag.device}` }),
         button("Erase", () => askToErase(visit, tag, afterwards), {
           kind: "quiet danger",
