@@ -1,3 +1,4 @@
 from tests.web.browser import chromium, page, phone
+from tests.web.past import abroad
 
-__all__ = ["chromium", "page", "phone"]
+__all__ = ["abroad", "chromium", "page", "phone"]

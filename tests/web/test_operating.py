@@ -142,7 +142,7 @@ def test_a_pinch_zooms_and_surveys_nothing(phone, site):
 
 
 def test_no_page_is_wider_than_a_phone(phone, site):
-    names = "map survey calibration devices tags receivers plans zones keys data settings"
+    names = "map occupancy history alerts survey calibration devices tags receivers plans zones keys data settings"
     for name in names.split():
         visit(phone, site, name)
         assert phone.evaluate("[document.body, document.querySelector('main')].map(e => e.scrollWidth)") == [390, 390]

@@ -58,6 +58,9 @@ def test_every_empty_page_says_what_to_do_next(page, sqlite_api):
     site = sqlite_api.site()
     advice = {
         "map": "Import measurements",
+        "occupancy": "Add zones",
+        "history": "Switch history on",
+        "alerts": "No webhooks yet",
         "survey": "No device has called yet",
         "calibration": "Calibrate once there are reports",
         "devices": "Connect a phone",

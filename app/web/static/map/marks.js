@@ -76,8 +76,9 @@ export function drawPosition(pen, position, label, colour = pen.colours.device) 
 
 export function drawNumbered({ ctx, view, colours }, point, number) {
   const [left, top] = view.toPixels(point);
+  const width = Math.max(18, ctx.measureText(number).width + 6);
   ctx.beginPath();
-  ctx.roundRect(left - 9, top - 9, 18, 18, 4);
+  ctx.roundRect(left - width / 2, top - 9, width, 18, 4);
   Object.assign(ctx, { fillStyle: colours.ink, strokeStyle: colours.ground, lineWidth: 1.5 });
   ctx.fill();
   ctx.stroke();

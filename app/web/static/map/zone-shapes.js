@@ -25,7 +25,7 @@ export function fillZone(pen, zone, colour) {
 }
 
 export function markZone(pen, zone) {
-  drawLine(pen, cornersOf(zone), { colour: pen.colours.ink, width: 3, closed: true });
+  drawLine(pen, cornersOf(zone), { colour: pen.colours.device, width: 3, closed: true });
 }
 
 const edgesOf = ({ polygon }) => polygon.map((corner, index) => [corner, polygon.at(index - 1)]);

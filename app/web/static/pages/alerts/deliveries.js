@@ -28,6 +28,12 @@ export function deliveryTable() {
   return table([], columns, { noun: "delivery", pageSize: 10, whenEmpty });
 }
 
+/** While a receiver is down only the oldest alert is tried, and that one tells why the others wait. */
+export function holdUp(deliveries) {
+  const tried = deliveries.find(({ status, attempts }) => status === "waiting" && attempts);
+  return tried && notice("warn", `Alerts wait to be tried again. ${tried.outcome}`);
+}
+
 function statusOf({ status, attempts }) {
   if (status === "waiting") return attempts ? badge("Will be retried", "warn") : badge("Waiting");
   return status === "delivered" ? badge("Delivered", "good") : badge("Failed", "bad");

@@ -1,13 +1,13 @@
 // The Alerts page: a site's webhooks, and the latest deliveries to one of them.
 
-import { h } from "../../lib/dom.js";
+import { fill, h } from "../../lib/dom.js";
 import { counted, number } from "../../lib/format.js";
 import { guardUnsaved } from "../../lib/unsaved.js";
 import { badge, button, empty, row, sheet, stack } from "../../ui/blocks.js";
 import { confirmDiscard } from "../../ui/dialog.js";
 import { hasEdits } from "../../ui/forms.js";
 import { table } from "../../ui/table.js";
-import { deliveryTable, readDeliveries, sendTest } from "./deliveries.js";
+import { deliveryTable, holdUp, readDeliveries, sendTest } from "./deliveries.js";
 import { webhookEditor } from "./editor.js";
 import { askToDelete, labelOf, switchTo } from "./webhooks.js";
 
@@ -16,8 +16,8 @@ const NAMES_SHOWN = 3;
 
 export async function alertsPage(visit) {
   let chosenId = null;
-  const [editing, deliveries, deliveriesTitle] = [stack(), deliveryTable(), h("h2")];
-  const deliveriesCard = h("section", { class: "card" }, deliveriesTitle, deliveries);
+  const [editing, trouble, deliveries, deliveriesTitle] = [stack(), stack(), deliveryTable(), h("h2")];
+  const deliveriesCard = h("section", { class: "card" }, deliveriesTitle, trouble, deliveries);
   const afterwards = () => lookAgain();
   const choose = (hook) => {
     chosenId = hook.id;
@@ -79,6 +79,7 @@ export async function alertsPage(visit) {
     deliveriesCard.hidden = !sent;
     deliveriesTitle.textContent = sent && `Latest deliveries to ${labelOf(chosen)}`;
     deliveries.show(sent ?? []);
+    fill(trouble, sent && holdUp(sent));
   };
   const lookAgain = await visit.watch(read, show, POLL_MS);
   guardUnsaved(visit, () => hasEdits(editing));

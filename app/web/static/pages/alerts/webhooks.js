@@ -11,7 +11,7 @@ export const TYPES = {
   away: "A device falls silent",
   back: "A device is back, or new",
   crowded: "A zone is crowded",
-  drift: "The building's radio has changed",
+  drift: "The map has drifted",
   silent_receiver: "A receiver falls silent",
   failed_calibration: "A calibration fails",
 };

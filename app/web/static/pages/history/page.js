@@ -16,7 +16,7 @@ import { TrackStage } from "./stage.js";
 import { switchingOn } from "./switching-on.js";
 import { Timeline } from "./timeline.js";
 import { historyPath, Track } from "./track.js";
-import { visitList, whoWasThere } from "./visits.js";
+import { eitherList, visitList, whoWasThere } from "./visits.js";
 
 const POLL_MS = 5000;
 
@@ -31,6 +31,7 @@ async function trailPage(visit) {
   let [device, track, stay, loads, lastSeen] = [currentRoute().subject, new Track(), null, 0, new Map()];
   const stage = new TrackStage(visit, (name = "") => {
     company.chooser.value = name === company.chooser.value ? "" : name;
+    if (name) lists.showCompany(true);
     showMoment();
   });
   await stage.map.load();
@@ -42,14 +43,19 @@ async function trailPage(visit) {
     (chosen) => timeline.goTo(track.arrivalOf(chosen)),
     (each) => each === stay,
   );
-  const visitsCard = card("Visits", visits);
+
   const choose = (name, time) => {
     device = name || null;
     offerDevices();
     history.replaceState(null, "", link(visit.site.id, "history", name));
     return load({ time });
   };
-  const chooser = select("device", [], null, { onchange: () => choose(chooser.value) });
+  const chooser = select("device", [], null, {
+    onchange: () => {
+      lists.showCompany(!chooser.value);
+      return choose(chooser.value);
+    },
+  });
   const company = whoWasThere(
     visit,
     stage.map.zones,
@@ -57,12 +63,18 @@ async function trailPage(visit) {
     () => showMoment(),
   );
 
+  const lists = eitherList(visits, company.element);
+  lists.showCompany(!device);
+
   const showMoment = () => {
     const { time } = timeline;
     const position = track.at(time);
     const chosenZone = company.chooser.value;
     fill(status, device && h("strong", {}, device), track.points.length > 0 && h("small", {}, whereabouts(position)));
-    if (stay !== (stay = position?.stay)) visits.show(track.visits);
+    if (stay !== position?.stay) {
+      stay = position?.stay;
+      visits.show(track.visits);
+    }
     stage.showMoment(time, position, chosenZone);
     company.ask(chosenZone || (position?.away ? null : position?.zone), time);
   };
@@ -70,7 +82,7 @@ async function trailPage(visit) {
     track = latest;
     stage.showTrack(device, track);
     visits.show(track.visits);
-    visitsCard.hidden = !track.points.length;
+
     fill(files);
   };
 
@@ -121,7 +133,7 @@ async function trailPage(visit) {
       );
     }
   };
-  const showSpan = (isKnown) => (timeline.element.hidden = company.element.hidden = !isKnown);
+  const showSpan = (isKnown) => (timeline.element.hidden = lists.element.hidden = !isKnown);
 
   const offerDevices = () => {
     const names = new Set([...lastSeen.keys(), device].filter(Boolean));
@@ -145,8 +157,7 @@ async function trailPage(visit) {
     "History",
     [stage.map.element, stage.board, timeline.element],
     card("Trail", field("Device", chooser), span.element, state, files),
-    company.element,
-    visitsCard,
+    lists.element,
   );
 }
 

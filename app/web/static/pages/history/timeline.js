@@ -47,12 +47,12 @@ export class Timeline {
     this.band = svg("path");
     this.ends = h("div", { class: "ends" });
     const shape = { viewBox: `0 0 ${BAND_UNITS} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
+    const slider = h("div", { class: "slider" }, svg("svg", shape, this.band), this.slider);
     this.element = h(
       "section",
       { class: "timeline" },
-      h("div", { class: "row" }, status, this.toggle, this.speed, h("div", { class: "field" }, this.typed)),
-      h("div", { class: "slider" }, svg("svg", shape, this.band), this.slider),
-      this.ends,
+      h("div", { class: "row" }, status, h("div", { class: "field" }, this.typed), this.speed),
+      h("div", { class: "row" }, this.toggle, h("div", { class: "course" }, slider, this.ends)),
     );
     signal.addEventListener("abort", () => this.pause());
   }

@@ -4,8 +4,8 @@ import { ApiError } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { byDevice, byName, counted } from "../../lib/format.js";
 import { clock, dayAndClock, forApi, lasting, midnight } from "../../lib/times.js";
-import { card, entry, hint, notice, stack } from "../../ui/blocks.js";
-import { field, select } from "../../ui/forms.js";
+import { entry, hint, notice, stack } from "../../ui/blocks.js";
+import { field, segments, select } from "../../ui/forms.js";
 import { entryList } from "../../ui/listing.js";
 import { timed } from "./track.js";
 
@@ -25,7 +25,7 @@ export function visitList(goTo, isCurrent) {
     element.dataset.key = `visit ${stay.from}`;
     return Object.assign(element, { ariaCurrent: isCurrent(stay) });
   };
-  const whenEmpty = () => hint("It was in no zone.");
+  const whenEmpty = () => hint("No visit to a zone in this time.");
   return entryList(line, { noun: "visit", pageSize: 10, texts: ({ zone }) => [zone], whenEmpty });
 }
 
@@ -44,18 +44,18 @@ export function whoWasThere(visit, zones, chooseDevice, onZoneChosen) {
   };
 
   const answer = async ({ zone, time }) => {
-    if (!zone) return show(hint("Choose a zone here or on the map."));
+    if (!zone) return show(hint("Choose a zone."));
     try {
       const stays = await visit.get("visits", { zone, since: forApi(time), until: forApi(time) });
       const count = stays.length ? counted(stays.length, "device") : "Nobody";
-      show(hint(h("strong", {}, `${count} in ${zone}`), ` on ${dayAndClock(time)}`), stays.map(timed));
+      show(hint(h("strong", {}, `${count} in ${zone}`), h("small", {}, dayAndClock(time))), stays.map(timed));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       show(notice("bad", error.message));
     }
   };
   return {
-    element: card("Who was there", field("Zone", chooser), summary, list),
+    element: stack(field("Zone", chooser), summary, list),
     chooser,
 
     async ask(zone, time) {
@@ -72,4 +72,18 @@ export function whoWasThere(visit, zones, chooseDevice, onZoneChosen) {
       }
     },
   };
+}
+
+/** A card that shows one of the two lists, since either would push the other about as it grows and shrinks. */
+export function eitherList(visits, company) {
+  const options = [
+    [false, "Visits"],
+    [true, "Who was there"],
+  ];
+  const switcher = h("div");
+  const showCompany = (isShown) => {
+    [visits.hidden, company.hidden] = [isShown, !isShown];
+    fill(switcher, segments("List", options, isShown, showCompany));
+  };
+  return { element: h("section", { class: "card" }, switcher, visits, company), showCompany };
 }

@@ -20,11 +20,10 @@ const POLL_MS = 2000;
 const FIXTURES_POLL_MS = 30_000;
 
 export async function occupancyPage(visit) {
-  let [chosen, counts, order, fixtures] = [currentRoute().subject, null, [], new Set()];
+  let [chosen, listedZone, counts, order, fixtures] = [currentRoute().subject, null, null, [], new Set()];
   const choose = async (name = null) => {
     chosen = name === chosen ? null : name;
     history.replaceState(null, "", link(visit.site.id, "occupancy", chosen ?? ""));
-    inside.hidden = true;
     showZones();
     await Promise.all([strip.showZone(chosen), stage.reveal(chosen), lookAgain()]);
   };
@@ -32,14 +31,14 @@ export async function occupancyPage(visit) {
   const strip = seriesStrip(visit, () => stage.map.zones[0]?.name);
   const [summary, noZones, insideTitle] = [stack(), stack(), h("h2")];
 
-  const occupants = entryList((each) => occupant(visit, each, fixtures.has(each.device)), {
+  const occupants = entryList((each) => occupant(visit, each), {
     noun: "device",
     pageSize: 10,
     texts: ({ device }) => [device],
     whenEmpty: () => hint("Nobody just now."),
   });
-  const whole = button("Show the whole site", () => choose(), { kind: "quiet" });
-  const inside = h("section", { class: "card" }, h("header", { class: "row" }, insideTitle, whole), occupants);
+  const whole = button("Close", () => choose(), { kind: "quiet", label: "Show the whole site" });
+  const inside = h("section", { class: "card inside" }, h("header", { class: "row" }, insideTitle, whole), occupants);
 
   const zoneLine = ({ name, polygon, floor }) => {
     const count = counts.get(name) ?? 0;
@@ -59,6 +58,7 @@ export async function occupancyPage(visit) {
     stage.show(counts, chosen);
     zoneList.show(order);
     zonesCard.hidden = !order.length;
+    inside.hidden = !chosen || listedZone !== chosen;
     fill(noZones, !order.length && withoutZones(visit));
   };
 
@@ -68,12 +68,12 @@ export async function occupancyPage(visit) {
       visit.get("occupancy"),
       zone && orMissing(readPresence(visit, zone)),
     ]);
-    // `inside.hidden` is here so that a zone that is chosen again is shown again.
+
     return {
       occupancy,
       zone,
-      hidden: inside.hidden,
-      present: present?.map(({ device, since }) => ({ device, since })),
+
+      present: present?.map(({ device, since }) => ({ device, since, isFixture: fixtures.has(device) })),
     };
   };
   const show = async ({ occupancy, zone, present = [] }) => {
@@ -82,7 +82,7 @@ export async function occupancyPage(visit) {
       await stage.map.load();
       order = [];
     }
-    counts = latest;
+    [counts, listedZone] = [latest, zone];
     const floors = Object.entries(occupancy.floors).sort(([a], [b]) => a - b);
     const byFloor = floors.length > 1 ? floors.map(([floor, count]) => [`Floor ${floor}`, number(count)]) : [];
     fill(summary, figures({ "Here now": number(occupancy.site), ...Object.fromEntries(byFloor) }));
@@ -93,7 +93,6 @@ export async function occupancyPage(visit) {
       strip.showZone(null);
     }
     showZones();
-    inside.hidden = !chosen || zone !== chosen;
     insideTitle.textContent = `In ${zone} now`;
     occupants.show(present.sort((a, b) => Date.parse(a.since) - Date.parse(b.since)));
   };
@@ -108,7 +107,7 @@ export async function occupancyPage(visit) {
   return besideMap("Occupancy", [stage.map.element, stage.board, noZones, strip.element], summary, inside, zonesCard);
 }
 
-function occupant(visit, { device, since }, isFixture) {
+function occupant(visit, { device, since, isFixture }) {
   const detail = `Since ${midnight(since) === midnight(now()) ? clock(since) : dayAndClock(since)}`;
   const text = h("span", {}, h("strong", {}, device), h("small", {}, detail, isFixture && " · fixed, so not counted"));
   return h("div", { class: "occupant" }, h("i", { class: "dot" }), text, trailLink(visit, device));
