@@ -11,10 +11,12 @@ export const clock = formatter({ timeStyle: "medium" });
 export const hourAndMinute = formatter({ timeStyle: "short" });
 export const dayAndMonth = formatter({ day: "numeric", month: "short" });
 export const dayAndClock = (time) => `${dayAndMonth(time)}, ${clock(time)}`;
-export const forApi = (time) => new Date(time).toISOString();
+
+const inUtc = (time) => new Date(time).toISOString();
+export const spanQuery = ({ since, until }) => ({ since: inUtc(since), until: inUtc(until) });
 
 /** As a field of the type `datetime-local` holds it. */
-export const forField = (time) => forApi(time - new Date(time).getTimezoneOffset() * MINUTE_MS).slice(0, 19);
+export const forField = (time) => inUtc(time - new Date(time).getTimezoneOffset() * MINUTE_MS).slice(0, 19);
 
 /** The start of the day that lies this many `days` on. Not every day has 24 hours. */
 export function midnight(time, days = 0) {

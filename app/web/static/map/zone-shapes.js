@@ -29,7 +29,8 @@ export function markZone(pen, zone) {
 }
 
 const edgesOf = ({ polygon }) => polygon.map((corner, index) => [corner, polygon.at(index - 1)]);
-const areaOf = (zone) => Math.abs(edgesOf(zone).reduce((sum, [[x0, y0], [x1, y1]]) => sum + x0 * y1 - x1 * y0, 0)) / 2;
+export const areaOf = (zone) =>
+  Math.abs(edgesOf(zone).reduce((sum, [[x0, y0], [x1, y1]]) => sum + x0 * y1 - x1 * y0, 0)) / 2;
 
 /** The stretches of the line at `y` that lie inside, each as its two ends' x. */
 function chordsOf(zone, y) {

@@ -2,7 +2,7 @@
 
 import { ApiError } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { byName } from "../../lib/format.js";
+import { byName, linesOf } from "../../lib/format.js";
 import { button, card, code, hint, row, warning } from "../../ui/blocks.js";
 import { dialog } from "../../ui/dialog.js";
 import { checkbox, field, form, input, numberInput, select, sideBySide, textArea } from "../../ui/forms.js";
@@ -59,12 +59,6 @@ export function webhookEditor(visit, hook, known, { onSaved, onCancel }) {
     ),
   );
 }
-
-const linesOf = (text) =>
-  (text ?? "")
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
 
 function edited(settings, edits) {
   const { name = settings.name, url = settings.url, over = settings.over } = edits;

@@ -6,7 +6,7 @@ import { fill, h } from "../../lib/dom.js";
 import { byName, counted, metres, place } from "../../lib/format.js";
 import { readPresence } from "../../lib/presence.js";
 import { currentRoute, link, showAgain } from "../../lib/route.js";
-import { clock, DAY_MS, dayAndClock, forApi, forField } from "../../lib/times.js";
+import { clock, DAY_MS, dayAndClock, forField, spanQuery } from "../../lib/times.js";
 import { besideMap } from "../../map/site-map.js";
 import { button, card, code, hint, notice, row, stack } from "../../ui/blocks.js";
 import { download } from "../../ui/download.js";
@@ -82,11 +82,35 @@ async function trailPage(visit) {
     track = latest;
     stage.showTrack(device, track);
     visits.show(track.visits);
-
     fill(files);
   };
 
-  /** An update keeps what is shown until the new has come. Anything else would be another device's, or another day's. */
+  const showSpan = (isKnown) => (timeline.element.hidden = lists.element.hidden = !isKnown);
+  const showReading = (latest, { since, until }, readAt, time) => {
+    const keptSince = readAt - visit.site.keep_history_days * DAY_MS;
+    const newest = Math.max(readAt, latest.points.at(-1)?.time ?? 0);
+    const known = { since: Math.max(since, keptSince), until: Math.min(until, newest) };
+    showTrack(latest);
+    showSpan(known.since <= known.until);
+    if (known.since <= known.until) timeline.cover(known, track.presences, time);
+    const update = () => load({ time: timeline.isAtEnd ? null : timeline.time, isUpdate: true });
+    const asOf = [hint(`As it stood at ${clock(readAt)}.`), button("Update", update, { kind: "quiet" })];
+    fill(
+      state,
+      !track.points.length && nothingFound(device, lastSeen),
+      since < keptSince && hint(`Nothing from before ${dayAndClock(keptSince)} is kept.`),
+      until > readAt && h("div", { class: "row as-of" }, asOf),
+    );
+    if (track.points.length) fill(files, downloads(visit, device, { since, until }));
+  };
+  const showFailure = ({ message }) => {
+    const again = button("Try again", () => load());
+    showTrack(new Track());
+    showSpan(false);
+    fill(state, notice("bad", message, again));
+  };
+
+  /** Only an update keeps the old trail in view. Otherwise it would pass for another device's or day's. */
   const load = async ({ time, isUpdate } = {}) => {
     const number = ++loads;
     if (!isUpdate) {
@@ -96,44 +120,14 @@ async function trailPage(visit) {
       fill(state, hint("Loading…"));
     }
     try {
-      const [{ since, until }, readAt] = [span.read(), now()];
-      const query = { since: forApi(since), until: forApi(until) };
-      const latest = device ? await Track.read(visit, device, query) : new Track();
-      if (number !== loads) return;
-      const keptSince = readAt - visit.site.keep_history_days * DAY_MS;
-      const known = {
-        since: Math.max(since, keptSince),
-        until: Math.min(until, Math.max(readAt, latest.points.at(-1)?.time ?? 0)),
-      };
-      showTrack(latest);
-      showSpan(known.since <= known.until);
-      if (known.since <= known.until) timeline.cover(known, track.presences, time);
-      const update = button("Update", () => load({ time: timeline.isAtEnd ? null : timeline.time, isUpdate: true }), {
-        kind: "quiet",
-      });
-      fill(
-        state,
-        !track.points.length && nothingFound(device, lastSeen),
-        since < keptSince && hint(`Nothing from before ${dayAndClock(keptSince)} is kept.`),
-        until > readAt && h("div", { class: "row as-of" }, hint(`As it stood at ${clock(readAt)}.`), update),
-      );
-      if (track.points.length) fill(files, downloads(visit, device, query, forField(since).slice(0, 10)));
+      const [wanted, readAt] = [span.read(), now()];
+      const latest = device ? await Track.read(visit, device, spanQuery(wanted)) : new Track();
+      if (number === loads) showReading(latest, wanted, readAt, time);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (number !== loads) return;
-      showTrack(new Track());
-      showSpan(false);
-      fill(
-        state,
-        notice(
-          "bad",
-          error.message,
-          button("Try again", () => load()),
-        ),
-      );
+      if (number === loads) showFailure(error);
     }
   };
-  const showSpan = (isKnown) => (timeline.element.hidden = lists.element.hidden = !isKnown);
 
   const offerDevices = () => {
     const names = new Set([...lastSeen.keys(), device].filter(Boolean));
@@ -163,7 +157,7 @@ async function trailPage(visit) {
 
 function whereabouts(position) {
   if (!position) return "No position yet at this time.";
-  const where = place(position) ?? "an unknown place";
+  const where = place(position);
   if (!position.away) return position.accuracy_m == null ? where : `${where} · ±${metres(position.accuracy_m)}`;
   return position.back
     ? `Away from ${clock(position.time)} until ${dayAndClock(position.back)}. Last at ${where}`
@@ -184,9 +178,11 @@ function nothingFound(device, lastSeen) {
   );
 }
 
-function downloads(visit, device, span, day) {
+function downloads(visit, device, span) {
+  const day = forField(span.since).slice(0, 10);
   const file = (text, ending, path, query) => {
-    const save = async () => download(`${device} ${day} ${ending}`, await visit.getFile(path, { ...span, ...query }));
+    const save = async () =>
+      download(`${device} ${day} ${ending}`, await visit.getFile(path, { ...spanQuery(span), ...query }));
     return button(text, save, { label: `Download ${text}` });
   };
   return [

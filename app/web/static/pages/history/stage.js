@@ -42,7 +42,7 @@ export class TrackStage {
     const names = new Set([...(element.hidden ? zones.map((zone) => zone.name) : []), ...visited.keys()]);
     this.#rooms = [...names]
       .filter((name) => !drawn.has(name))
-      .sort(byName)
+      .sort((a, b) => visited.has(b) - visited.has(a) || byName(a, b))
       .map((name) => [name, visited.get(name)?.length]);
     this.#showRooms();
     canvas.redraw();
@@ -69,8 +69,7 @@ export class TrackStage {
       return zoneTile(
         name,
         how,
-        visits && h("small", {}, counted(visits, "visit")),
-        name === room && badge(this.#device, "chosen"),
+        name === room ? badge(this.#device, "chosen") : visits && h("small", {}, counted(visits, "visit")),
       );
     };
     fill(this.board, this.#rooms.map(tile));

@@ -8,16 +8,17 @@ import { joins } from "./track.js";
 const LEAST_STEP_PX = 2;
 // A browser strokes many short paths much faster than a long one. Where they cross, the ink adds up.
 const STEPS_A_PATH = 64;
-// Up to this many points the line is at its darkest. Beyond, it pales, so that the usual ways stand out.
+// Up to this many points on a floor the line is at its darkest. Beyond, it pales, so that the usual ways stand out.
 const SPARSE_POINTS = 1500;
 const OPACITY = { most: 0.75, least: 0.08, away: 0.45 };
 const TAIL = { ms: 60_000, points: 60 };
 
 export function drawTrail({ ctx, view, colours, ratio }, { points }, floor) {
+  const count = points.reduce((sum, point) => sum + (point.floor === floor), 0);
   ctx.save();
   // A line of one pixel is the only one that is quick to draw.
-  Object.assign(ctx, { strokeStyle: colours.accent, lineWidth: points.length > SPARSE_POINTS ? 1 / ratio : 1.5 });
-  ctx.globalAlpha = Math.max(OPACITY.least, OPACITY.most * Math.min(1, Math.sqrt(SPARSE_POINTS / points.length)));
+  Object.assign(ctx, { strokeStyle: colours.accent, lineWidth: count > SPARSE_POINTS ? 1 / ratio : 1.5 });
+  ctx.globalAlpha = Math.max(OPACITY.least, OPACITY.most * Math.min(1, Math.sqrt(SPARSE_POINTS / count)));
   let [last, steps] = [null, 0];
   ctx.beginPath();
   points.forEach((point, index) => {

@@ -3,7 +3,7 @@
 import { ApiError } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { byDevice, byName, counted } from "../../lib/format.js";
-import { clock, dayAndClock, forApi, lasting, midnight } from "../../lib/times.js";
+import { clock, dayAndClock, lasting, midnight, spanQuery } from "../../lib/times.js";
 import { entry, hint, notice, stack } from "../../ui/blocks.js";
 import { field, segments, select } from "../../ui/forms.js";
 import { entryList } from "../../ui/listing.js";
@@ -46,7 +46,7 @@ export function whoWasThere(visit, zones, chooseDevice, onZoneChosen) {
   const answer = async ({ zone, time }) => {
     if (!zone) return show(hint("Choose a zone."));
     try {
-      const stays = await visit.get("visits", { zone, since: forApi(time), until: forApi(time) });
+      const stays = await visit.get("visits", { zone, ...spanQuery({ since: time, until: time }) });
       const count = stays.length ? counted(stays.length, "device") : "Nobody";
       show(hint(h("strong", {}, `${count} in ${zone}`), h("small", {}, dayAndClock(time))), stays.map(timed));
     } catch (error) {

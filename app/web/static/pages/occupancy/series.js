@@ -4,7 +4,16 @@ import { ApiError } from "../../lib/api.js";
 import { now } from "../../lib/connection.js";
 import { fill, h } from "../../lib/dom.js";
 import { counted, moment, NOTHING, number, roundStep } from "../../lib/format.js";
-import { DAY_MS, dayAndMonth, forApi, HOUR_MS, hourAndMinute, lasting, midnight, MINUTE_MS } from "../../lib/times.js";
+import {
+  DAY_MS,
+  dayAndMonth,
+  HOUR_MS,
+  hourAndMinute,
+  lasting,
+  midnight,
+  MINUTE_MS,
+  spanQuery,
+} from "../../lib/times.js";
 import { figures, hint, iconButton, linkButton, notice, stack } from "../../ui/blocks.js";
 import { lineChart } from "../../ui/chart.js";
 import { segments } from "../../ui/forms.js";
@@ -58,12 +67,7 @@ export function seriesStrip(visit, anyZone) {
       return blank(hint(`Counts are kept for ${counted(visit.site.keep_occupancy_days, "day")}.`));
     const read = async (step) => {
       // Without a zone, the answer would hold every zone's series beside the site's.
-      const query = {
-        since: forApi(span.since),
-        until: forApi(span.until),
-        step_s: step / 1000,
-        zone: zone ?? anyZone(),
-      };
+      const query = { ...spanQuery(span), step_s: step / 1000, zone: zone ?? anyZone() };
       const series = await visit.get("occupancy/series", query);
       return zone ? Object.values(series.zones)[0] : series.site;
     };

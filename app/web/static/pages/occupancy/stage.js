@@ -3,16 +3,16 @@
 import { fill, h } from "../../lib/dom.js";
 import { byName, number } from "../../lib/format.js";
 import { byCount, NO_CELLS } from "../../map/colourings.js";
-import { keepClear } from "../../map/labels.js";
+import { drawLabel } from "../../map/labels.js";
 import { legend } from "../../map/legend.js";
 import { drawNumbered, drawZone } from "../../map/marks.js";
 import { palette } from "../../map/palette.js";
 import { SiteMap } from "../../map/site-map.js";
-import { fillZone, largestFirst, markZone, middleOf, zoneAt } from "../../map/zone-shapes.js";
+import { areaOf, fillZone, largestFirst, markZone, middleOf, zoneAt } from "../../map/zone-shapes.js";
 import { zoneTile } from "../../ui/zone-tile.js";
 
-// Nearer than this, two counts would overlap. The smaller waits for a closer look.
-const COUNT_GAP_PX = 18;
+// In a smaller zone, a box round the count would hide the colour.
+const ROOMY_PX = 50;
 
 export class OccupancyStage {
   board = h("div", { class: "board tiles" });
@@ -41,7 +41,11 @@ export class OccupancyStage {
     this.#colouring = { ...colouring, absent: "0" };
     const named = this.map.zones.filter((zone) => !zone.polygon).map((zone) => zone.name);
     const tile = (name) => {
-      const how = { chosen: name === chosen, colour: this.colourOf(name), onclick: () => this.choose(name) };
+      const how = {
+        chosen: name === chosen,
+        colour: counts.get(name) ? this.colourOf(name) : null,
+        onclick: () => this.choose(name),
+      };
       return zoneTile(
         name,
         how,
@@ -70,17 +74,13 @@ export class OccupancyStage {
 
   #drawMarks(pen) {
     const countOf = (zone) => this.#counts.get(zone.name) ?? 0;
-    const [zones, counts] = [this.map.drawnZones, []];
-    for (const zone of zones.filter(countOf).sort((a, b) => countOf(b) - countOf(a))) {
-      const middle = middleOf(zone);
-      const isNear = (other) =>
-        Math.max(Math.abs(other.x - middle.x), Math.abs(other.y - middle.y)) * pen.view.scale < COUNT_GAP_PX;
-      if (counts.some(isNear)) continue;
-      counts.push({ ...middle, count: countOf(zone) });
-      keepClear(pen, pen.view.toPixels(middle));
-    }
+    const zones = this.map.drawnZones;
+    const isRoomy = (zone) => Math.sqrt(areaOf(zone)) * pen.view.scale >= ROOMY_PX;
+    const occupied = zones.filter(countOf).sort((a, b) => countOf(b) - countOf(a));
+    // Where texts would overlap, the first stays: so high counts go first, and names last.
+    for (const zone of occupied) drawLabel(pen, String(countOf(zone)), ...pen.view.toPixels(middleOf(zone)));
     for (const zone of zones) drawZone(pen, zone);
     for (const zone of zones) if (zone.name === this.#chosen) markZone(pen, zone);
-    for (const each of counts) drawNumbered(pen, each, each.count);
+    for (const zone of occupied.filter(isRoomy)) drawNumbered(pen, middleOf(zone), countOf(zone));
   }
 }
