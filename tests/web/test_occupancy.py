@@ -28,9 +28,8 @@ def test_zones_take_the_colour_of_their_count_and_tell_who_is_there(abroad, sqli
     assert colour_at(abroad) == legend_colour(abroad, "0")
 
     surface(abroad).click(position=on_map(abroad, arm_px))
-    expect(abroad.locator(".occupant > span")).to_have_text(
-        [f"{MARKUP}Since {local(now - 90)}", f"bedSince {local(now - 60)}"]
-    )
+    expect(abroad.locator(".occupant strong")).to_have_text([MARKUP, "bed"])
+    expect(abroad.locator(".occupant small")).to_contain_text([local(now - 90), local(now - 60)])
     surface(abroad).click(position=on_map(abroad))
     expect(card(abroad, "In Lobby now")).to_contain_text("Nobody just now")
     ward.write(note("cart", now, "Lobby"), note("pump", now, "Store", x=None, y=None, floor=None))
