@@ -5,7 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, tuple_, update
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    bindparam,
+    column,
+    delete,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+    update,
+)
 
 from app.storage.chunks import chunks
 from app.storage.columns import microseconds, now
@@ -13,8 +26,6 @@ from app.storage.database import AnyRow, Database, insert_rows
 from app.storage.tables import BY_ARRIVAL, reports
 from hereabouts.wire.reports import Location
 
-# A query tries each of its ids with each of its devices.
-_DEVICES_PER_QUERY = 16
 _SCANS_PER_QUERY = 25
 # A page is read in a transaction of its own, so that a slow reader holds up nothing.
 _PAGE_BYTES = 4 * 2**20
@@ -70,16 +81,23 @@ def add(connection: Connection, site_pk: int, period: int, new: Sequence[StoredR
 def with_ids(
     connection: Connection, site_pk: int, names: Sequence[tuple[str, str]]
 ) -> dict[tuple[str, str], StoredReport]:
-    """The stored reports among `names`, which are pairs of device and id, and perhaps a few more."""
-    found: dict[tuple[str, str], StoredReport] = {}
-    ids_of = defaultdict(list)
-    for device, report_id in names:
-        ids_of[device].append(report_id)
-    for devices in chunks(list(ids_of), _DEVICES_PER_QUERY):
-        for ids in chunks([report_id for device in devices for report_id in ids_of[device]]):
-            query = select(*_STORED).where(_of(site_pk), reports.c.id.in_(ids), reports.c.device.in_(devices))
-            found |= {(row.device, row.id): StoredReport(*row) for row in connection.execute(query)}
-    return found
+    """The stored reports among `names`, which are pairs of device and id."""
+    if not names:
+        return {}
+    # One look in the index for each name. Given lists of names, Postgres takes a growing site for a small one and
+    # reads all of it, so that an import slows down with the square of its size.
+    is_sqlite = connection.dialect.name == "sqlite"
+    if not is_sqlite:
+        connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+    items = func.json_each if is_sqlite else func.json_array_elements
+    name = items(literal(names, JSON)).table_valued(column("value", JSON)).c.value
+    own = select(reports.c.pk).where(
+        _of(site_pk), reports.c.device == name[0].as_string(), reports.c.id == name[1].as_string()
+    )
+    looked_up = select(own.correlate(name.table).scalar_subquery().label("pk")).select_from(name.table).subquery()
+    pks = connection.scalars(select(looked_up.c.pk).where(looked_up.c.pk.is_not(None))).all()
+    rows = (row for some in chunks(pks) for row in connection.execute(select(*_STORED).where(reports.c.pk.in_(some))))
+    return {(row.device, row.id): StoredReport(*row) for row in rows}
 
 
 def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -> Iterator[AnyRow]:
@@ -99,12 +117,12 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
 
 def newest(connection: Connection, site_pk: int, after_period: int, count: int) -> Sequence[AnyRow]:
     query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
-    return connection.execute(query.order_by(*(column.desc() for column in _ARRIVAL)).limit(count)).all()[::-1]
+    return connection.execute(query.order_by(*(each.desc() for each in _ARRIVAL)).limit(count)).all()[::-1]
 
 
 def newest_scans(connection: Connection, site_pk: int, count: int) -> Iterator[AnyRow]:
     """The last to arrive comes first. They are fetched a few at a time, as a reader may stop early."""
-    query = select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL).order_by(*(column.desc() for column in _ARRIVAL))
+    query = select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL).order_by(*(each.desc() for each in _ARRIVAL))
     wanted = connection.scalars(query.limit(count)).all()
     scans = select(reports.c.time, reports.c.received, reports.c.scan).order_by(*(each.desc() for each in _ARRIVAL))
     for first in range(0, len(wanted), _SCANS_PER_QUERY):

@@ -168,3 +168,11 @@ def test_a_capture_too_long_for_one_request_in_numbers_is_exported_in_parts(sqli
     assert len(lines) > 1
     assert np.array_equal(np.concatenate([json.loads(line)["csi"][0]["real"] for line in lines]), values[0])
     assert sqlite_api.site().post("reports", content=max(lines, key=len)).status_code == 201
+
+
+def test_a_repeat_is_known_by_any_device_and_id_and_only_by_both(api):
+    site, names = api.site(), ["17", "017", "null", '"a\\', "Küche 🛰", "[1]"]
+    reports = [report(1, 1, device=device, id=report_id) for device in names for report_id in names]
+    assert site.report(reports[::2])["accepted"] == 18
+    receipt = site.report(reports)
+    assert (receipt["accepted"], receipt["duplicates"]) == (18, 18)
