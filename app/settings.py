@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     mqtt_receivers: Annotated[dict[str, str], NoDecode] = {}
     cors_origins: Annotated[list[str], NoDecode] = []
     requests_per_minute: int = Field(default=6_000, ge=1)
+    streams_per_key: int = Field(default=100, ge=1)
     model_cache_mb: int = Field(default=512, ge=1)
     job_time_limit_s: float = Field(default=3_600, gt=0)
     log_format: Literal["text", "json"] = "text"

@@ -108,14 +108,17 @@ def _by_format(source: Source, options: ImportOptions, notes: Notes) -> Contents
         return _read_any_table(source, options, notes)
     if is_equipment_array(source):
         return _listing(source, options, notes)
-    if library_set(source.name):
+    if library_set(source.name) and not is_json(source):
         return read_library(source, options, notes)
     if contents := _read_unless_table(source, options, notes):
         if options.scale:
             raise InvalidInputError("--scale is for tables, and this file is none: leave it out")
         return contents
     if "\0" in source.opening[:_BINARY_HEAD_CHARS]:
-        raise InvalidInputError("this is neither text nor a known tool's capture: docs/importing.md lists the formats")
+        raise InvalidInputError(
+            "this is neither text nor a known tool's capture: docs/importing.md lists the formats. "
+            "For UTF-32, or UTF-16 without a byte order mark, give --encoding"
+        )
     return _read_any_table(source, options, notes)
 
 

@@ -32,6 +32,7 @@ from hereabouts.wire.archives import (
     picture_file,
 )
 from hereabouts.wire.batches import NewBatch
+from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BATCH, MAX_BODY_BYTES, MAX_FLOOR
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.sites import MAX_RADIUS_M, NewSite
@@ -80,7 +81,8 @@ def _lay_out(database: Database, site: Site, setup: Setup, folder: zipfile.Path)
             plans.put(database, site, each.floor, picture, plan.width_m, plan.x, plan.y)
     with database.write() as connection:
         stored_sites.lock(connection, site.pk)
-        layout.add_floors(connection, site.pk, {each.floor for each in setup.floors})
+        for each in setup.floors:
+            layout.put_outline(connection, site.pk, each.floor, each.outline)
         batches.restore(connection, site.pk, setup.batches)
 
 
@@ -191,4 +193,5 @@ def _decoded(text: bytes, shape: type[_T], where: str) -> _T:
     try:
         return msgspec.json.decode(within_limits(text.decode("utf-8-sig")), type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"{where} cannot be read ({error}): it is damaged, or from a later release") from None
+        cause = field_fault(error, shape, "it")
+        raise InvalidInputError(f"{where} cannot be read ({cause}): it is damaged, or from a later release") from None

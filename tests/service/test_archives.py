@@ -18,6 +18,7 @@ def furnished(api):
     site = api.site(name="Works", cell_size_m=2.0, origin=ORIGIN, keep_models=7)
     api.http.put(f"{site.admin_path}/floors/-1/plan", content=PLAN, params={"width_m": 12, "x": -2}).raise_for_status()
     site.admin("PUT", "zones/Küche", {"polygon": [[0, 0], [4, 0], [4, 4]]})
+    site.admin("POST", "map", {"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [9, 9]]]}, params={"outline": True})
     site.admin("PUT", "equipment", [{"id": building.address(0), "x": 0, "y": 0, "name": "Door"}])
     site.admin("PUT", "tags/keys", {"addresses": ["00:00:5e:00:53:01"]})
     site.admin("PUT", "tags/watch", {"irk": "ab" * 16})

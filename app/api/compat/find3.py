@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 import msgspec
@@ -12,12 +12,13 @@ from app.api.access import service_of
 from app.api.bodies import read_json
 from app.api.compat.access import enter
 from app.api.compat.find3_routing import PREFIXES, Reply, route, secret
+from app.api.events import listening
 from app.formats import find3, values
 from app.formats.find3 import Find3Scan, FindFingerprint, PassiveSettings
 from app.formats.identity import identified
 from app.formats.receivers.heard import Heard
 from app.services import ingest, receiver_messages, tags
-from app.services.locate import locate_many, question
+from app.services.locate import question, try_locating
 from app.services.runtime.service import Service
 from app.services.senders import Sender
 from app.services.site import Site
@@ -77,7 +78,7 @@ async def _take(request: Request, service: Service, scan: Find3Scan) -> Reply:
         await store_pinned(service, key, site, [asked.query])
     try:
         # A scan that teaches is located as well, because the app shows nothing until it gets a frame.
-        await locate_many(service, key, site, [asked], _CELLS)
+        await try_locating(service, key, site, asked, _CELLS)
     except ConflictError as no_model:
         return {"message": "inserted data" if report.location else str(no_model)}
     return {"message": "inserted data"}
@@ -89,7 +90,7 @@ async def classify(request: Request) -> Reply:
     key, site = await enter(service, secret(request), "requester", scan.family)
     query = _query(scan.to_report())
     await store_pinned(service, key, site, [query])
-    [position] = await locate_many(service, key, site, [question(query)], _CELLS)
+    position = await try_locating(service, key, site, question(query), _CELLS)
     return {"message": "classified data", "analysis": find3.analysis(position, site.geometry.zones)}
 
 
@@ -129,8 +130,10 @@ async def passive_settings(request: Request) -> Reply:
 async def frames(socket: WebSocket) -> None:
     service = service_of(socket)
     family, device = (find3.folded(socket.query_params.get(name, "")) for name in ("family", "device"))
+    subscription = ExitStack()
     try:
         key, site = await enter(service, socket.path_params["key"], "requester", family)
+        events = subscription.enter_context(listening(service, key, site))
     except HereaboutsError:
         await socket.close(status.WS_1008_POLICY_VIOLATION)
         return
@@ -143,7 +146,7 @@ async def frames(socket: WebSocket) -> None:
                     await socket.send_text(msgspec.json.encode(find3.frame(family, event.position, zones)).decode())
             await socket.close(status.WS_1008_POLICY_VIOLATION, "the key was revoked, or the site deleted")
 
-    with service.listen(site, key) as events:
+    with subscription:
         await socket.accept()
         async with asyncio.TaskGroup() as tasks:
             pushing = tasks.create_task(push(events))

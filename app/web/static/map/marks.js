@@ -42,7 +42,7 @@ export function drawRing({ ctx, view }, point, radiusPx, { colour, width, dash =
 export const ringsOf = (outline) => (outline ?? []).flat().map((polygon) => cornersOf({ polygon }));
 
 export function drawOutline(pen, outline) {
-  for (const ring of ringsOf(outline)) drawLine(pen, ring, { colour: `${pen.colours.ink}b0`, closed: true });
+  for (const ring of ringsOf(outline)) drawLine(pen, ring, { colour: pen.colours.ink, closed: true });
 }
 
 export function drawZone(pen, zone) {
@@ -76,8 +76,9 @@ export function drawPosition(pen, position, label, colour = pen.colours.device) 
 
 export function drawNumbered({ ctx, view, colours }, point, number) {
   const [left, top] = view.toPixels(point);
+  const width = Math.max(18, ctx.measureText(number).width + 6);
   ctx.beginPath();
-  ctx.roundRect(left - 9, top - 9, 18, 18, 4);
+  ctx.roundRect(left - width / 2, top - 9, width, 18, 4);
   Object.assign(ctx, { fillStyle: colours.ink, strokeStyle: colours.ground, lineWidth: 1.5 });
   ctx.fill();
   ctx.stroke();

@@ -8,6 +8,7 @@ import { badge, button, code, empty, hint, linkButton, row, sheet } from "../ui/
 import { dialog } from "../ui/dialog.js";
 import { confirmLoss } from "../ui/loss.js";
 import { table, wholeTable } from "../ui/table.js";
+import { trailLink } from "./history/link.js";
 import { mapLink } from "./map/following.js";
 
 const POLL_MS = 5000;
@@ -34,8 +35,8 @@ export async function devicesPage(visit) {
     Walks: ({ walks }) => number(walks),
     "": (each) =>
       row(
-        each.position && mapLink(visit, each.device),
-        each.position &&
+        each.position && [mapLink(visit, each.device), trailLink(visit, each.device)],
+        Object.keys(each.position?.scan ?? {}).length > 0 &&
           button("Last scan", () => showScan(each), { kind: "quiet", label: `Last scan of ${each.device}` }),
         button("Erase", () => erase(each), { kind: "quiet danger", label: `Erase ${each.device}` }),
       ),
@@ -49,7 +50,7 @@ export async function devicesPage(visit) {
   const lookAgain = await visit.watch(() => visit.get("devices"), show, POLL_MS);
   return sheet(
     "Devices",
-    "Everything that has reported here, or was located in the last hour, and every tag.",
+    "Everything that has reported here, or was located lately, and every tag.",
     h("section", { class: "card register" }, list),
   );
 }
@@ -72,7 +73,6 @@ function showScan({ device, position: { scan } }) {
     readings.length > 0 && wholeTable(readings, columns),
     scan.ranges &&
       wholeTable(scan.ranges, { Anchor: (each) => code(each.id), Range: (each) => metres(each.distance_m, 2) }),
-    !readings.length && !scan.ranges && hint("No strengths or ranges are kept of it."),
     row(button("Close", close)),
   ]);
 }
