@@ -165,7 +165,7 @@ def _refitted(task: _Task, active: Model, earlier: Record) -> _Outcome | None:
         active, earlier, model, record, dataset
     ):
         return None
-    model = replace(model, former=_former(task, experts, active, briefly=True))
+    model = replace(model, former=_former(task, experts, active))
     comparison = compare(active, model, task.prepared)
     if comparison.established_loss_m or comparison.forgets:
         return None
@@ -224,14 +224,14 @@ def _assembled(
     )
 
 
-def _former(task: _Task, chosen: Sequence[Expert], active: Model | None, briefly: bool = False) -> tuple[Expert, ...]:
+def _former(task: _Task, chosen: Sequence[Expert], active: Model | None) -> tuple[Expert, ...]:
     """The methods that served before the change, if there were any: the reports in doubt had a say in today's."""
     before, recipes = task.prepared.former, task.recipes
     if before is None:
         return ()
     earlier = (active.former or active.experts) if active else ()
     usable = earlier and {expert.name for expert in earlier} <= {recipe.name for recipe in recipes}
-    return refitted_on(before, earlier if usable else chosen, recipes, active, briefly)
+    return refitted_on(before, earlier if usable else chosen, recipes, active)
 
 
 def _ignored_devices(survey: Survey, doubt: Ints) -> list[IgnoredDevice]:

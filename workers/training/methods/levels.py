@@ -80,7 +80,7 @@ def _intruded(scans: csr_array, rng: np.random.Generator) -> csr_array:
     donors, column = scans[rng.integers(count, size=len(rows))].toarray(), np.full(count, NONE)
     column[rows] = donors.argmax(axis=1)
     intruders = csr_array((donors.max(axis=1), (rows, column[rows])), scans.shape)
-    return masked(scans, scans.indices != column[row_numbers(scans)]) + intruders
+    return csr_array(masked(scans, scans.indices != column[row_numbers(scans)]) + intruders)
 
 
 def _telling(dataset: Dataset, levels: csr_array, among: Bools) -> Ints:

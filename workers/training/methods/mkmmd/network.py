@@ -17,6 +17,7 @@ from workers.training.methods.mkmmd.batches import batches
 from workers.training.methods.mkmmd.domains import Domains
 from workers.training.methods.mkmmd.exporting import continue_from, exported
 from workers.training.methods.mkmmd.mmd import mk_mmd
+from workers.training.methods.mkmmd.optimiser import Optimiser
 
 BATCH = 128
 MIN_STEPS = 100
@@ -25,7 +26,6 @@ MAX_WEIGHT_STEPS = 8e9
 # A network with more weights than this for each report stops sooner, before it has learned them by heart.
 WEIGHTS_PER_REPORT = 150
 WARM_UP_SHARE = 0.1
-WEIGHT_DECAY = 0.08
 HIDDEN = 192
 # Most inputs are 0, so the others are scaled up to get the first layer moving.
 INPUT_GAIN = 2.0
@@ -125,7 +125,7 @@ def fit(
         return torch.lerp(loss, -log_probabilities.mean(), built.smoothing) if built.smoothing else loss
 
     domains = Domains(dataset)
-    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = Optimiser(network)
     for step, batch in zip(range(steps), batches(training, size, rng, sparse), strict=False):
         loss = cross_entropy(*batch)
         done = (step + 0.5) / steps
@@ -135,10 +135,7 @@ def fit(
             features = built.layers(tensor(training.noisy(pairs, rng)))
             marginal, conditional = mk_mmd(*features.split(MMD_BATCH), *tensor(dataset.cell[pairs]).split(MMD_BATCH))
             loss = loss + MMD_EVERY * mmd_weight * (MARGINAL_WEIGHT * marginal + CONDITIONAL_WEIGHT * conditional)
-        optimiser.param_groups[0]["lr"] = learning_rate * min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
+        optimiser.descend(loss, learning_rate * min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE)))
     return exported(network.append(_Sharpened(built.sharpness)).cpu().eval(), torch.from_numpy(example))
 
 
