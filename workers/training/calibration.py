@@ -6,38 +6,35 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.positioning.arrays import Bools, Ints
-from app.positioning.beliefs import Radius
 from app.positioning.geometry import Geometry
 from app.positioning.methods.parts import Expert, Pipeline
-from app.positioning.model import Model, known_to
+from app.positioning.model import Model
 from app.positioning.survey import NONE, Standing, Survey
 from hereabouts.errors import ConflictError
 from hereabouts.wire.records import Candidate, IgnoredDevice, PlaceError, Record
+from workers.training.assembly import Outcome, Task, assembled, former_experts, hardware_fitter
 from workers.training.dataset import Dataset, Recipe
 from workers.training.equipment.alone import from_equipment_alone
 from workers.training.equipment.fitting import HardwareFitter
 from workers.training.equipment.mounts import Mounts
-from workers.training.equipment.placing import method_names, places_of
 from workers.training.equipment.validation import validated
 from workers.training.methods import knn
-from workers.training.methods.csi.gain import with_gain_states
 from workers.training.methods.csi.spots import spots_of
 from workers.training.methods.levels import level_sets
-from workers.training.prepare.preparation import Preparation, prepare
+from workers.training.prepare.preparation import prepare
+from workers.training.refit import refitted
 from workers.training.registry import RECIPES
 from workers.training.screening.screen import Doubt
-from workers.training.selection.basis import basis_of, same_transmitters, still_stands
+from workers.training.selection.basis import basis_of
 from workers.training.selection.blending import ValidationSet
 from workers.training.selection.folds import UNMAPPED_WEIGHT, hold_out
-from workers.training.selection.footprint import footprint_of
 from workers.training.selection.metrics import Errors, summarise
-from workers.training.selection.model_selection import ModelSelection, Progress, refitted_on
-from workers.training.selection.promotion import ACTIVE_MODEL, Comparison, HeldOut, compare
-from workers.training.selection.radius import fit_radius, usual_hearing
+from workers.training.selection.model_selection import ModelSelection, Progress
+from workers.training.selection.promotion import Comparison, HeldOut, compare
+from workers.training.selection.radius import fit_radius
 
 _TOO_FEW_VISITS = "There are too few visits to hold any out, so the errors are unknown and the radius is a guess."
 _REFUTED = "The equipment is left out, as the survey contradicts it: check its unit, axes and origin."
-_REFITTED = "Little had changed, so the methods were only refitted. The scores are from when they were last compared."
 
 
 @dataclass(frozen=True)
@@ -47,19 +44,6 @@ class Calibration:
     comparison: Comparison | None  # with the active model, if there was one
     doubt: Ints  # for each report: why it is held back
     trusted: Bools  # its location was neither held back nor too vague
-
-
-@dataclass(frozen=True)
-class _Task:
-    prepared: Preparation
-    listed: Mounts
-    method: str
-    recipes: tuple[Recipe, ...]  # those that answer to it
-    period: int
-    progress: Progress
-
-
-_Outcome = tuple[Model, Record, Comparison | None]
 
 
 def calibrate(
@@ -97,9 +81,9 @@ def calibrate(
         unproven = Comparison(better=False) if active else None
         return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), unproven, doubt, ~held)
     asked = tuple(recipe for recipe in recipes if method in ("auto", recipe.method))
-    task = _Task(prepared, listed, method, asked, int(survey.period.max()), progress)
-    refitted = _refitted(task, active, earlier) if active and earlier and method == "auto" else None
-    model, record, comparison = refitted or _selected(task, active, news_from)
+    task = Task(prepared, listed, method, asked, int(survey.period.max()), progress)
+    kept = refitted(task, active, earlier) if active and earlier and method == "auto" else None
+    model, record, comparison = kept or _selected(task, active, news_from)
 
     doubt = prepared.doubt
     if comparison and comparison.harmed and method == "auto":
@@ -109,7 +93,7 @@ def calibrate(
     return Calibration(model, record, comparison, doubt, trusted)
 
 
-def _selected(task: _Task, active: Model | None, news_from: int) -> _Outcome:
+def _selected(task: Task, active: Model | None, news_from: int) -> Outcome:
     """Tries the candidates on held-out reports."""
     dataset = task.prepared.dataset
     fold, unmapped = hold_out(dataset)
@@ -123,14 +107,14 @@ def _selected(task: _Task, active: Model | None, news_from: int) -> _Outcome:
     recognises = spots_of(dataset, result.experts + result.fallbacks) is not None
     radius = fit_radius(dataset, result.errors, fold, result.unproven, recognises)
     option, errors, refuted = 0, result.errors, False
-    if fitter := _hardware_fitter(task):
+    if fitter := hardware_fitter(task):
         option, errors, refuted = validated(fitter, dataset, fold, validation, result.scores, radius)
     if refuted:
         fitter = HardwareFitter(task.listed.take(np.zeros(0, int)), dataset.survey, dataset.cells, dataset.cell_size_m)
         option, errors, _ = validated(fitter, dataset, fold, validation, result.scores, radius)
 
-    model, record = _assembled(task, result.experts, result.fallbacks, radius, fitter, option)
-    model = replace(model, former=_former(task, result.experts, active))
+    model, record = assembled(task, result.experts, result.fallbacks, radius, fitter, option)
+    model = replace(model, former=former_experts(task, result.experts, active))
     record.candidates, held_out = result.candidates, None
     if validation is None:
         record.notes.append(_TOO_FEW_VISITS)
@@ -146,92 +130,6 @@ def _selected(task: _Task, active: Model | None, news_from: int) -> _Outcome:
     comparison = compare(active, model, task.prepared, held_out, news_from) if active else None
     record.candidates += [comparison.active] if comparison and comparison.active else []
     return model, record, comparison
-
-
-def _refitted(task: _Task, active: Model, earlier: Record) -> _Outcome | None:
-    """The active model's methods, blend and radius on today's reports. None unless that is plainly enough."""
-    dataset, chosen = task.prepared.dataset, active.experts + active.fallbacks
-    usable = {expert.name for expert in chosen} <= {recipe.name for recipe in task.recipes}
-    if not (earlier.basis and usable and still_stands(active, earlier, dataset)):
-        return None
-    task.progress(0.1, f"refitting {earlier.method}")
-    fitted = refitted_on(dataset, chosen, task.recipes, active, briefly=True)
-    if len(fitted) < len(chosen):
-        return None
-    experts, fallbacks = fitted[: len(active.experts)], fitted[len(active.experts) :]
-    fitter = _hardware_fitter(task)
-    model, record = _assembled(task, experts, fallbacks, active.radius, fitter, earlier.basis.equipment_option)
-    if bool(task.prepared.former) != bool(active.former) or not same_transmitters(
-        active, earlier, model, record, dataset
-    ):
-        return None
-    model = replace(model, former=_former(task, experts, active))
-    comparison = compare(active, model, task.prepared)
-    if comparison.established_loss_m or comparison.forgets:
-        return None
-    record.basis, record.refitted = earlier.basis, True
-    record.held_out, record.place_errors = earlier.held_out, earlier.place_errors
-    record.candidates = [each for each in earlier.candidates if each.name != ACTIVE_MODEL]
-    record.notes.append(_REFITTED)
-    return model, record, comparison
-
-
-def _hardware_fitter(task: _Task) -> HardwareFitter | None:
-    dataset, listed = task.prepared.dataset, task.listed
-    if not (len(listed) or (task.method == "auto" and dataset.survey.ranged.any())):
-        return None
-    task.progress(1.0, "mapping the equipment and ranges")
-    return HardwareFitter(listed, dataset.survey, dataset.cells, dataset.cell_size_m)
-
-
-def _assembled(
-    task: _Task,
-    experts: tuple[Expert, ...],
-    fallbacks: tuple[Expert, ...],
-    radius: Radius,
-    fitter: HardwareFitter | None,
-    option: int,
-) -> tuple[Model, Record]:
-    """`option` numbers those of the `fitter`."""
-    dataset, fitted = task.prepared.dataset, experts + fallbacks
-    hardware = fitter.options()[option] if fitter else None
-    if not (names := [expert.name for expert in experts] + method_names(hardware, dataset.survey)):
-        raise ConflictError(
-            f"{task.method} finds nothing that it can learn from in the located reports: "
-            "send reports with signal strengths or CSI from at least two places, or with ranges from four"
-        )
-    expected, known_share = usual_hearing(dataset, known_to(fitted, hardware))
-    known_share *= task.prepared.common_share
-    model = Model(
-        cells=hardware.cells if hardware else dataset.cells,
-        cell_size_m=dataset.cell_size_m,
-        period=task.period,
-        experts=experts,
-        fallbacks=fallbacks,
-        radius=radius,
-        expected=expected,
-        known_share=known_share,
-        footprint=footprint_of(dataset, fitted),
-        spots=spots_of(dataset, fitted),
-        hardware=hardware,
-    )
-    return model, Record(
-        method="+".join(names),
-        transmitters=with_gain_states(task.prepared.transmitters, dataset, fitted),
-        equipment=places_of(dataset.survey, task.listed, fitter, hardware),
-        unknown_share=round(1 - known_share, 4),
-        notes=list(task.prepared.notes),
-    )
-
-
-def _former(task: _Task, chosen: Sequence[Expert], active: Model | None) -> tuple[Expert, ...]:
-    """The methods that served before the change, if there were any: the reports in doubt had a say in today's."""
-    before, recipes = task.prepared.former, task.recipes
-    if before is None:
-        return ()
-    earlier = (active.former or active.experts) if active else ()
-    usable = earlier and {expert.name for expert in earlier} <= {recipe.name for recipe in recipes}
-    return refitted_on(before, earlier if usable else chosen, recipes, active)
 
 
 def _ignored_devices(survey: Survey, doubt: Ints) -> list[IgnoredDevice]:

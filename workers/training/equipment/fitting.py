@@ -27,6 +27,8 @@ from workers.training.prepare.weights import fair_share, vagueness
 # Its maps are smooth, so more reports than these would not change them.
 MAX_LOCATED, MAX_UNLABELLED = 10_000, 4_000
 
+_Places = tuple[Floats, Ints]  # each report's place and floor
+
 
 class HardwareFitter:
     """It first checks the list against the reports. `surveyed` are the cells that the experts score."""
@@ -41,16 +43,17 @@ class HardwareFitter:
         for listening in listenings:
             self.moved |= misplaced_radios(listening, listed, self.ground, survey)
             self.siblings |= listening.siblings
-        if ranged := len(listed) and survey.ranged.any():
-            self._settle_kind_of_ranges()
-            surveyed_ranges = bool(survey.placed[survey.ranged].mean() > 0.5)
-            self.moved |= misplaced_anchors(self._ranging, listed, self._ranged_spots(self._ranging), surveyed_ranges)
+        placed = self._settle_kind_of_ranges() if len(listed) and survey.ranged.any() else None
+        if placed:
+            spots, surveyed_ranges = self._ranged_spots(placed), bool(survey.placed[survey.ranged].mean() > 0.5)
+            self.moved |= misplaced_anchors(self._ranging, listed, spots, surveyed_ranges)
         if self.moved:
             self.mounts = listed.moved(self.moved)
             self.ground = lay_ground(self.mounts, survey, surveyed, cell_size_m)
+            placed = placed and self._placed_by(self._ranging)
         cell = self._cell = self.ground.cells_of(survey)
-        if ranged:  # a scan that ranges have placed teaches the levels nearly as well as a located one
-            cell = np.where(survey.labelled, cell, self.ground.nearest(*self._placed_by(self._ranging)))
+        if placed:  # a scan that ranges have placed teaches the levels nearly as well as a located one
+            cell = np.where(survey.labelled, cell, self.ground.nearest(*placed))
         self._radio_maps = [RadioMapFitter(each, self.mounts, self.ground, cell) for each in listenings]
 
     def options(self, hidden: Bools | None = None) -> list[Hardware]:
@@ -76,19 +79,22 @@ class HardwareFitter:
         ranges, levels = ranging.ranges.spots(*where), ranging.levels.spots(*where)
         return fit_range_map(ranging, self.mounts, self.ground, ranges, levels)
 
-    def _placed_by(self, ranging: Ranging) -> tuple[Floats, Ints]:
-        by_list = self._range_map(ranging, np.full(len(self._survey), NONE))
-        return placed_by_ranges(by_list, self._survey) if by_list else (self._survey.places, self._survey.floor)
+    def _placed_by(self, ranging: Ranging) -> _Places:
+        survey = self._survey
+        by_list = None if survey.labelled.all() else self._range_map(ranging, np.full(len(survey), NONE))
+        return placed_by_ranges(by_list, survey) if by_list else (survey.places, survey.floor)
 
-    def _ranged_spots(self, ranging: Ranging) -> Spots:
-        places, floor = self._placed_by(ranging)
-        return ranging.ranges.spots(places, floor, self.ground.nearest(places, floor))
+    def _ranged_spots(self, placed: _Places) -> Spots:
+        return self._ranging.ranges.spots(*placed, self.ground.nearest(*placed))
 
-    def _settle_kind_of_ranges(self) -> None:
+    def _settle_kind_of_ranges(self) -> _Places:
+        """And returns where ranges of that kind put the reports."""
         count = len(self._ranging.ids)
         exact = replace(self._ranging, usual=[UWB] * count)
-        if evident := evident_errors(exact, self.listed, self._ranged_spots(exact)):
+        placed = self._placed_by(exact)
+        if evident := evident_errors(exact, self.listed, self._ranged_spots(placed)):
             self._ranging = replace(exact, usual=[evident] * count)
+        return placed if evident == UWB else self._placed_by(self._ranging)
 
 
 def _sample(survey: Survey, cell_size_m: float) -> Ints:

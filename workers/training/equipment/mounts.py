@@ -125,9 +125,15 @@ class Mounts:
     def paths(self, cells: Cells) -> tuple[Floats, Floats]:
         """mounts × cells: what `Fading` multiplies, that is log₁₀ of the distance, and the floors between."""
         least = (NEAR_M**2 + self.vague_m**2).astype(np.float32)[:, None]
-        between = np.abs(self.floor[:, None] - cells.floor).astype(np.float32)
+        # In place, as a large site's tables take hundreds of megabytes each.
+        distance = self.distances_m(cells)
+        distance **= 2
+        distance += least
+        np.log10(distance, out=distance)
+        distance /= 2
+        between = np.subtract.outer(self.floor, cells.floor, dtype=np.float32)
         between *= np.outer(self.placed, cells.placed)
-        return np.log10(self.distances_m(cells) ** 2 + least) / 2, between
+        return distance, np.abs(between, out=between)
 
 
 _ARRAYS = "places", "floor", "rise_m", "vague_m"
@@ -139,6 +145,6 @@ def in_space(places: Floats, floor: Ints) -> Floats:
 
 
 def levels_along(paths: tuple[Floats, Floats], fading: Fading) -> Floats:
-    return np.asarray(
-        np.maximum(fading.at_1_m_dbm - fading.slope_db * paths[0] - fading.floor_db * paths[1], FAINTEST_DBM)
-    )
+    levels = fading.at_1_m_dbm - fading.slope_db * paths[0]
+    levels -= fading.floor_db * paths[1]
+    return np.asarray(np.maximum(levels, FAINTEST_DBM, out=levels))

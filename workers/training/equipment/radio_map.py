@@ -44,12 +44,11 @@ class RadioMapFitter:
     def __init__(self, listening: Listening, mounts: Mounts, ground: Ground, cell: Ints) -> None:
         self._listening, self._ground, self._mounts = listening, ground, mounts.take(listening.mounts)
         self._scan, self._radio, self._dbm = listening.flat()
-        self._paths = self._mounts.paths(ground.cells)
         self._located = cell[listening.rows] != NONE
         self._cell = cell[listening.rows]
         self._smoothing = Smoothing(ground, SHADOW_SPACINGS * float(np.median(self._mounts.spacing_m)))
 
-        amplitudes = np.exp(SHARE_PER_DB * levels_along(self._paths, Fading()))
+        amplitudes = np.exp(SHARE_PER_DB * levels_along(self._mounts.paths(ground.cells), Fading()))
         self._is_named = np.array([not is_mac_address(name) for name in self._mounts.ids])
         self._silent = self._never_heard()
         self._shares = self._as_shares(amplitudes)
@@ -142,11 +141,13 @@ class RadioMapFitter:
         others = Mounts.at(("",) * len(inferred), np.nan_to_num(places[listed:]), floor[listed:]).paths(cells)
         # One that was heard at no known place starts the same everywhere.
         distance, between = (
-            np.vstack([own, other * inferred[:, None]]) for own, other in zip(self._paths, others, strict=True)
+            np.vstack([own, other * inferred[:, None]])
+            for own, other in zip(self._mounts.paths(cells), others, strict=True)
         )
 
         fading = _fading(distance[radio, cell], between[radio, cell], dbm, weight * (radio < listed))
         levels_dbm = levels_along((distance, between), fading)
+        del distance, between  # hundreds of megabytes on a large site
         totals = np.bincount(radio, weight, count)
         # A listed radio is likely as loud as the others. Of an unlisted one nothing is known.
         usual = np.where(np.arange(count) < listed, 1, 1e-3)

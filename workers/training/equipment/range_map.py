@@ -46,7 +46,7 @@ class _Expected(NamedTuple):
 
 def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spots, levels: Spots) -> RangeMap | None:
     centres, by_list = in_space(ground.centres, ground.cells.floor), mounts.distances_m(ground.cells)
-    found: dict[int, _Expected] = {}
+    found: dict[int, _Expected] = {}  # with their ranges as they are stored, in a quarter of the memory
     for number, usual in enumerate(ranging.usual):
         own, is_listed = ranges.of(number), number < len(mounts)
         placed, rooms = own.on_map(), own.take(np.isnan(own.points[:, 0]))
@@ -61,8 +61,9 @@ def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spot
             expected = _Expected(np.full(3, np.nan), unplaced_m, ROOM_NOISE_M, WIFI_RTT.growth)
         else:
             continue
-        found[number] = expected._replace(ranges_m=np.where(np.isnan(centres[:, 0]), unplaced_m, expected.ranges_m))
-        found[number].ranges_m[rooms.cell] = rooms.values
+        ranges_m = np.where(np.isnan(centres[:, 0]), unplaced_m, expected.ranges_m)
+        ranges_m[rooms.cell] = rooms.values
+        found[number] = expected._replace(ranges_m=_stored(ranges_m))
     if not found:
         return None
 
@@ -75,9 +76,9 @@ def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spot
         anchors=np.array([each.point for each in found.values()]),
         noise_m=np.array([each.noise_m for each in found.values()], np.float32),
         growth=np.array([each.growth for each in found.values()], np.float32),
-        expected=np.array([_stored(each.ranges_m) for each in found.values()]),
+        expected=np.array([each.ranges_m for each in found.values()]),
         heard=tuple(ranging.ids[number] for number in loud),
-        levels=np.array([_stored(dbm) for dbm, _ in loud.values()], np.int16),
+        levels=np.array([dbm for dbm, _ in loud.values()], np.int16),
         noise_db=np.array([noise_db for _, noise_db in loud.values()], np.float32),
         cells=ground.cells,
         centres=centres,
@@ -94,15 +95,16 @@ def _around(anchor: Anchor, spots: Spots, centres: Floats, vague_m: float) -> _E
     return _Expected(anchor.point, anchor.ranges_m(centres) + excess_m, noise_m * times + vague_m, growth * times)
 
 
-def _levels(point: Floats, spots: Spots, centres: Floats) -> tuple[Floats, float]:
-    """An anchor's level in each cell, and its noise. The walls that lengthen a range also weaken the signal."""
+def _levels(point: Floats, spots: Spots, centres: Floats) -> tuple[Ints, float]:
+    """An anchor's stored level in each cell, and its noise. The walls that lengthen a range also weaken the signal."""
 
     def faded_db(points: Floats) -> Floats:
         return np.asarray(-Fading().slope_db * np.log10(np.hypot(np.linalg.norm(points - point, axis=1), NEAR_M)))
 
     off_db = spots.values - faded_db(spots.points)
     excess_db, times = _kriged(spots.points, off_db - off_db.mean(), np.full(len(off_db), LEVEL_NOISE_DB), centres)
-    return np.nan_to_num(faded_db(centres) + off_db.mean() + excess_db, nan=spots.values.mean()), LEVEL_NOISE_DB * times
+    dbm = np.nan_to_num(faded_db(centres) + off_db.mean() + excess_db, nan=spots.values.mean())
+    return _stored(dbm), LEVEL_NOISE_DB * times
 
 
 def _kriged(points: Floats, off: Floats, noise: Floats, asked: Floats) -> tuple[Floats, float]:
