@@ -11,8 +11,11 @@ from app.storage.alert_tables import deliveries, webhooks
 from app.storage.chunks import chunks
 from app.storage.columns import now
 from app.storage.database import AnyRow, upsert
+from app.storage.webhooks import lock
 from hereabouts.wire.alerts import Alert, DeliveryStatus, WebhookDelivery
 
+# Of those that have ended, only so many are kept.
+LISTED = 100
 # In place of a time. So new alerts go in their order, after any test and before those that were refused.
 _TEST_DUE, _NEW_DUE = -1, 0
 _WAITING = deliveries.c.due_s.is_not(None)
@@ -52,16 +55,18 @@ def ended(status: DeliveryStatus) -> dict[str, Any]:
 def give_up(connection: Connection, webhook_id: int, why: str, *conditions: ColumnElement[bool]) -> None:
     statement = update(deliveries).where(deliveries.c.webhook_id == webhook_id, _WAITING, *conditions)
     connection.execute(statement.values(outcome=why, **ended("failed")))
+    remove_ended(connection, webhook_id)
 
 
 def give_up_stale(connection: Connection, webhook_id: int, before: datetime, most_waiting: int) -> None:
+    lock(connection, webhooks.c.id == webhook_id)
     give_up(connection, webhook_id, "It was given up after waiting too long.", deliveries.c.created < before)
     crowded_out = _before_newest(webhook_id, _WAITING, most_waiting)
     give_up(connection, webhook_id, f"It was given up, since {most_waiting:,} newer ones wait.", crowded_out)
 
 
-def remove_ended(connection: Connection, webhook_id: int, kept: int) -> None:
-    old = _before_newest(webhook_id, ~_WAITING, kept)
+def remove_ended(connection: Connection, webhook_id: int) -> None:
+    old = _before_newest(webhook_id, ~_WAITING, LISTED)
     connection.execute(delete(deliveries).where(deliveries.c.webhook_id == webhook_id, ~_WAITING, old))
 
 
@@ -70,10 +75,10 @@ def _before_newest(webhook_id: int, condition: ColumnElement[bool], count: int) 
     return deliveries.c.pk <= query.order_by(deliveries.c.pk.desc()).offset(count).limit(1).scalar_subquery()
 
 
-def latest(connection: Connection, webhook_id: int, most: int) -> list[WebhookDelivery]:
+def latest(connection: Connection, webhook_id: int) -> list[WebhookDelivery]:
     """The newest, and always the one whose turn it is, since that tells why the others wait."""
     query = select(deliveries).where(deliveries.c.webhook_id == webhook_id).order_by(deliveries.c.pk.desc())
-    rows = {row.pk: row for row in [*connection.execute(query.limit(most)), *due(connection, webhook_id, 1)]}
+    rows = {row.pk: row for row in [*connection.execute(query.limit(LISTED)), *due(connection, webhook_id, 1)]}
     return [
         WebhookDelivery(*(getattr(row, name) for name in WebhookDelivery.__struct_fields__)) for row in rows.values()
     ]
@@ -86,6 +91,6 @@ def counts_waiting(connection: Connection) -> dict[int, int]:
 
 
 def erase(connection: Connection, site_pk: int, devices: Sequence[str]) -> None:
-    of_site = deliveries.c.webhook_id.in_(select(webhooks.c.id).where(webhooks.c.site_pk == site_pk))
+    of_site = deliveries.c.webhook_id.in_(lock(connection, webhooks.c.site_pk == site_pk))
     for some in chunks(devices):
         connection.execute(delete(deliveries).where(of_site, deliveries.c.device.in_(some)))

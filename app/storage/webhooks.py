@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
 from app.storage.alert_tables import deliveries, webhooks
 from app.storage.columns import now
@@ -34,8 +34,16 @@ def change(connection: Connection, webhook_id: int, settings: NewWebhook) -> Non
 
 
 def end_rest(connection: Connection, webhook_id: int) -> None:
-    resting = update(webhooks).where(webhooks.c.id == webhook_id, webhooks.c.lease.is_(None))
-    connection.execute(resting.values(busy_until=now(), outages=0))
+    """If an attempt is under way and fails, the next rest is the shortest."""
+    its_row = update(webhooks).where(webhooks.c.id == webhook_id)
+    connection.execute(its_row.values(outages=0))
+    connection.execute(its_row.where(webhooks.c.lease.is_(None)).values(busy_until=now()))
+
+
+def lock(connection: Connection, *conditions: ColumnElement[bool]) -> Sequence[int]:
+    """Gives their ids. Whatever changes several deliveries holds their webhook, or two would wait for each other."""
+    query = select(webhooks.c.id).where(*conditions).order_by(webhooks.c.id)
+    return connection.scalars(query.with_for_update(key_share=True)).all()
 
 
 def remove(connection: Connection, webhook_id: int) -> None:

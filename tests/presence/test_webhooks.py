@@ -1,14 +1,20 @@
+import asyncio
 import ssl
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 import trustme
+from sqlalchemy import func, select, update
 
-from app.services.alerts import addresses, outbox
+from app.services.alerts import addresses, outbox, silence
 from app.services.alerts.addresses import check_address, checked_url
 from app.services.runtime.live import receivers
 from app.storage import sites
+from app.storage.alert_tables import deliveries as delivery_table
+from app.storage.alert_tables import webhooks as webhook_table
 from app.storage.columns import now
 from hereabouts import Alert, Client, InvalidInputError, NewWebhook
 from hereabouts.wire.alerts import AlertFacts
@@ -194,6 +200,29 @@ def test_what_has_waited_too_long_is_given_up_and_a_mended_address_gets_the_rest
     assert details(listener, hook | mended) == ["second", "third"]
 
 
+def test_switching_a_webhook_off_keeps_only_the_latest_of_what_waited(sqlite_api, listener):
+    site, listener.answer = sqlite_api.site(), lambda path: 503
+    hook = listener.subscribe(site, "hook", ["drift"])
+    queue(site, *map(str, range(150)))
+    site.admin("PUT", f"webhooks/{hook['id']}", {"url": hook["url"], "types": ["drift"], "enabled": False})
+    with sqlite_api.context.database.read() as connection:
+        assert connection.scalar(select(func.count()).where(delivery_table.c.webhook_id == hook["id"])) == 100
+
+
+def test_a_test_that_is_asked_for_during_a_failing_attempt_does_not_wait_out_a_long_rest(sqlite_api, listener):
+    site, released = sqlite_api.site(), threading.Event()
+    listener.answer = lambda path: 503 if released.wait() and len(listener.requests) == 1 else 200
+    hook = listener.subscribe(site, "hook", ["drift"])
+    with sqlite_api.context.database.write() as connection:
+        connection.execute(update(webhook_table).where(webhook_table.c.id == hook["id"]).values(outages=16))
+    queue(site, "first")
+    eventually(lambda: listener.requests)
+    site.admin("POST", f"webhooks/{hook['id']}/test")
+    released.set()
+    settled(site, hook)
+    assert [each["type"] for each in listener.alerts(hook)] == ["drift", "test", "drift"]
+
+
 def test_a_failed_calibration_and_drift_are_each_told_once(sqlite_api, listener):
     site = sqlite_api.site()
     hook = listener.subscribe(site, "hook", ["drift", "failed_calibration"])
@@ -214,9 +243,31 @@ def test_a_failed_calibration_and_drift_are_each_told_once(sqlite_api, listener)
     assert (drift["type"], bool(drift["data"]["detail"])) == ("drift", True)
 
 
-def test_a_receiver_that_falls_silent_is_told_of_once(api, listener, monkeypatch):
+def test_no_receiver_is_called_silent_while_redis_is_away_and_other_processes_may_hear_it(monkeypatch):
+    site, told, clock_s = SimpleNamespace(pk=1), [], [1_000.0]
+    known = SimpleNamespace(signs={"hall": receivers.Signs(heard_s=1_000.0, pace_s=1.0)})
+    live = SimpleNamespace(is_up=AsyncMock())
+    sites_and_keys = SimpleNamespace(sites={"main": site})
+    service = SimpleNamespace(
+        live=live, receivers={1: known}, receivers_of=lambda _: known, sites_and_keys=sites_and_keys
+    )
+    monkeypatch.setattr(silence, "time", SimpleNamespace(time=lambda: clock_s[0]))
+    monkeypatch.setattr(silence.SilenceWatch, "_queue", lambda *_: told.append(clock_s[0]))
+    watch = silence.SilenceWatch(service)
+    for clock_s[0], live.is_up.return_value in [
+        (1_100, False),
+        (1_101, True),
+        (1_131, True),
+        (1_132, False),
+        (1_200, True),
+    ]:
+        asyncio.run(watch.look())
+    assert told == [1_131]
+
+
+def test_a_receiver_that_falls_silent_is_told_of_once(sqlite_api, listener, monkeypatch):
     monkeypatch.setattr(receivers.Signs, "patience_s", 1.0)
-    home = Home.on(api, calibrated=False)
+    home = Home.on(sqlite_api, calibrated=False)
     hook = listener.subscribe(home.site, "hook", ["silent_receiver"])
     home.send(heard(WEST))
     others = heard(WEST, receivers=["kitchen", "pantry", "bedroom"])

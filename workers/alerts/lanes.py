@@ -16,7 +16,6 @@ import httpx
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from app.services.alerts.webhooks import LISTED_DELIVERIES
 from app.storage import deliveries, webhooks
 from app.storage.columns import now
 from app.storage.database import Database
@@ -53,7 +52,6 @@ def give_up_stale(database: Database) -> None:
     for webhook_id in behind:
         with database.write() as connection:
             deliveries.give_up_stale(connection, webhook_id, now() - GIVE_UP_AFTER, MAX_WAITING)
-            deliveries.remove_ended(connection, webhook_id, LISTED_DELIVERIES)
 
 
 async def _drain(database: Database, held: WebhookRow) -> None:
@@ -101,7 +99,7 @@ def _settle(
     if last == "gone":
         webhooks.change(connection, hook.id, replace(hook.settings, enabled=False))
         deliveries.give_up(connection, hook.id, "The webhook was switched off.")
-    deliveries.remove_ended(connection, hook.id, LISTED_DELIVERIES)
+    deliveries.remove_ended(connection, hook.id)
     if last == "down":
         rest = timedelta(seconds=_pause_s(hook.outages, _LONGEST_REST_S))
         return webhooks.renew(connection, hook, lease=None, busy_until=now() + rest, outages=hook.outages + 1)

@@ -12,15 +12,19 @@ from hereabouts.wire.alerts import Alert, AlertFacts
 
 class SilenceWatch:
     def __init__(self, service: Service) -> None:
-        self._service, self._started_s = service, time.time()
-        self._told: dict[int, dict[str, float]] = {}  # by site pk, since when each has been silent
+        self._service, self._listening_since_s = service, time.time()
+        self._told: dict[int, dict[str, float]] = {}  # by site pk, when each that fell silent was last heard
 
     async def look(self) -> None:
+        # Without Redis this process knows only of the receivers that call on it.
+        if not await self._service.live.is_up():
+            self._listening_since_s = time.time()
         for site in self._service.sites_and_keys.sites.values():
-            silent, told = self._silent(site), self._told.get(site.pk, {})
-            if new := {name: since_s for name, since_s in silent.items() if name not in told}:
+            told = self._told.get(site.pk, {})
+            if new := {name: heard_s for name, heard_s in self._silent(site).items() if told.get(name) != heard_s}:
                 await asyncio.to_thread(self._queue, site, new)
-            self._told[site.pk] = silent
+                known = self._service.receivers_of(site).signs
+                self._told[site.pk] = {name: heard_s for name, heard_s in (told | new).items() if name in known}
 
     def _silent(self, site: Site) -> dict[str, float]:
         """A last will counts no sooner, since a receiver that restarts leaves one too."""
@@ -29,7 +33,7 @@ class SilenceWatch:
             name: signs.heard_s
             for name, signs in (receivers.signs if receivers else {}).items()
             # While the service itself was down, it could hear nobody.
-            if signs.heard_s and now_s - max(signs.heard_s, self._started_s) > signs.patience_s
+            if signs.heard_s and now_s - max(signs.heard_s, self._listening_since_s) > signs.patience_s
         }
 
     def _queue(self, site: Site, silent: dict[str, float]) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+from collections.abc import Sequence
 
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
@@ -18,7 +19,6 @@ from app.storage.webhooks import WebhookRow
 from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError
 from hereabouts.wire.alerts import MAX_WEBHOOKS, Alert, AlertFacts, IssuedWebhook, NewWebhook, Webhook, WebhookDelivery
 
-LISTED_DELIVERIES = 100
 _SECRET_BYTES = 32
 
 
@@ -39,8 +39,8 @@ def every(database: Database, site: Site) -> list[Webhook]:
 
 def change(database: Database, site: Site, webhook_id: int, wanted: NewWebhook) -> Webhook:
     with database.write() as connection:
-        _existing(connection, site, webhook_id)
-        webhooks.change(connection, webhook_id, _checked(connection, site, wanted))
+        before = _existing(connection, site, webhook_id).settings
+        webhooks.change(connection, webhook_id, _checked(connection, site, wanted, before.zones))
         webhooks.end_rest(connection, webhook_id)
         if not wanted.enabled:
             deliveries.give_up(connection, webhook_id, "The webhook was switched off.")
@@ -64,7 +64,7 @@ def send_test(database: Database, site: Site, webhook_id: int) -> WebhookDeliver
 def latest_deliveries(database: Database, site: Site, webhook_id: int) -> list[WebhookDelivery]:
     with database.read() as connection:
         _existing(connection, site, webhook_id, to_keep=False)
-        return deliveries.latest(connection, webhook_id, LISTED_DELIVERIES)
+        return deliveries.latest(connection, webhook_id)
 
 
 def rename_zone(connection: Connection, site_pk: int, old: str, new: str) -> None:
@@ -81,10 +81,13 @@ def _existing(connection: Connection, site: Site, webhook_id: int, to_keep: bool
     raise NotFoundError(f"there is no webhook {webhook_id}: GET /v1/admin/sites/{site.id}/webhooks lists them")
 
 
-def _checked(connection: Connection, site: Site, wanted: NewWebhook) -> NewWebhook:
+def _checked(connection: Connection, site: Site, wanted: NewWebhook, had: Sequence[str] = ()) -> NewWebhook:
+    """A zone that it `had` may have been deleted. It stays, so that a webhook can be sent back as it was read."""
     if ("crowded" in wanted.types) != (wanted.over is not None):
         raise InvalidInputError("the type `crowded` and the count in `over` go together: give both, or neither")
-    spelled = list(dict.fromkeys(existing(connection, site, name).name for name in wanted.zones))
+    spelled = list(
+        dict.fromkeys(name if name in had else existing(connection, site, name).name for name in wanted.zones)
+    )
     return replace(wanted, url=checked_url(wanted.url), types=list(dict.fromkeys(wanted.types)), zones=spelled)
 
 
