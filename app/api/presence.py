@@ -14,6 +14,7 @@ from app.api.openapi import described, schema_of
 from app.positioning.presence.tally import LONG_STEP_S, SHORT_STEP_S
 from app.services.presence import history, history_files, occupancy, roll
 from app.services.runtime.service import Service
+from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.geojson import FeatureCollection
@@ -57,7 +58,7 @@ _Spanned = Annotated[_Span, Depends(_span)]
 async def list_presence(request: Request, site: SiteName, zone: QueryName = None) -> Response:
     """Where each device is, or was last. With a `zone`, who is in it. Only admins see other keys' devices."""
     service, key, found = await enter(request, "requester")
-    return await _caught_up(service, lambda: roll.visible(service.database, found, key, zone))
+    return await _caught_up(service, found, lambda: roll.visible(service.database, found, key, zone))
 
 
 @router.get(_ADMIN + "/devices/{device:path}/history", **described(_TRACK | _TABLE))
@@ -76,7 +77,7 @@ async def get_history(
             return points
         return (history_files.track_table if form == "csv" else history_files.track_features)(site, device, points)
 
-    return await _caught_up(service, read, form)
+    return await _caught_up(service, site, read, form)
 
 
 @router.get(_ADMIN + "/visits", **described({"application/json": schema_of(list[Visit])} | _TABLE))
@@ -94,13 +95,13 @@ async def list_visits(
         visits = history.visits(service.database, site, *span, device, zone)
         return visits if form == "json" else history_files.visits_table(visits)
 
-    return await _caught_up(service, read, form)
+    return await _caught_up(service, site, read, form)
 
 
 @router.get(_ADMIN + "/occupancy", **described(Occupancy))
 async def get_occupancy(service: AdminService, site: AdminSite) -> Response:
     """How many devices are present. Tags that always lie in one place do not count."""
-    return await _caught_up(service, lambda: occupancy.now(service.database, site))
+    return await _caught_up(service, site, lambda: occupancy.now(service.database, site))
 
 
 @router.get(_ADMIN + "/occupancy/series", **described(OccupancySeries))
@@ -112,13 +113,13 @@ async def get_occupancy_series(
     zone: QueryName = None,
 ) -> Response:
     """Counts, visits and dwell times of the areas that anything was in, or of one `zone` and the site."""
-    return await _caught_up(service, lambda: occupancy.series(service.database, site, *span, step_s, zone))
+    return await _caught_up(service, site, lambda: occupancy.series(service.database, site, *span, step_s, zone))
 
 
-async def _caught_up(service: Service, read: Callable[[], object], form: str = "json") -> Response:
+async def _caught_up(service: Service, site: Site, read: Callable[[], object], form: str = "json") -> Response:
     def body() -> bytes:
         found = read()
         return found if isinstance(found, bytes) else msgspec.json.encode(found)
 
-    await service.presence.catch_up()
+    await service.presence.catch_up(site)
     return Response(await asyncio.to_thread(body), media_type=_MEDIA_TYPES[form])

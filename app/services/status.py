@@ -75,7 +75,8 @@ def _of_presence(connection: Connection, rows: Sequence[SiteRow]) -> list[Gauge]
         on_floor.values.update({(row.id, str(floor)): count for floor, count in present.floors.items()})
         in_zone.values.update({(row.id, zone): count for zone, count in present.zones.items()})
         for total in stored_occupancy.totals(connection, row.pk):
-            visits.values[row.id, total.name], dwell.values[row.id, total.name] = total.ended, total.dwell_s
+            if total.name in present.zones:
+                visits.values[row.id, total.name], dwell.values[row.id, total.name] = total.ended, total.dwell_s
         alerts.values.update(
             {(row.id, str(hook.id)): waiting.get(hook.id, 0) for hook in webhooks.every(connection, row.pk)}
         )

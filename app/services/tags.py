@@ -179,4 +179,4 @@ def _store(change: Change, site: Site, entries: Sequence[_Entry]) -> None:
                 what = f"the address {mark}" if isinstance(mark, str) else "that key"
                 raise ConflictError(f"the tag {owner!r} has {what} already: take it from that tag first")
     tags.put(change.connection, site.pk, entries)
-    presence.reconsider(change.connection, site.pk, list(given))
+    presence.reconsider_named(change.connection, site.pk, [name for name in given if name in site.tags.by_device])

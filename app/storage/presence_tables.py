@@ -22,12 +22,16 @@ presence = Table(
     # The rest repeats what queries need of the record.
     Column("name", Text, nullable=False),
     Column("key_id", Text, nullable=False),
-    Column("counted", Boolean, nullable=False),  # it is here, and is no fixture
+    Column("away", Boolean, nullable=False),
+    Column("fixture", Boolean, nullable=False),
     Column("floor", Integer),
     Column("zone", Text),
     Column("patience_s", Double, nullable=False),
     Column("due_s", Double),  # when it goes away, or is forgotten
-    Index(None, "due_s"),
+    # With history, those that are away can outnumber the others a thousand times. No frequent query reads them.
+    Index(None, "away", "due_s"),
+    Index(None, "site_pk", "away", "floor", "zone", "fixture"),
+    Index(None, "key_id", "site_pk", "away"),
 )
 
 trails = Table(

@@ -15,10 +15,12 @@ def upgrade() -> None:
     _create("presence_locks", ["site_pk"], _required(site_pk=SERIAL, voided=sa.Text()))
 
     named = _required(site_pk=SERIAL, device=sa.Text(), record=sa.LargeBinary(), name=sa.Text(), key_id=sa.Text())
-    placed = _required(counted=sa.Boolean()) + _optional(floor=sa.Integer(), zone=sa.Text())
+    placed = _required(away=sa.Boolean(), fixture=sa.Boolean()) + _optional(floor=sa.Integer(), zone=sa.Text())
     timed = _required(patience_s=sa.Double()) + _optional(due_s=sa.Double())
     _create("presence", ["site_pk", "device"], named + placed + timed)
-    _index("presence", "due_s")
+    _index("presence", "away", "due_s")
+    _index("presence", "site_pk", "away", "floor", "zone", "fixture")
+    _index("presence", "key_id", "site_pk", "away")
 
     run = _required(pk=SERIAL, site_pk=SERIAL, device=sa.Text(), start_ms=sa.BigInteger(), marks=sa.LargeBinary())
     _create("trails", ["pk"], run)

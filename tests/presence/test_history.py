@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+from contextlib import closing
 
 import msgspec
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import shapely
 from sqlalchemy import func, select
 
+from app.services.backup import back_up, restore
 from app.services.presence import history, history_files, keeping
+from app.storage.database import Database
 from app.storage.presence_tables import trails, visits
 from hereabouts import GeoOrigin, TooLargeError
 from tests.presence.ward import HOUR, Ward, note, seconds
@@ -60,7 +63,7 @@ def test_a_zone_that_is_only_a_name_has_a_track_without_coordinates(database):
 
 
 def test_who_was_in_a_zone_at_any_time_is_found_among_visits_of_every_length(database):
-    ward, rng = Ward(database, keep_history_days=400, away_after_s=DAY), random.Random(0)
+    ward, rng = Ward(database, keep_history_days=400, keep_occupancy_days=0, away_after_s=DAY), random.Random(0)
     spans = {f"tag-{n}": (-round(10 ** rng.uniform(0, 6.9)), round(10 ** rng.uniform(0, 6.9))) for n in range(20)}
     spans = {device: (start, min(start + length, 0)) for device, (start, length) in spans.items()}
     for device, (start, until) in spans.items():
@@ -116,3 +119,24 @@ def test_exports_keep_names_as_text_and_give_longitude_before_latitude(database)
         "Point",
     )
     assert np.array(shapely.geometry.shape(line["geometry"]).bounds) == pytest.approx([11, 48, 11, 48], abs=2e-4)
+
+
+def test_a_backup_carries_presence_history_counts_and_alerts_into_either_database(database, settings, tmp_path):
+    ward = Ward(database, keep_history_days=7)
+    hook = ward.subscribe("enter", "leave")
+    ward.write(*walk(0, 40), *walk(40, 5, "Lobby"), *walk(0, 5, device="erased"))
+    ward.erase("erased")
+    back_up(database, tmp_path / "backup", lambda _: None)
+
+    def answers():
+        return ward.records(), ward.track("phone"), ward.visits(), ward.series(0, HOUR), ward.alerts(hook)
+
+    before = answers()
+    with closing(Database.of(settings)) as ward.database:
+        restore(tmp_path / "backup", ward.database, lambda _: None)
+        assert answers() == before
+        assert ward.write(*walk(45, 40, "Store"), *walk(5, 1, device="erased")) == [
+            ("leave", "Lobby"),
+            ("enter", "Store"),
+        ]
+        assert (len(ward.track("phone")), len(ward.alerts(hook)), ward.subscribe("away") > hook) == (85, 5, True)

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.services import zones
-from app.services.presence import ledger
+from app.services import tags, zones
+from app.services.presence import keeping, ledger, roll
 from app.services.senders import RECEIVERS
+from app.storage import presence
 from hereabouts import Location
 from hereabouts.wire.sites import ZoneRename
 from tests.presence.ward import HOUR, START, ZONES, Ward, note
@@ -91,6 +92,50 @@ def test_a_key_that_takes_over_a_name_counts_once_and_each_key_hears_its_own_lea
     assert ward.now().site == 1
 
 
+def test_a_phone_whose_name_a_tag_takes_counts_once_and_leaves_before_it_enters_again(database):
+    ward = Ward(database)
+    ward.see("pump", 0, "Ward")
+    ward.enrol("pump")
+    assert ward.see("pump@key", 1, "Ward") == [("leave", "Ward"), AWAY, BACK, ("enter", "Ward")]
+    assert ward.now().site == 1
+
+
+def test_a_record_from_a_host_whose_clock_was_far_ahead_does_not_freeze_its_device(database):
+    ward = Ward(database, away_after_s=60)
+    ward.see("phone", 1e8, "Ward")
+    assert ward.see("phone", 0, "Lobby") == [("leave", "Ward"), ("enter", "Lobby")]
+    assert ward.sweep(60) == [("leave", "Lobby"), AWAY]
+
+
+def test_an_erasure_that_a_crash_cut_short_is_finished(database):
+    ward = Ward(database, keep_history_days=7)
+    ward.enrol("pump"), ward.enrol("bed")
+    ward.see("pump", 0, "Ward"), ward.see("bed", 0, "Ward"), ward.see("phone", 0, "Ward")
+    ward.sweep(HOUR)
+    tags.unenrol(database, ward.site, "pump")
+    keeping.remove_expired(database, ward.pk)
+    assert ward.records().keys() == {each[0] for each in ward.visits()} == {"bed", "phone"}
+
+
+def test_of_very_many_that_are_away_the_latest_and_every_tag_are_listed(database, monkeypatch):
+    monkeypatch.setattr(roll, "MAX_LISTED_AWAY", 2)
+    ward = Ward(database, keep_history_days=7, away_after_s=60)
+    ward.enrol("pump")
+    ward.see("pump", 0, None), ward.write(*(note(f"phone-{at}", at, None) for at in (1, 2, 3, 4, 500)))
+    ward.sweep(500)
+    assert ward.records().keys() == {"pump", "phone-3", "phone-4", "phone-500"}
+
+
+def test_those_that_are_to_be_forgotten_delay_no_away(database):
+    ward = Ward(database, keep_history_days=7, away_after_s=60)
+    ward.write(*(note(f"phone-{number}", -900, None) for number in range(3)))
+    ward.sweep(-800)
+    ward.change(keep_history_days=1)
+    ward.see("the first due", -1e6, None)
+    with database.read() as connection:
+        assert (ward.pk, "the first due") in presence.overdue(connection, START, 1e9, most=3)
+
+
 def test_an_erasure_takes_all_of_a_device_and_what_was_under_way_does_not_bring_it_back(database):
     ward = Ward(database, keep_history_days=7)
     hook = ward.subscribe("enter", "leave")
@@ -137,6 +182,22 @@ def test_a_tag_that_always_lies_in_one_place_is_no_occupant_but_is_missed(databa
     ward.see("reference", 0, "Ward"), ward.see("reference", 30, "Ward")
     assert (ward.now().site, ward.series(0, HOUR).site.mean) == (0, [0])
     assert ward.sweep(90) == [("leave", "Ward"), AWAY]
+
+
+def test_a_tag_that_gets_or_loses_a_fixed_place_ends_or_begins_its_visit(database):
+    ward = Ward(database)
+    for at, location, count in [
+        (0, Location(zone="Ward"), 0),
+        (100, None, 1),
+        (160, None, 1),
+        (170, Location(zone="Ward"), 0),
+    ]:
+        ward.enrol("pump", location=location)
+        ward.see("pump", at, "Ward")
+        assert ward.now().site == count
+    ward.sweep(HOUR)
+    counts = ward.series(0, HOUR).zones["Ward"]
+    assert (counts.visits, counts.dwell_s) == ([1], [60])
 
 
 def test_one_key_cannot_crowd_out_the_others(database, monkeypatch):

@@ -30,6 +30,20 @@ def test_counts_visits_and_dwell_times_need_no_history(database):
     assert (ward.now().site, ward.visits(), ward.track("a")) == (0, [], [])
 
 
+@pytest.mark.parametrize("clock_s", [0, 946_684_800, START + 2 * HOUR])
+def test_a_phone_whose_clock_is_unset_or_ahead_counts_when_its_scans_arrive(database, clock_s):
+    ward = Ward(database, keep_history_days=7)
+    ward.write(*(note("phone", clock_s - START + at, "Ward", arrived=at) for at in range(0, 1_801, 60)))
+    assert (ward.series(0, HOUR).zones["Ward"].mean, ward.visits()) == ([0.5], [("phone", "Ward", 0, None)])
+
+
+def test_a_log_of_years_ago_stores_no_step_that_is_too_old_to_keep(database):
+    ward = Ward(database, away_after_s=DAY)
+    ward.write(*(note("phone", day * DAY, "Ward", arrived=0) for day in range(-3_000, -2_000)))
+    with database.read() as connection:
+        assert stored.oldest_s(connection, ward.pk, 300) > START < stored.oldest_s(connection, ward.pk, HOUR)
+
+
 def test_the_peak_is_the_most_at_once(database, monkeypatch):
     ward = Ward(database)
     for at, device, zone in [(0, "a", "Ward"), (10, "b", "Ward"), (20, "a", None), (30, "c", "Ward"), (301, "b", None)]:
@@ -75,6 +89,7 @@ def test_occupancy_ages_out_and_shortening_it_is_warned_of(database):
     assert ward.change(dry_run=True, keep_occupancy_days=60).warnings == []
     assert "more than 30 days ago is deleted" in ward.change(dry_run=True, keep_occupancy_days=30).warnings[0]
     ward.change(keep_occupancy_days=30)
+    assert sum(ward.series(-60 * DAY, HOUR, DAY).site.visits) == 2
     assert days_with_visits() == 2
     ward.change(keep_occupancy_days=0)
     ward.see("b", time.time() - START, "Ward")

@@ -13,7 +13,6 @@ from app.services.runtime import presence_writer
 from app.settings import Settings
 from hereabouts import Client, UnavailableError
 from tests.presence.listener import listening
-from tests.presence.ward import note
 from tests.sightings.home import ADDRESS, EAST, RECEIVERS, WEST, Home, heard, level
 from tests.support.api import ADMIN_KEY, Site, bearer, problem
 from tests.support.servers import Redis, eventually
@@ -123,6 +122,31 @@ def test_a_key_sees_only_its_own_devices_and_the_tags_that_it_may_read(home):
         assert problem(api.http.get(f"{site.admin_path}/{path}", headers=bearer(own["key"])), 403)
 
 
+def test_a_reader_hears_a_tag_leave_when_it_is_erased(home):
+    site, api, address = home.site, home.site.api, "c2:00:00:00:00:02"
+    reader = api.call("POST", "/v1/admin/keys", {"role": "requester", "site": site.id})
+    home.enrol("badge", addresses=[address], readers=[reader["id"]])
+    with api.http.stream("GET", f"{site.path}/events", headers=bearer(reader["key"])) as stream:
+        next(lines := stream.iter_lines())
+        home.send(heard(WEST, address=address)), home.position("badge")
+        kinds = (line.removeprefix("event: ") for line in lines if line.startswith("event"))
+        assert list(islice(kinds, 3)) == ["position", "back", "enter"]
+        site.admin("DELETE", "tags/badge")
+        assert list(islice(kinds, 2)) == ["leave", "erased"]
+
+
+def test_a_deleted_zone_leaves_the_metrics_and_its_webhook_can_still_be_changed(home):
+    site, wanted = home.site, {"url": "http://127.0.0.1/never-sent", "types": ["drift"], "zones": ["Nook"]}
+    site.admin("PUT", "zones/Nook", {"polygon": [[9, -1], [17, -1], [17, 7], [9, 7]]})
+    hook = site.admin("POST", "webhooks", wanted)
+    assert site.locate(phone_at(EAST, "reader"))["zone"] == "Nook"
+    site.admin("GET", "occupancy")
+    assert ("hereabouts_zone_visits_total", "Nook") in metrics(site)
+    site.admin("DELETE", "zones/Nook")
+    assert "Nook" not in {zone for _, zone in metrics(site)}
+    assert site.admin("PUT", f"webhooks/{hook['id']}", wanted | {"enabled": False})["zones"] == ["Nook"]
+
+
 def test_history_comes_as_a_table_or_as_geojson_and_a_bad_time_is_named(home):
     site, get = home.site, lambda path, **query: home.site.api.http.get(f"{home.site.admin_path}/{path}", params=query)
     site.locate(phone_at(EAST, "a/b"))
@@ -151,12 +175,6 @@ def test_a_database_that_is_away_costs_no_answer_and_events_follow_once_it_is_ba
             eventually(lambda: len(refusals) > 1)
         kinds = (line.removeprefix("event: ") for line in lines if line.startswith("event"))
         assert list(islice(kinds, 3)) == ["position", "back", "enter"]
-
-
-def test_notes_that_pile_up_keep_each_change_of_zone_and_each_devices_last():
-    zones = ["Ward"] * 3 + [None] * 2 + ["Ward"] * 3
-    notes = [note("quiet", 0, "Store"), *(note("busy", at, zone) for at, zone in enumerate(zones))]
-    assert presence_writer._thinned(notes) == [notes[number] for number in (0, 1, 4, 6, 8)]
 
 
 def test_while_redis_is_away_a_device_enters_its_zone_once(tmp_path):

@@ -12,10 +12,11 @@ from app.services import sites, zones
 from app.services.alerts import webhooks
 from app.services.forgetting import changing
 from app.services.presence import history, ledger, occupancy, roll
+from app.services.presence.note import Note
 from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.services.tag_memory import moment
-from app.services.tags import adopt
+from app.services.tags import _store
 from app.storage import deliveries, presence
 from app.storage import sites as stored_sites
 from app.storage.database import Database
@@ -54,7 +55,7 @@ class Ward:
 
     def enrol(self, device, **settings):
         with changing(self.database, self.site) as change:
-            adopt(change, [Tag(device=device, addresses=[device], **settings)])
+            _store(change, change.current_site(), [(Tag(device=device, addresses=[device], **settings), None)])
 
     def change(self, dry_run=False, **settings):
         return sites.change(self.database, self.site, SiteChanges(**settings), dry_run)
@@ -111,7 +112,7 @@ def note(device, at, zone, x=0.0, y=0.0, floor=0, key="key", tag_pk=None, arrive
     name, place = device.partition("@")[0], {"x": x, "y": y, "floor": floor, "accuracy_m": None if x is None else 1.0}
     position = DevicePosition(**place, zone=zone, cells=[], model=1, device=name, time=moment(START + at), scan=Scan())
     sample = None if x is None else Sample(complex(x, y), floor, 0.5, 1.0, 1.0)
-    return ledger.Note(device, key, tag_pk, START + (at if arrived is None else arrived), position, sample)
+    return Note(device, key, tag_pk, START + (at if arrived is None else arrived), position, sample)
 
 
 def seconds(when):

@@ -16,6 +16,7 @@ class DeviceRecord(Struct, array_like=True):
     entered: str | None = None  # the zone of its last `enter`, by the name that it had then
     pace: ScanPace = field(default_factory=ScanPace)
     trail: Trail = field(default_factory=Trail)
+    fixture: bool = False  # it is no occupant
 
     @property
     def away(self) -> bool:

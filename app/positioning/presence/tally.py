@@ -1,5 +1,6 @@
 """Sums for each area and step of time. They name no device, and can be added up in any order."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,6 +26,10 @@ class Sums:
     dwell_s: float = 0.0  # of those that ended
 
 
+def step_start_s(time_s: float, step_s: int) -> int:
+    return int(time_s // step_s) * step_s
+
+
 def areas_of(floor: int | None, zone: str | None) -> list[Area]:
     areas = [Area("site", "")]
     if floor is not None:
@@ -35,7 +40,9 @@ def areas_of(floor: int | None, zone: str | None) -> list[Area]:
 
 
 class OccupancyTally:
-    def __init__(self) -> None:
+    def __init__(self, kept_since_s: Mapping[int, float]) -> None:
+        """`kept_since_s` is by the length of a step. Older steps are not tallied."""
+        self._kept_since_s = kept_since_s
         self.sums: defaultdict[tuple[Area, int, int], Sums] = defaultdict(Sums)  # by area, step and start
         self.growth: Counter[Area] = Counter()
 
@@ -45,11 +52,12 @@ class OccupancyTally:
             sums.visits += 1
 
     def stay(self, area: Area, from_s: float, until_s: float) -> None:
-        while from_s < until_s:
-            end_s = min(until_s, (from_s // SHORT_STEP_S + 1) * SHORT_STEP_S)
-            for sums in self._at(area, from_s):
-                sums.device_s += end_s - from_s
-            from_s = end_s
+        if from_s >= until_s:
+            return
+        self.sums[area, ALL_TIME, ALL_TIME].device_s += until_s - from_s
+        for step_s, kept_since_s in self._kept_since_s.items():
+            for start_s in range(step_start_s(max(from_s, kept_since_s), step_s), math.ceil(until_s), step_s):
+                self.sums[area, step_s, start_s].device_s += min(until_s, start_s + step_s) - max(from_s, start_s)
 
     def end(self, area: Area, since_s: float, time_s: float) -> None:
         self.growth[area] -= 1
@@ -65,5 +73,9 @@ class OccupancyTally:
                 sums.peak = max(count, count - self.growth[area])
 
     def _at(self, area: Area, time_s: float) -> list[Sums]:
-        steps = [self.sums[area, step, int(time_s // step) * step] for step in (SHORT_STEP_S, LONG_STEP_S)]
+        steps = [
+            self.sums[area, step_s, start_s]
+            for step_s, kept_since_s in self._kept_since_s.items()
+            if (start_s := step_start_s(time_s, step_s)) + step_s > kept_since_s
+        ]
         return [*steps, self.sums[area, ALL_TIME, ALL_TIME]]

@@ -79,9 +79,9 @@ def _visits(
     found = history.visits_during(connection, site.pk, since_ms, until_ms, MAX_VISITS + 1, *ended)
     if len(found) > MAX_VISITS:
         raise TooLargeError(f"an answer has at most {MAX_VISITS:,} visits: ask for less time")
-    for name, record in presence.find(connection, site.pk, *lasting).items():
+    for name, record in presence.find(connection, site.pk, presence.HERE, *lasting).items():
         at = record.whereabouts
-        if at.zone and not record.away and (start_ms := round(1_000 * at.since_s)) <= until_ms:
+        if at.zone and (start_ms := round(1_000 * at.since_s)) <= until_ms:
             found.append(StoredVisit(name, at.zone, start_ms, None))
     return sorted(found, key=lambda visit: (visit.start_ms, visit.device, visit.until_ms is None, visit.until_ms))
 

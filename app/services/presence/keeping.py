@@ -8,8 +8,11 @@ from sqlalchemy import Connection
 from app.positioning.presence.tally import ALL_TIME, LONG_STEP_S, SHORT_STEP_S
 from app.positioning.presence.trail import LONGEST_RUN_MS
 from app.services.forgetting import Change
+from app.services.presence import ledger
 from app.services.presence.history import kept_since_ms
 from app.services.presence.occupancy import kept_since_s
+from app.services.senders import RECEIVERS
+from app.services.site import Site
 from app.storage import history, occupancy, presence, sites
 from app.storage.database import Database
 from hereabouts.wire.sites import SiteSettings
@@ -20,9 +23,10 @@ _ROWS_IN_A_LOT, _PAUSE_S = 5_000, 0.1
 
 def follow_settings(change: Change, old: SiteSettings, new: SiteSettings) -> None:
     connection, site_pk = change.connection, change.before.pk
-    if (new.away_after_s, new.keep_history_days) != (old.away_after_s, old.keep_history_days):
-        presence.reconsider(connection, site_pk)
+    if new.away_after_s != old.away_after_s:
+        presence.reconsider(connection, site_pk, presence.HERE)
     if new.keep_history_days < old.keep_history_days:
+        presence.reconsider(connection, site_pk)
         sites.change(connection, site_pk, retention_ran=None)
         if not new.keep_history_days or history.exists_in(connection, site_pk, kept_since_ms(new)):
             change.warnings.append(_loss("Every device's history", new.keep_history_days))
@@ -57,5 +61,15 @@ def remove_expired(database: Database, site_pk: int) -> None:
             before_s = dict.fromkeys((SHORT_STEP_S, LONG_STEP_S, ALL_TIME), time.time() + 2 * LONG_STEP_S)
         return sum(occupancy.remove_old(connection, site_pk, *each, _ROWS_IN_A_LOT) for each in before_s.items())
 
+    _finish_erasures(database, site_pk)
     in_lots(old_history)
     in_lots(old_occupancy)
+
+
+def _finish_erasures(database: Database, site_pk: int) -> None:
+    """A tag's enrolment goes in one commit and its presence in the next. Nothing else would end what a crash left."""
+    with database.write() as connection:
+        presence.lock(connection, site_pk)
+        for device in presence.unenrolled(connection, site_pk, RECEIVERS):
+            with ledger.opened(connection, Site.of(connection, sites.get(connection, site_pk))) as opened:
+                opened.erase(device, with_namesakes=False)

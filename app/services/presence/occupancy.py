@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 from sqlalchemy import Connection
 
-from app.positioning.presence.tally import LONG_STEP_S, SHORT_STEP_S, Area, OccupancyTally, areas_of
+from app.positioning.presence.tally import LONG_STEP_S, SHORT_STEP_S, Area, OccupancyTally, areas_of, step_start_s
 from app.services.alerts.outbox import AlertOutbox
 from app.services.presence.rules import DAY_S
 from app.services.site import Site
@@ -27,6 +27,10 @@ MAX_STEPS, MAX_STEPS_OF_ALL_AREAS = 10_000, 1_000_000
 SHORT_STEPS_KEPT_DAYS = 35
 
 _SITE = Area("site", "")
+
+
+def new_tally(settings: SiteSettings) -> OccupancyTally:
+    return OccupancyTally({step_s: kept_since_s(settings, step_s) for step_s in (SHORT_STEP_S, LONG_STEP_S)})
 
 
 def add(connection: Connection, site: Site, tally: OccupancyTally, outbox: AlertOutbox) -> None:
@@ -73,7 +77,7 @@ def series(
     stored_s = SHORT_STEP_S if step_s % LONG_STEP_S else LONG_STEP_S
     if stored_s == SHORT_STEP_S and since.timestamp() < time.time() - DAY_S * SHORT_STEPS_KEPT_DAYS:
         raise InvalidInputError(f"further back than {SHORT_STEPS_KEPT_DAYS} days, `step_s` must be whole hours")
-    start_s = int(since.timestamp() // stored_s) * stored_s
+    start_s = step_start_s(max(since.timestamp(), 0), stored_s)
     count = max(math.ceil((until.timestamp() - start_s) / step_s), 1)
     if count > MAX_STEPS:
         raise TooLargeError(f"a series has at most {MAX_STEPS:,} steps: ask for less time, or a longer `step_s`")
@@ -81,7 +85,8 @@ def series(
     with database.read() as connection:
         zone = zone and existing(connection, site, zone).name
         only = [(column.level == "site") | ((column.level == "zone") & (column.name == zone))] if zone else []
-        rows = occupancy.series(connection, site.pk, stored_s, steps, MAX_STEPS_OF_ALL_AREAS + 1, *only)
+        kept = column.start_s > int(kept_since_s(site.settings, stored_s)) - stored_s
+        rows = occupancy.series(connection, site.pk, stored_s, steps, MAX_STEPS_OF_ALL_AREAS + 1, kept, *only)
     by_area: defaultdict[tuple[str, str], list[AnyRow]] = defaultdict(list, {_SITE: []})
     if zone:
         by_area["zone", zone] = []

@@ -17,20 +17,23 @@ from app.storage.presence_tables import presence as presence_table
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.presence import Presence
 
+# Besides tags. With history, a site can know of millions.
+MAX_LISTED_AWAY = 10_000
+
 
 def visible(database: Database, site: Site, key: KeyInfo, zone: str | None) -> list[Presence]:
     """All devices for an admin. For another key, its own and the tags that it may read. With a `zone`, who is in it."""
     with database.read() as connection:
-        conditions = [presence_table.c.zone == existing(connection, site, zone).name] if zone else []
+        conditions = [presence.HERE, presence_table.c.zone == existing(connection, site, zone).name] if zone else []
         if key.role == "admin":
-            records = presence.find(connection, site.pk, *conditions)
+            records = presence.latest(connection, site.pk, MAX_LISTED_AWAY, *conditions)
         else:
-            own = presence.find(connection, site.pk, presence_table.c.key_id == key.id, *conditions).values()
-            records = {record.position.device: record for record in sorted(own, key=lambda each: each.seen_s)}
+            own = presence.latest(connection, site.pk, MAX_LISTED_AWAY, presence_table.c.key_id == key.id, *conditions)
+            records = {record.position.device: record for record in sorted(own.values(), key=lambda each: each.seen_s)}
             readable = [name for name, each in site.tags.by_device.items() if key.id in each.tag.readers]
             tags = presence.named(connection, site.pk, readable, presence_table.c.key_id == RECEIVERS, *conditions)
             records |= tags
-    return [_shown(site, *each) for each in sorted(records.items()) if not (zone and each[1].away)]
+    return [_shown(site, *each) for each in sorted(records.items())]
 
 
 def _shown(site: Site, device: str, record: DeviceRecord) -> Presence:
@@ -48,7 +51,9 @@ def _shown(site: Site, device: str, record: DeviceRecord) -> Presence:
 
 def records(database: Database, site: Site, devices: Sequence[str] | None = None) -> dict[str, DeviceRecord]:
     with database.read() as connection:
-        return presence.find(connection, site.pk) if devices is None else presence.named(connection, site.pk, devices)
+        if devices is None:
+            return presence.latest(connection, site.pk, MAX_LISTED_AWAY)
+        return presence.named(connection, site.pk, devices)
 
 
 def with_last_position(

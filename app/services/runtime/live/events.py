@@ -11,7 +11,7 @@ from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Event
 
 # A listener that falls this far behind loses its oldest events, and holds up no locate.
-_BACKLOG = 1_000
+_BACKLOG = 5_000
 # Marks such a message, so that a process with no listeners need decode no other.
 _ERASED = b"erased:"
 
