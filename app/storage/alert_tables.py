@@ -32,9 +32,10 @@ deliveries = Table(
     Column("status", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("outcome", Text),
-    # These three are null once it has been delivered or given up.
+    # These four are null once it has been delivered or given up.
     Column("due_s", BigInteger),
-    Column("device", Text),
+    Column("device", Text),  # as admins see it
+    Column("name", Text),  # as its own key calls it
     Column("body", LargeBinary),
     Index(None, "webhook_id", "id", unique=True),
     Index(None, "webhook_id", "due_s", "pk"),

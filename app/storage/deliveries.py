@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from app.storage.alert_tables import deliveries, webhooks
-from app.storage.chunks import chunks
 from app.storage.columns import now
 from app.storage.database import AnyRow, upsert
 from app.storage.webhooks import lock
@@ -23,14 +22,21 @@ _WAITING = deliveries.c.due_s.is_not(None)
 DeliveryRow = AnyRow
 
 
-def add(connection: Connection, alerts: Iterable[tuple[int, str, Alert]]) -> None:
-    """Each with its webhook's id and its own. One whose id the webhook has had is left out."""
+class Queued(NamedTuple):
+    webhook_id: int
+    id: str
+    alert: Alert
+    name: str | None = None  # of its device, without the key that tells namesakes apart
+
+
+def add(connection: Connection, alerts: Iterable[Queued]) -> None:
+    """One whose id the webhook has had is left out."""
     fresh = {"created": now(), "status": "waiting", "attempts": 0}
     rows = [
         fresh
-        | {"webhook_id": webhook_id, "id": own_id, "type": alert.type, "device": alert.data.device}
+        | {"webhook_id": webhook_id, "id": own_id, "type": alert.type, "device": alert.data.device, "name": name}
         | {"due_s": _TEST_DUE if alert.type == "test" else _NEW_DUE, "body": msgspec.json.encode(alert)}
-        for webhook_id, own_id, alert in alerts
+        for webhook_id, own_id, alert, name in alerts
     ]
     if rows:
         connection.execute(upsert(connection, deliveries).on_conflict_do_nothing(), rows)
@@ -49,7 +55,7 @@ def note_attempt(connection: Connection, pk: int, outcome: str, **values: Any) -
 
 
 def ended(status: DeliveryStatus) -> dict[str, Any]:
-    return {"status": status, "due_s": None, "device": None, "body": None}
+    return {"status": status, "due_s": None, "device": None, "name": None, "body": None}
 
 
 def give_up(connection: Connection, webhook_id: int, why: str, *conditions: ColumnElement[bool]) -> None:
@@ -90,7 +96,7 @@ def counts_waiting(connection: Connection) -> dict[int, int]:
     return dict(connection.execute(query).all())
 
 
-def erase(connection: Connection, site_pk: int, devices: Sequence[str]) -> None:
+def erase(connection: Connection, site_pk: int, device: str, with_namesakes: bool) -> None:
     of_site = deliveries.c.webhook_id.in_(lock(connection, webhooks.c.site_pk == site_pk))
-    for some in chunks(devices):
-        connection.execute(delete(deliveries).where(of_site, deliveries.c.device.in_(some)))
+    names = [deliveries.c.device, deliveries.c.name] if with_namesakes else [deliveries.c.device]
+    connection.execute(delete(deliveries).where(of_site, or_(*(each == device for each in names))))

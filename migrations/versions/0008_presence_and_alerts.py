@@ -45,7 +45,7 @@ def upgrade() -> None:
 
     alert = _required(pk=SERIAL, webhook_id=SERIAL, id=sa.Text(), type=sa.Text(), created=sa.BigInteger())
     fate = _required(status=sa.Text(), attempts=sa.Integer()) + _optional(outcome=sa.Text())
-    waiting = _optional(due_s=sa.BigInteger(), device=sa.Text(), body=sa.LargeBinary())
+    waiting = _optional(due_s=sa.BigInteger(), device=sa.Text(), name=sa.Text(), body=sa.LargeBinary())
     _create("deliveries", ["pk"], alert + fate + waiting, ("webhook_id", "webhooks.id"), sqlite_autoincrement=True)
     _index("deliveries", "webhook_id", "id", unique=True)
     _index("deliveries", "webhook_id", "due_s", "pk")

@@ -154,6 +154,15 @@ def test_an_erasure_takes_all_of_a_device_and_what_was_under_way_does_not_bring_
     assert ward.see("phone", time.time() + 1 - START, None) == [BACK]
 
 
+def test_an_erasure_takes_the_waiting_alerts_of_a_namesake_that_has_been_forgotten(database):
+    ward = Ward(database)
+    hook = ward.subscribe("back")
+    ward.see("phone@other", 0, None, key="other"), ward.see("bystander", 0, None)
+    ward.sweep(2 * HOUR)
+    ward.erase("phone")
+    assert (ward.records(), [each.data.device for each in ward.alerts(hook)]) == ({}, ["bystander"])
+
+
 def test_a_position_of_a_tag_that_is_no_longer_enrolled_is_dropped(database):
     ward = Ward(database)
     assert ward.write(note("pump", 0, "Ward", key=RECEIVERS, tag_pk=10**9)) == []

@@ -41,16 +41,23 @@ def test_a_log_of_years_ago_stores_no_step_that_is_too_old_to_keep(database):
     ward = Ward(database, away_after_s=DAY)
     ward.write(*(note("phone", day * DAY, "Ward", arrived=0) for day in range(-3_000, -2_000)))
     with database.read() as connection:
-        assert stored.oldest_s(connection, ward.pk, 300) > START < stored.oldest_s(connection, ward.pk, HOUR)
+        assert [stored.oldest_s(connection, ward.pk, step_s) for step_s in (300, HOUR)] == [None, None]
 
 
 def test_the_peak_is_the_most_at_once(database, monkeypatch):
     ward = Ward(database)
-    for at, device, zone in [(0, "a", "Ward"), (10, "b", "Ward"), (20, "a", None), (30, "c", "Ward"), (301, "b", None)]:
+    for at, device, zone in [(0, "a", "Ward"), (10, "b", "Ward"), (20, "a", None), (30, "c", "Ward"), (310, "b", None)]:
         monkeypatch.setattr(occupancy.time, "time", lambda at=at: START + at)
         ward.see(device, at, zone)
     monkeypatch.undo()
     assert ward.series(0, 900, 300).zones["Ward"].peak == [2, 2, 0]
+
+
+def test_a_replayed_log_puts_no_peak_into_the_present(database):
+    ward = Ward(database)
+    ward.write(*stay("a", "Ward", 0, 600), *stay("b", "Ward", 0, 600))
+    ward.sweep(HOUR)
+    assert set(ward.series(HOUR, 26 * HOUR).site.peak) == {0}
 
 
 def test_the_mean_equals_the_time_in_the_visits(database):

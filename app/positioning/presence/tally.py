@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 SHORT_STEP_S, LONG_STEP_S = 300, 3_600
 ALL_TIME = 0  # in place of a step and its start
+# A position is tallied within this time.
+_NEWS_LAG_S = 3.0
 
 Level = Literal["site", "floor", "zone"]
 
@@ -66,10 +68,10 @@ class OccupancyTally:
             sums.dwell_s += time_s - since_s
 
     def note_peaks(self, present: Mapping[Area, int], time_s: float) -> None:
-        """`present` are the counts after all that was tallied."""
-        for area in {area for area, _, _ in self.sums}:
-            count = present.get(area, 0)
-            for sums in self._at(area, time_s):
+        """`present` are the counts after all that was tallied. They say nothing of a step that is over."""
+        for (area, step_s, start_s), sums in self.sums.items():
+            if step_s != ALL_TIME and time_s < start_s + step_s + _NEWS_LAG_S:
+                count = present.get(area, 0)
                 sums.peak = max(count, count - self.growth[area])
 
     def _at(self, area: Area, time_s: float) -> list[Sums]:

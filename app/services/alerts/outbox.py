@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from app.positioning.zone_names import folded
 from app.storage import deliveries, sites, webhooks
 from app.storage.columns import now
+from app.storage.deliveries import Queued
 from hereabouts.wire.alerts import Alert, AlertFacts
 from hereabouts.wire.jobs import JobKind
 
@@ -30,9 +31,9 @@ class _Subscription(NamedTuple):
 class AlertOutbox:
     def __init__(self, connection: Connection, site_pk: int) -> None:
         self._connection, self._site_pk = connection, site_pk
-        self._queued: list[tuple[int, str, Alert]] = []
+        self._queued: list[Queued] = []
 
-    def add(self, alert: Alert, zone_now: str | None = None, once: str | None = None) -> None:
+    def add(self, alert: Alert, name: str | None = None, zone_now: str | None = None, once: str | None = None) -> None:
         """`zone_now` is what a renamed zone is called today. Several processes may add what has the same `once`."""
         for each in self._subscriptions:
             if alert.type in each.types and (
@@ -41,13 +42,13 @@ class AlertOutbox:
                     each.covers(zone_now or alert.data.zone) and (not each.devices or alert.data.device in each.devices)
                 )
             ):
-                self._queued.append((each.webhook_id, new_id(once and f"{each.webhook_id} {once}"), alert))
+                self._queued.append(Queued(each.webhook_id, new_id(once and f"{each.webhook_id} {once}"), alert, name))
 
     def add_crowding(self, site_id: str, zone: str, before: int, count: int) -> None:
         for each in self._subscriptions:
             if "crowded" in each.types and each.over is not None and before <= each.over < count and each.covers(zone):
                 alert = Alert("crowded", now(), AlertFacts(site=site_id, zone=zone, count=count))
-                self._queued.append((each.webhook_id, new_id(), alert))
+                self._queued.append(Queued(each.webhook_id, new_id(), alert))
 
     def save(self) -> None:
         deliveries.add(self._connection, self._queued)

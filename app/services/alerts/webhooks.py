@@ -56,7 +56,7 @@ def remove(database: Database, site: Site, webhook_id: int) -> None:
 def send_test(database: Database, site: Site, webhook_id: int) -> WebhookDelivery:
     alert, own_id = Alert("test", now(), AlertFacts(site=site.id)), new_id()
     with database.write() as connection:
-        deliveries.add(connection, [(_existing(connection, site, webhook_id).id, own_id, alert)])
+        deliveries.add(connection, [deliveries.Queued(_existing(connection, site, webhook_id).id, own_id, alert)])
         webhooks.end_rest(connection, webhook_id)
     return WebhookDelivery(own_id, "test", alert.timestamp, "waiting", 0, None)
 

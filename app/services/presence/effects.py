@@ -51,7 +51,7 @@ class Effects:
         tag = rules.tag_of(self._site, record.position.device, record.key_id)
         self.notify(kind, device, record, zone if kind in ("enter", "leave") else None, tag.readers if tag else ())
         facts = AlertFacts(site=self._site.id, device=device, zone=zone, floor=floor)
-        self._outbox.add(Alert(kind, moment(record.whereabouts.time_s), facts), zone_now=now_called)
+        self._outbox.add(Alert(kind, moment(record.whereabouts.time_s), facts), record.position.device, now_called)
 
     def notify(
         self, kind: EventKind, device: str, record: DeviceRecord, zone: str | None, readers: Sequence[str]

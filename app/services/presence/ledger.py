@@ -89,7 +89,7 @@ class Ledger:
             self._effects.notify("erased", name, record, None, told)
         self._records = {}
         history.erase(self._connection, self._site.pk, erased)
-        deliveries.erase(self._connection, self._site.pk, erased)
+        deliveries.erase(self._connection, self._site.pk, device, with_namesakes)
         self._voided.add_devices(erased)
 
     def rename_zone(self, old: str, new: str) -> None:
