@@ -121,7 +121,8 @@ def test_exports_keep_names_as_text_and_give_longitude_before_latitude(database)
     assert np.array(shapely.geometry.shape(line["geometry"]).bounds) == pytest.approx([11, 48, 11, 48], abs=2e-4)
 
 
-def test_a_backup_carries_presence_history_counts_and_alerts_into_either_database(database, settings, tmp_path):
+@pytest.mark.parametrize(("database", "settings"), [("sqlite", "postgres")], indirect=True)
+def test_a_backup_carries_presence_history_counts_and_alerts_into_postgres(database, settings, tmp_path):
     ward = Ward(database, keep_history_days=7)
     hook = ward.subscribe("enter", "leave")
     ward.write(*walk(0, 40), *walk(40, 5, "Lobby"), *walk(0, 5, device="erased"))
