@@ -14,10 +14,10 @@ _IS_NO_NAMESAKE = table.c.device == table.c.name
 def present(connection: Connection, site_pk: int) -> Sequence[AnyRow]:
     """Rows of a device or None for a namesake, its zone, and when it goes away. That is 0 while it is worked out."""
     query = select(case((_IS_NO_NAMESAKE, table.c.device)), table.c.zone, table.c.due_s)
-    return connection.execute(query.where(table.c.site_pk == site_pk, table.c.counted)).all()
+    return connection.execute(query.where(table.c.site_pk == site_pk, presence.HERE, ~table.c.fixture)).all()
 
 
 def departed(connection: Connection, site_pk: int) -> dict[str, float]:
     """When each was last seen."""
-    records = presence.find(connection, site_pk, ~table.c.counted, _IS_NO_NAMESAKE)
-    return {device: record.seen_s for device, record in records.items() if record.away}
+    records = presence.find(connection, site_pk, presence.AWAY, _IS_NO_NAMESAKE)
+    return {device: record.seen_s for device, record in records.items()}
