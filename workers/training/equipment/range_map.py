@@ -44,9 +44,18 @@ class _Expected(NamedTuple):
     growth: float
 
 
+class _Fitted(NamedTuple):
+    """The same with its ranges as they are stored, which takes a quarter of the memory."""
+
+    point: Floats
+    ranges: Ints
+    noise_m: float
+    growth: float
+
+
 def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spots, levels: Spots) -> RangeMap | None:
     centres, by_list = in_space(ground.centres, ground.cells.floor), mounts.distances_m(ground.cells)
-    found: dict[int, _Expected] = {}  # with their ranges as they are stored, in a quarter of the memory
+    found: dict[int, _Fitted] = {}
     for number, usual in enumerate(ranging.usual):
         own, is_listed = ranges.of(number), number < len(mounts)
         placed, rooms = own.on_map(), own.take(np.isnan(own.points[:, 0]))
@@ -63,7 +72,7 @@ def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spot
             continue
         ranges_m = np.where(np.isnan(centres[:, 0]), unplaced_m, expected.ranges_m)
         ranges_m[rooms.cell] = rooms.values
-        found[number] = expected._replace(ranges_m=_stored(ranges_m))
+        found[number] = _Fitted(expected.point, _stored(ranges_m), expected.noise_m, expected.growth)
     if not found:
         return None
 
@@ -76,7 +85,7 @@ def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spot
         anchors=np.array([each.point for each in found.values()]),
         noise_m=np.array([each.noise_m for each in found.values()], np.float32),
         growth=np.array([each.growth for each in found.values()], np.float32),
-        expected=np.array([each.ranges_m for each in found.values()]),
+        expected=np.array([each.ranges for each in found.values()]),
         heard=tuple(ranging.ids[number] for number in loud),
         levels=np.array([dbm for dbm, _ in loud.values()], np.int16),
         noise_db=np.array([noise_db for _, noise_db in loud.values()], np.float32),
