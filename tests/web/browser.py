@@ -1,5 +1,6 @@
 """Real Chromium on the pages. Any script error or breach of the content security policy fails the test."""
 
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -18,7 +19,9 @@ _SHOWN = "the server responded with a status of 4", "ERR_INTERNET_DISCONNECTED"
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=program("chromium"), args=_FLAGS)
+    """The shell is the same browser without its windows, at half the cost."""
+    path = shutil.which("chromium-headless-shell") or program("chromium")
+    return playwright.chromium.launch(executable_path=path, args=_FLAGS)
 
 
 @pytest.fixture(scope="module")
