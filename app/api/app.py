@@ -20,6 +20,7 @@ from app.services.runtime.service import Service
 from app.settings import Settings
 from app.web import pages
 from hereabouts import __version__
+from hereabouts.wire.stays import SENT_AT
 
 _INTRODUCTION = """
 Indoor positioning that calibrates itself.
@@ -91,7 +92,7 @@ def create_app(settings: Settings) -> FastAPI:
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=["*"],
-            allow_headers=["Authorization", "Content-Type", "Content-Encoding"],
+            allow_headers=["Authorization", "Content-Type", "Content-Encoding", SENT_AT],
             expose_headers=["Retry-After"],
         )
     return app

@@ -94,8 +94,9 @@ def test_a_key_over_its_rate_is_told_when_to_come_back(settings):
 def test_only_the_origins_that_the_operator_names_may_call_from_a_browser(sqlite_api):
     def allowed(api, origin):
         asking = {"Origin": origin, "Access-Control-Request-Method": "POST"}
-        asking["Access-Control-Request-Headers"] = "authorization,content-type"
-        return api.http.options("/v1/sites/a/locate", headers=asking).headers.get("access-control-allow-origin")
+        asking["Access-Control-Request-Headers"] = "authorization,content-type,sent-at"
+        answer = api.http.options("/v1/sites/a/locate", headers=asking)
+        return answer.headers["access-control-allow-origin"] if answer.is_success else None
 
     assert allowed(sqlite_api, "https://app.example") is None
     with hosted(sqlite_api.settings.model_copy(update={"cors_origins": ["https://app.example"]}), jobs=False) as api:
