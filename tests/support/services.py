@@ -24,11 +24,11 @@ COMMAND = str(Path(sys.executable).with_name("hereabouts"))
 
 
 @contextmanager
-def hosted(settings, jobs=True):
+def hosted(settings, jobs=True, port=None):
     """An `Api`. Without `jobs`, a test runs them itself on the api's `context`."""
     with closing(Database.of(settings)) as database:
         migrate(database)
-    port, stopping = free_port(), threading.Event()
+    port, stopping = port or free_port(), threading.Event()
     server = uvicorn.Server(uvicorn.Config(create_app(settings), port=port, log_config=None, access_log=False))
     api = Api(f"http://127.0.0.1:{port}")
     api.settings, api.context = settings, WorkerContext(settings)

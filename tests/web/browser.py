@@ -1,11 +1,12 @@
 """Real Chromium on the pages. Any script error or breach of the content security policy fails the test."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from app.web import pages
 from tests.support.api import ADMIN_KEY
 from tests.support.servers import program
 
@@ -13,9 +14,15 @@ DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 PLAN = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 400 100"><path d="M0 0h400v100H0z"/></svg>'
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-_PATIENCE_MS = 30_000
+_PATIENCE_MS, SURVEY_PATIENCE_MS = 30_000, 25_000
 # Chromium logs every refusal by the API and every request that a test cuts off, and the pages show those.
 _SHOWN = "the server responded with a status of 4", "ERR_INTERNET_DISCONNECTED"
+# A busy machine must not pass for a lost network, and no test waits seconds for a page to look again.
+_RETIMED = {
+    "pages/survey/recording.js": ("PATIENCE_MS = 5000", f"PATIENCE_MS = {SURVEY_PATIENCE_MS}"),
+    "lib/visit.js": ("(resolve, intervalMs)", "(resolve, Math.min(intervalMs, 500))"),
+}
+_idle_contexts = {}
 
 
 def launch(playwright):
@@ -25,10 +32,41 @@ def launch(playwright):
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(tmp_path_factory):
     expect.set_options(timeout=_PATIENCE_MS)
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, pytest.MonkeyPatch.context() as patch:
+        # Fetching the modules anew would be half of a test's cost.
+        patch.setitem(pages._HEADERS, "Cache-Control", "max-age=3600")
+        folders = [_retimed(tmp_path_factory.mktemp("static")), pages._files.directory]
+        patch.setattr(pages._files, "all_directories", folders)
         yield launch(playwright)
+    _idle_contexts.clear()
+
+
+def _retimed(folder):
+    """Fills a folder that is laid over the pages' own."""
+    for name, (old, new) in _RETIMED.items():
+        script = (pages._files.directory / name).read_text()
+        assert script.count(old) == 1
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(script.replace(old, new))
+    return folder
+
+
+@contextmanager
+def _new_tab(chromium, options):
+    """A context serves the next test too, with nothing but its cache, unless its clock was replaced."""
+    context = _idle_contexts.pop(repr(options), None) or chromium.new_context(**options)
+    context.set_default_timeout(_PATIENCE_MS)
+    with ExitStack() as retiring:
+        retiring.enter_context(context)
+        yield (page := context.new_page())
+        if page.url.startswith("http") and page.evaluate("localStorage.clear(), `${Date.now}`.includes('[native')"):
+            context.clear_permissions()
+            for each in context.pages:
+                each.close()
+            _idle_contexts[repr(options)] = context
+            retiring.pop_all()
 
 
 @contextmanager
@@ -40,9 +78,7 @@ def watched(chromium, **options):
         if message.type == "error" and not expected:
             faults.append(f"{message.text} at {message.location['url']}")
 
-    with chromium.new_context(**options) as context:
-        context.set_default_timeout(_PATIENCE_MS)
-        page = context.new_page()
+    with _new_tab(chromium, options) as page:
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(f"script opened a dialog: {dialog.message}"), dialog.dismiss()))

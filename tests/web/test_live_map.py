@@ -1,8 +1,14 @@
+from contextlib import ExitStack
+
 import pytest
 from playwright.sync_api import expect
 
+from app.settings import Settings
+from tests.jobs.steps import calibrated_site
 from tests.support import building
+from tests.support.api import Site
 from tests.support.servers import eventually
+from tests.support.services import hosted
 from tests.web.browser import card, colour_at, cut_off, names_on_map, note_names, press, visit
 
 DEVICE_COLOUR = "rgb(217, 83, 11)"
@@ -104,14 +110,17 @@ def test_a_page_that_cannot_be_updated_says_so_and_its_times_age(page, crowded, 
 
 
 def test_the_map_follows_devices_again_after_the_service_restarts(chromium, commands):
+    settings = Settings(**commands.settings)
+    with hosted(settings, jobs=False) as preparing:  # here, where the training code is loaded already
+        site_id = calibrated_site(preparing).id
     api = commands.serve()
-    site = api.surveyed_site()
-    with chromium.new_context() as context:  # unwatched, because the browser logs each failed connection
-        page = context.new_page()
+    site = Site(api, site_id)
+    with ExitStack() as restarted, chromium.new_context() as context:
+        page = context.new_page()  # unwatched, because the browser logs each failed connection
         visit(page, site, "map")
         commands.kill(api.process)
         expect(page.get_by_text("The connection is lost")).to_be_visible()
-        commands.serve(port=api.port)
+        restarted.enter_context(hosted(settings, jobs=False, port=api.port))
         expect(page.get_by_text("The connection is lost")).to_be_hidden()
         site.locate(building.scan(1.5, 1.5) | {"device": "trolley"})
         expect(page.get_by_role("button", name="trolley")).to_be_visible()

@@ -1,6 +1,5 @@
 """Surveying with a phone, as it goes in real life."""
 
-import re
 from datetime import UTC, datetime
 
 import pytest
@@ -8,9 +7,9 @@ from playwright.sync_api import expect
 
 from tests.support import building
 from tests.support.servers import eventually
-from tests.web.browser import PHONE, PLAN, card, cut_off, on_map, press, surface, visit, watched
+from tests.web.browser import PHONE, PLAN, SURVEY_PATIENCE_MS, card, cut_off, on_map, press, surface, visit, watched
 
-PATIENCE_MS, LONGER_THAN_PATIENCE_MS = 25_000, 30_000
+LONGER_THAN_PATIENCE_MS = SURVEY_PATIENCE_MS + 5_000
 
 
 @pytest.fixture
@@ -34,20 +33,7 @@ def status(page):
     return page.get_by_role("region", name="Recording").get_by_role("status")
 
 
-def be_patient(page):
-    """A busy machine must not pass for a lost network."""
-
-    def lengthen(route):
-        script, changes = re.subn(r"(?<=const PATIENCE_MS = )\d+", str(PATIENCE_MS), route.fetch().text())
-        assert changes == 1
-        route.fulfill(body=script, content_type="text/javascript")
-
-    page.route("**/recording.js", lengthen)
-
-
 def open_survey(page, site):
-    be_patient(page)
-    page.clock.install()
     visit(page, site, "survey")
     page.get_by_label("Device").select_option("scanner")
     page.get_by_label("Time at each place").select_option("120")
@@ -102,6 +88,7 @@ def test_a_touch_records_nothing_and_one_off_the_plan_chooses_nothing(phone, sit
 
 
 def test_a_lost_network_leaves_a_lasting_warning_and_places_nothing_more(phone, site):
+    phone.clock.install()
     open_survey(phone, site)
     record_a_scan(phone, site)
     with cut_off(phone):
@@ -114,6 +101,7 @@ def test_a_lost_network_leaves_a_lasting_warning_and_places_nothing_more(phone, 
 
 
 def test_time_out_of_view_counts_only_if_the_surveyor_says_so(phone, site):
+    phone.clock.install()
     open_survey(phone, site)
     record_a_scan(phone, site)
     phone.clock.fast_forward(LONGER_THAN_PATIENCE_MS)
@@ -126,6 +114,7 @@ def test_time_out_of_view_counts_only_if_the_surveyor_says_so(phone, site):
 
 @pytest.mark.parametrize("fate", ["delayed", "unanswered"])
 def test_a_start_that_is_not_answered_in_time_places_nothing(phone, site, fate):
+    phone.clock.install()
     open_survey(phone, site)
     held = []
     phone.route("**/stays", lambda route: held.append(route))
@@ -148,8 +137,8 @@ def test_a_start_that_is_not_answered_in_time_places_nothing(phone, site, fate):
 
 
 def test_a_stay_ends_by_itself_when_its_time_is_up(phone, site):
-    phone.route("**/stays", lambda route: route.continue_(post_data=route.request.post_data_json | {"duration_s": 0.5}))
     open_survey(phone, site)
+    phone.route("**/stays", lambda route: route.continue_(post_data=route.request.post_data_json | {"duration_s": 0.5}))
     record(phone)
     expect(status(phone)).to_contain_text("No scan is stored. Check that the device is scanning")
     expect(phone.get_by_role("timer")).to_be_hidden()

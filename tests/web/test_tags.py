@@ -8,7 +8,6 @@ from app.services.runtime.live import receivers
 from tests.support import building
 from tests.support.servers import eventually
 from tests.web.browser import colour_at, on_map, press, surface, visit
-from tests.web.test_survey import be_patient
 
 WATCH, STRANGER, PRIVATE = "00:00:5e:00:53:01", "00:00:5e:00:53:02", "70:81:94:0d:fb:aa"
 # The Bluetooth specification's sample key, which resolves PRIVATE.
@@ -135,7 +134,6 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
     site = sqlite_api.site()
     site.admin("PUT", "tags/iphone", {"addresses": [WATCH]})
     with on_air(site, {WATCH: IN_THE_KITCHEN}):
-        be_patient(phone)
         visit(phone, site, "survey")
         phone.get_by_label("Device").select_option(label="iphone (tag, just now)")
         surface(phone).tap(position=on_map(phone))
