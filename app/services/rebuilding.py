@@ -50,15 +50,15 @@ _T = TypeVar("_T")
 
 
 def rebuild(database: Database, site_id: str, file: IO[bytes]) -> Rebuilt:
-    """All of it or, after an error, nothing. It takes many transactions, so that other sites are not held up."""
+    """It takes many transactions, so that other sites are not held up. The site appears with the last."""
     with _opened(file) as folder:
         setup = _decoded(_content(folder / SETUP_FILE), Setup, SETUP_FILE)
         new = typed({"id": site_id}, NewSite)
         # Nothing is learned from half a site, and a radius that was narrowed later refuses nothing.
         unfinished = replace(setup.settings, auto_calibrate=False, radius_m=MAX_RADIUS_M)
         with database.write() as connection:
-            pk = stored_sites.create(connection, new.id, unfinished)
-            site = Site.of(connection, stored_sites.get(connection, pk))
+            pk = stored_sites.create_unfinished(connection, new.id, unfinished)
+            site = dataclasses.replace(Site.of(connection, stored_sites.get(connection, pk)), id=new.id)
         try:
             warnings = frames.adopt(database, site, setup.frame).warnings
             _lay_out(database, site, setup, folder)
@@ -67,7 +67,7 @@ def rebuild(database: Database, site_id: str, file: IO[bytes]) -> Rebuilt:
             _store_walks(database, anywhere, folder / WALKS_FILE)
             job = _finish(database, anywhere, setup)
         except BaseException:
-            sites.remove(database, site)
+            sites.remove(database, pk)
             raise
     return Rebuilt(sites.describe(database, site), warnings, job)
 
@@ -126,8 +126,7 @@ def _finish(database: Database, site: Site, setup: Setup) -> Job | None:
         for stay in setup.stays:
             site.geometry.check(stay.location)
         stays.put(connection, site.pk, setup.stays)
-        stored_sites.change(connection, site.pk, settings=setup.settings)
-        stored_sites.announce(connection, site.pk)
+        stored_sites.finish(connection, site.pk, site.id, setup.settings)
         surveyed = reports.exist(connection, site.pk, reports.LABELLED)
         if surveyed or equipment.exists(connection, site.pk):
             return job_queue.queue_calibration(connection, site.pk, "the site was rebuilt")
@@ -142,6 +141,9 @@ def _opened(file: IO[bytes]) -> Iterator[zipfile.Path]:
     with archive:
         if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise TooLargeError(f"the archive unpacks to over {_MAX_UNPACKED_BYTES // 2**30} GiB")
+        # Other methods unpack a piece of any size at once.
+        if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in archive.infolist()):
+            raise InvalidInputError("the ZIP file was packed by an unusual method: pack it again with Deflate")
         found = [name for name in archive.namelist() if name.rpartition("/")[2] == SETUP_FILE]
         if len(found) != 1:
             raise InvalidInputError(f"the ZIP file must hold one {SETUP_FILE}, and holds {len(found)}: {_ADVICE}")

@@ -58,9 +58,9 @@ def apply(change: Change, changes: SiteChanges) -> None:
     _warn_of_expiry(change, old, new)
 
 
-def remove(database: Database, site: Site) -> None:
+def remove(database: Database, site_pk: int) -> None:
     with database.write() as connection:
-        sites.remove(connection, site.pk)
+        sites.remove(connection, site_pk)
     database.scrub()
 
 

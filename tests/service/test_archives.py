@@ -1,14 +1,18 @@
 import io
 import json
+import sys
 import zipfile
 
 import pytest
 from typer.testing import CliRunner
 
 from app.cli.sites import cli
+from app.services import rebuilding, sites
 from tests.service.test_walks import send, walk
 from tests.support import building
 from tests.support.api import ADMIN_KEY, Site, problem
+from tests.support.timeline import Timeline
+from workers.jobs import retention
 
 PLAN = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 3"/>'
 ORIGIN = {"lat": 48.1, "lon": 11.5, "rotation_deg": 30.0}
@@ -40,8 +44,8 @@ def unpacked(archive):
         return {name: files.read(name) for name in files.namelist()}
 
 
-def packed(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+def packed(files, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -96,6 +100,7 @@ def test_an_archive_that_was_unpacked_and_packed_again_is_read(sqlite_api, files
         (lambda files: b"", "no whole, plain ZIP"),
         (lambda files: packed(files)[:-40], "no whole, plain ZIP"),
         (lambda files: packed(files).replace(b"phone", b"phony"), "no whole, plain ZIP"),
+        (lambda files: packed(files, zipfile.ZIP_LZMA), "unusual method"),
         (lambda files: packed({"scans.csv": b""}), "one site.json"),
         (lambda files: packed({n: c for n, c in files.items() if "plans" not in n}), "lacks -1.svg"),
         (lambda files: packed(files | {"reports.ndjson": files["reports.ndjson"][:-9]}), "reports.ndjson, line 14"),
@@ -105,6 +110,25 @@ def test_an_archive_that_was_unpacked_and_packed_again_is_read(sqlite_api, files
 def test_a_damaged_archive_is_named_as_such_and_leaves_no_site(sqlite_api, files, spoil, cause):
     assert cause in problem(sqlite_api.http.put("/v1/admin/sites/damaged/archive", content=spoil(files)), 422)
     problem(sqlite_api.http.get("/v1/admin/sites/damaged"), 404)
+
+
+def test_a_rebuild_that_is_killed_shows_no_site_blocks_no_second_try_and_is_cleared_away(idle_api, files, monkeypatch):
+    def stored_sites():
+        retention.run_due(database)
+        with database.read() as connection:
+            return connection.exec_driver_sql("SELECT count(*) FROM sites").scalar()
+
+    database, time = idle_api.context.database, Timeline(monkeypatch)
+    with monkeypatch.context() as killed:
+        killed.setattr(rebuilding, "_finish", lambda *_: sys.exit())
+        killed.setattr(sites, "remove", lambda *_: None)
+        with pytest.raises(SystemExit):
+            rebuilding.rebuild(database, "works", io.BytesIO(packed(files)))
+    assert idle_api.call("GET", "/v1/admin/sites") == []
+    assert idle_api.call("PUT", "/v1/admin/sites/works/archive", content=packed(files))["site"]["reports"] == 14
+    assert stored_sites() == 2
+    time.seconds = 2 * 3_600
+    assert (stored_sites(), Site(idle_api, "works").count) == (1, 14)
 
 
 def test_the_commands_download_rebuild_and_trim_a_site(sqlite_api, tmp_path):

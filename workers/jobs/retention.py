@@ -10,6 +10,7 @@ from app.services import model_history
 from app.services.erasure import remove_leftovers
 from app.services.presence import keeping
 from app.services.site import Site
+from app.services.sites import remove as remove_site
 from app.services.surveys import labels_of
 from app.storage import cells, jobs, reports, sites, stays, walks
 from app.storage.columns import now
@@ -26,6 +27,9 @@ _KEEP_JOBS = timedelta(days=30)
 def run_due(database: Database) -> None:
     with database.read() as connection:
         due = [row for row in sites.every(connection) if _is_due(row)]
+        half_rebuilt = sites.abandoned(connection, now() - _INTERVAL)
+    for site_pk in half_rebuilt:
+        remove_site(database, site_pk)
     for row in due:
         with only_this_site(row, "retention"):
             with database.write() as connection:

@@ -65,6 +65,6 @@ async def delete_site(service: AdminService, site: AdminSite, dry_run: DryRun) -
     """Deletes the site with its reports, walks, models and keys. A dry run answers 200."""
     if dry_run:
         return answer(await asyncio.to_thread(losses.of_site, service.database, site))
-    await service.change(sites.remove, service.database, site)
+    await service.change(sites.remove, service.database, site.pk)
     await devices.forget(service, site)
     return Response(status_code=204)
