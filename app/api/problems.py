@@ -18,13 +18,13 @@ _MAX_DETAIL_LENGTH = 1_000
 _ROUTING_ADVICE = {404: "there is no such route: /docs lists them", 405: "this route takes another method: see /docs"}
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = Problem("about:blank", HTTPStatus(status).phrase, status, detail[:_MAX_DETAIL_LENGTH])
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, batch: str | None = None) -> Response:
+    body = Problem("about:blank", HTTPStatus(status).phrase, status, detail[:_MAX_DETAIL_LENGTH], batch)
     return Response(json.encode(body), status, headers, MEDIA_TYPE)
 
 
 def problem_for(error: HereaboutsError) -> Response:
-    return problem(error.status, str(error), headers_for(error))
+    return problem(error.status, str(error), headers_for(error), error.batch)
 
 
 def headers_for(error: HereaboutsError) -> dict[str, str]:

@@ -107,7 +107,7 @@ def _add(
         summary.check_refusals(partial)
     except HereaboutsError as error:
         if summary.reports or summary.walks:
-            error.args = (f"{error}; {summary.stopped(site.id)}",)
+            error.args, error.batch = (f"{error}; {summary.stopped(site.id)}",), batch.id
         raise
 
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 class HereaboutsError(Exception):
     status: ClassVar[int] = 500
+    batch: str | None = None  # of what an upload had stored before it failed
 
 
 class UnauthorizedError(HereaboutsError):

@@ -53,7 +53,7 @@ def test_an_import_that_skips_rows_is_never_green(page, sqlite_api):
 
     reports = [building.report(1, 1, time=f"{year}-01-01T00:00:00Z") for year in (2024, 2124, 2125)]
     page.get_by_label("Drop files here").set_input_files(as_file("clock.json", json.dumps(reports)))
-    expect(upload.first.locator(".badge")).to_have_text("Mostly refused")
+    expect(upload.first.locator(".badge")).to_have_text("Failed part-way")
     assert site.count == 3
 
 

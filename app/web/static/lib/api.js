@@ -8,16 +8,16 @@ const NO_ANSWER = "the service does not answer: check that it is running, and yo
 const OVERDUE_MS = 10_000;
 const GIVEN_UP_MS = 60_000;
 
-/** A failure whose message is fit to show. */
+/** A failure whose message is fit to show. `batch` is what an upload had stored before it. */
 export class ApiError extends Error {
-  constructor(message, status = 0) {
+  constructor(message, status = 0, batch = null) {
     super(message.charAt(0).toUpperCase() + message.slice(1));
-    this.status = status;
+    Object.assign(this, { status, batch });
   }
 
   /** Then nothing was changed. After any other failure, nobody knows. */
   get isRefusal() {
-    return this.status >= 400 && this.status < 500;
+    return this.status >= 400 && this.status < 500 && !this.batch;
   }
 }
 
@@ -69,8 +69,8 @@ async function read(url, options) {
 }
 
 async function problemOf(response) {
-  const { detail } = await response.json().catch(() => ({}));
-  return new ApiError(detail ?? `the service answered with status ${response.status}`, response.status);
+  const { detail, batch } = await response.json().catch(() => ({}));
+  return new ApiError(detail ?? `the service answered with status ${response.status}`, response.status, batch);
 }
 
 export async function json(method, path, options) {

@@ -8,8 +8,7 @@ import { form, sideBySide } from "../../ui/forms.js";
 import { ALL_OPTIONS, asQuery, givenOptions, optionFields, optionsNamedIn } from "./import-options.js";
 
 const MAX_UPLOAD_BYTES = 32 * 2 ** 20;
-// The one refusal that comes after something was stored.
-const MOSTLY_REFUSED = /^[\d,]+ of [\d,]+ were refused/;
+const PART_STORED = "What was stored is listed below, where it can be taken back.";
 
 /** `attempt(options)` sends the file, and `afterwards` is called whenever something may have been stored. */
 export function upload(visit, file, afterwards) {
@@ -45,7 +44,7 @@ export function upload(visit, file, afterwards) {
   const ask = (question, answers) =>
     show("Needs an answer", "warn", notice("warn", question), hint("Nothing was stored."), answers);
 
-  const showRefusal = ({ message, isRefusal }, options) => {
+  const showRefusal = ({ message, isRefusal, batch }, options) => {
     const asked = optionsNamedIn(message);
     if (asked.includes("earlier")) {
       const answer = (text, earlier) => button(text, () => attempt({ ...options, earlier }));
@@ -57,16 +56,8 @@ export function upload(visit, file, afterwards) {
       sideBySide(optionFields(open, options)),
       folded("Other options", sideBySide(optionFields(ALL_OPTIONS.filter((name) => !open.includes(name))))),
     );
+    if (batch) return show("Failed part-way", "bad", notice("bad", message), hint(PART_STORED), retry);
     if (!isRefusal) return show("Broken off", "bad", notice("bad", message), retry);
-    if (MOSTLY_REFUSED.test(message)) {
-      return show(
-        "Mostly refused",
-        "bad",
-        notice("bad", message),
-        hint("The rest is stored, and listed below."),
-        retry,
-      );
-    }
     return asked.length ? ask(message, retry) : show("Not imported", "bad", notice("bad", message), retry);
   };
   return { element, attempt };
