@@ -85,6 +85,8 @@ class _Surveyor:
                 has_own_time=has_own_time,
                 withheld=msgspec.msgpack.encode(report) if sender.only_for_stay else None,
             )
+        if any(clock.arrived_s < each.start.timestamp() <= received.timestamp() for each in self.stays.values()):
+            self._note_unwatched(received)
         times_s = [each.report.time.timestamp() for each in request if each.has_own_time]
         clock.note(received.timestamp(), len(request), times_s, sender.sent.timestamp() if sender.sent else None)
         if clock.is_catching_up:
@@ -120,6 +122,12 @@ class _Surveyor:
         self._rows.put_clock(self._clock)
         changed = (self.stays[old.id] for old in self._stays_before if self.stays[old.id] != old)
         stays.put(self._connection, self._site_pk, changed)
+
+    def _note_unwatched(self, until: datetime) -> None:
+        """Far from a stay no request is noted, so a fast radio's stream would pass for a queue after a silence."""
+        for moment in reports.arrivals(self._connection, self._site_pk, self._device, self._key_id, _MAX_CANDIDATES):
+            if self._clock.arrived_s < moment.timestamp() and moment < until:
+                self._clock.note(moment.timestamp(), 1, (), None)
 
     def _pins_over_burst(self) -> list[Stay]:
         """Whoever sets a pin answers for what comes during it, unless the device was silent through a whole stay."""

@@ -129,6 +129,14 @@ def newest_scans(connection: Connection, site_pk: int, count: int) -> Iterator[A
         yield from connection.execute(scans.where(reports.c.pk.in_(wanted[first : first + _SCANS_PER_QUERY]))).all()
 
 
+def arrivals(connection: Connection, site_pk: int, device: str, key_id: str, among: int) -> Sequence[datetime]:
+    """When that sender's reports came, in order, as far as they are `among` so many of the site's newest."""
+    query = select(reports.c.device, reports.c.key_id, reports.c.received).where(_of(site_pk), BY_ARRIVAL)
+    last = query.order_by(*(column.desc() for column in _ARRIVAL)).limit(among).subquery().c
+    its_own = select(last.received).where(last.device == device, last.key_id == key_id)
+    return connection.scalars(its_own.order_by(last.received)).all()
+
+
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
     for chunk in chunks(wanted):
         yield from connection.execute(

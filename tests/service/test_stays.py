@@ -130,6 +130,15 @@ def test_a_queue_without_times_is_not_placed_at_the_next_stay(survey):
     assert survey.send(30, taken=[1], timed=False).json()["duplicates"] == 1
 
 
+@pytest.mark.parametrize(("since_s", "placed"), [(-16, 10), (-1, 0)])
+def test_a_fast_stream_without_times_is_placed_but_not_a_queue_that_is_still_draining(survey, since_s, placed):
+    for fifths in range(5 * since_s, 11):
+        survey.send(fifths / 5, timed=False)
+        if fifths == 0:
+            stay = survey.start(0.1, x=1)
+    assert survey.confirm(3, stay, 2.9)["scans"] == placed
+
+
 def test_a_scan_that_was_only_located_is_stored_only_once_it_is_placed(survey):
     stay = survey.start(0, x=1)
     for second in (1, 5):
