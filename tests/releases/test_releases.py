@@ -58,6 +58,12 @@ def recalibrated(site):
     return site.api.job(job)["model"]
 
 
+def assert_pins_hold(site, frozen):
+    for device, pin in frozen["pins"].items():
+        site.post("reports", scan(4.5, 4.5) | {"device": device, "time": pin["start"]}, frozen["secrets"]["reporter"])
+        assert site.exported()[-1]["location"] == pin["location"]
+
+
 def assert_whole(api, release):
     for name, frozen in expected_of(release).items():
         site = Site(api, name)
@@ -69,11 +75,7 @@ def assert_whole(api, release):
             assert_same_answers(site, frozen["asked"], answers)
         assert site.post("locate", scan(3, 3), frozen["secrets"]["requester"]).status_code == 200
         assert site.post("reports", scan(3, 3), frozen["secrets"]["requester"]).status_code == 403
-        for device, pin in frozen["pins"].items():
-            site.post(
-                "reports", scan(4.5, 4.5) | {"device": device, "time": pin["start"]}, frozen["secrets"]["reporter"]
-            )
-            assert site.exported()[-1]["location"] == pin["location"]
+        assert_pins_hold(site, frozen)
         assert recalibrated(site) == len(frozen["answers"]) + 1
         for track, before in zip(site.admin("GET", "tracks"), frozen["views"]["tracks"], strict=True):
             pairs = zip(track["track"], before["track"], strict=True)
@@ -118,6 +120,7 @@ def test_a_released_postgres_database_is_migrated_in_place_even_with_a_damaged_m
         tables.reflect(writing, only=lambda name, _: name not in ("alembic_version", "revision"))
         for table in tables.sorted_tables:
             writing.execute(insert(table), [dict(row) for row in reading.execute(select(table)).mappings()])
+        writing.exec_driver_sql("SELECT setval(pg_get_serial_sequence('reports', 'pk'), max(pk)) FROM reports")
         models = tables.tables["models"]
         writing.execute(update(models).where(models.c.version == 2).values(weights=b"damaged"))
     with hosted(settings, jobs=False) as api:
@@ -125,3 +128,4 @@ def test_a_released_postgres_database_is_migrated_in_place_even_with_a_damaged_m
             site = Site(api, name)
             assert_holds(views(site), frozen["views"], name)
             assert_same_answers(site, frozen["asked"], frozen["answers"][str(frozen["views"][""]["model"])])
+            assert_pins_hold(site, frozen)

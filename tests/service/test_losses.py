@@ -35,10 +35,12 @@ def test_a_mistaken_floor_goes_with_what_is_on_it_and_nothing_else(api):
     assert site.admin("DELETE", "reports", params=DRY | {"floor": 0})["reports"] == 3
 
 
-def test_a_floor_with_only_a_plan_goes_without_more_ado(sqlite_api):
+def test_a_floor_with_only_a_plan_and_an_outline_goes_without_more_ado(sqlite_api):
     site = sqlite_api.site()
     sqlite_api.http.put(f"{site.admin_path}/floors/4/plan", content=PLAN, params={"width_m": 5})
-    assert site.admin("DELETE", "floors/4")["warnings"] == ["Floor 4 goes for good, with 1 plan."]
+    outline = {"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [9, 9]]]}
+    site.admin("POST", "map", outline, params={"outline": True, "floor": 4, "units": "metres"})
+    assert site.admin("DELETE", "floors/4")["warnings"] == ["Floor 4 goes for good, with 1 plan and 1 outline."]
     assert site.admin("GET", "floors") == []
 
 
