@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import building
 from tests.support.servers import eventually
+from tests.support.timeline import Timeline
 from tests.web.browser import PHONE, PLAN, SURVEY_PATIENCE_MS, card, cut_off, on_map, press, surface, visit, watched
 
 LONGER_THAN_PATIENCE_MS = SURVEY_PATIENCE_MS + 5_000
@@ -80,6 +81,9 @@ def test_a_touch_records_nothing_and_one_off_the_plan_chooses_nothing(phone, sit
     open_survey(phone, site)
     surface(phone).tap(position=on_map(phone))
     expect(phone.get_by_role("button", name="Record at 20.0, 5.0")).to_be_visible()
+    phone.get_by_label("Device").select_option("")
+    phone.get_by_role("button", name="Record at").tap()
+    expect(phone.get_by_label("Device")).to_be_focused()
     send_scan(site)
     surface(phone).tap(position=on_map(phone, down=100))
     expect(phone.get_by_text("off the plan")).to_be_visible()
@@ -93,11 +97,27 @@ def test_a_lost_network_leaves_a_lasting_warning_and_places_nothing_more(phone, 
     record_a_scan(phone, site)
     with cut_off(phone):
         expect(status(phone)).to_contain_text("Recording broke off")
+        expect(phone.get_by_text("Not updated since")).to_be_visible()
+        expect(phone.locator("main")).to_have_css("filter", "none")
         send_scan(site)
     phone.clock.fast_forward(LONGER_THAN_PATIENCE_MS)
     phone.reload()
     expect(status(phone)).to_contain_text("Recording broke off. The service did not answer. 1 scan stored")
     assert len(places(site)) == 1
+    resume = phone.get_by_role("button", name="I stood there throughout")
+    expect(resume).to_be_visible()
+    surface(phone).tap(position=on_map(phone, 80))
+    expect(resume).to_be_hidden()
+
+
+def test_a_stay_that_nobody_confirms_any_more_is_not_shown_as_under_way(phone, site, monkeypatch):
+    time = Timeline(monkeypatch)
+    stay = site.admin("POST", "stays", {"device": "spare", "location": {"zone": "Hall"}, "duration_s": 600})
+    site.admin("PATCH", f"stays/{stay['id']}", {"stood_s": 0})
+    open_survey(phone, site)
+    expect(phone.get_by_text("are being stored at Hall")).to_be_visible()
+    time.seconds = LONGER_THAN_PATIENCE_MS / 1000
+    expect(phone.get_by_text("are being stored at Hall")).to_be_hidden()
 
 
 def test_time_out_of_view_counts_only_if_the_surveyor_says_so(phone, site):

@@ -1,6 +1,5 @@
 // Surveying: choosing where a device stands, and recording its scans there. A touch on the map only chooses.
 
-import { ApiError } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { ago, centimetric, place } from "../../lib/format.js";
 import { drawDot, drawPosition } from "../../map/marks.js";
@@ -28,7 +27,7 @@ export async function surveyPage(visit) {
   const tags = new Set((await visit.get("tags")).map((tag) => tag.device));
   const recording = new Recording(visit, () => recordingChanged());
   const durations = DURATIONS_S.map((each) => [each, `${each} s`]);
-  const device = select("device", [], null, { onchange: () => recording.stop() });
+  const device = select("device", [], null, { required: true, onchange: () => recording.stop() });
   const duration = select("duration", durations, recording.state?.durationS ?? USUAL_DURATION_S);
   const [others, advice, next] = [stack(), stack(), stack()];
 
@@ -38,7 +37,7 @@ export async function surveyPage(visit) {
     show();
   };
   const record = async (location) => {
-    if (!device.value) throw new ApiError("choose the device that is sending scans first");
+    if (!device.reportValidity()) return;
     await recording.begin(device.value, location, Number(duration.value));
     if (device.value !== recording.state.device) await recording.stop();
   };

@@ -126,7 +126,10 @@ export class Recording {
   }
 }
 
-export const isUnderWay = (stay) => stay.elapsed_s < (Date.parse(stay.end) - Date.parse(stay.start)) / 1000;
+/** Its time is not up, and whoever began it still confirms it. */
+export function isUnderWay({ start, end, confirmed, elapsed_s }) {
+  return Date.parse(start) + elapsed_s * 1000 < Math.min(Date.parse(end), Date.parse(confirmed) + PATIENCE_MS);
+}
 
 function inTime(request) {
   const late = new Promise((_, reject) => setTimeout(reject, PATIENCE_MS, new ApiError("no answer in time")));

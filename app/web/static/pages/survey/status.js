@@ -26,11 +26,15 @@ export function surveyStatus(recording, { record, discard, isTag }) {
         said("Stay there.", stored(stay), ...remarks(stay)),
         button("Stop", () => recording.stop()),
       ),
-    broken: ({ stay, reason }) =>
+    // Whoever has chosen the next place has walked on.
+    broken: ({ stay, reason }, chosen) =>
       notice(
         "warn",
         said("Recording broke off.", `${reason}.`, stored(stay), "Later ones have no place."),
-        row(recording.mayResume && button("I stood there throughout", () => recording.resume()), discarding(stay)),
+        row(
+          recording.mayResume && !chosen && button("I stood there throughout", () => recording.resume()),
+          discarding(stay),
+        ),
       ),
     ended: ({ stay }) =>
       stay.scans
@@ -46,7 +50,7 @@ export function surveyStatus(recording, { record, discard, isTag }) {
       bar.value = 1 - recording.secondsLeft / state.durationS;
       seconds.textContent = `${Math.ceil(recording.secondsLeft)} s left`;
     }
-    const message = state && notices[state.phase](state);
+    const message = state && notices[state.phase](state, chosen);
     // A screen reader would say it all again at each tick.
     const text = JSON.stringify([message?.textContent, isBusy, chosen, invitation]);
     if (text === shown) return;
