@@ -36,7 +36,7 @@ export function form({ action, submit, kind = "primary", others }, ...fields) {
 export const valuesOf = (parent) => byName(controlsOf(parent));
 
 /** The values of a form, or of a part of one, that differ from those it was made with or was last shown. */
-export const editsOf = (parent) => byName(controlsOf(parent).filter(isEdited));
+const editsOf = (parent) => byName(controlsOf(parent).filter(isEdited));
 
 export const hasEdits = (parent) => controlsOf(parent).some(isEdited);
 
