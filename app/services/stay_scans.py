@@ -29,7 +29,7 @@ from hereabouts.wire.stays import Stay
 
 # What a device sends for so long after a scan may still show its clock to be wrong.
 _REVISABLE_S = 20.0
-# Bounds the work for one request. An older candidate keeps the fate that it has.
+# Bounds the work for a new scan. Only a confirmation judges the older candidates again.
 _MAX_CANDIDATES = 5_000
 _NOWHERE = Location()
 
@@ -48,7 +48,7 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
         requests[scan.report.device, scan.sender.key_id][scan.received].append(scan)
     for (device, key_id), by_arrival in requests.items():
         since = min(min(each.report.time, each.received) for request in by_arrival.values() for each in request)
-        surveyor = _Surveyor(connection, site_pk, device, key_id, since)
+        surveyor = _Surveyor(connection, site_pk, device, key_id, since, _MAX_CANDIDATES)
         if surveyor.stays:
             for received in sorted(by_arrival):
                 surveyor.receive(by_arrival[received])
@@ -58,16 +58,18 @@ def take(connection: Connection, site_pk: int, scans: Iterable[Arrived]) -> None
 def settle(connection: Connection, site_pk: int, device: str) -> None:
     """Under the site's lock, after one of the device's stays was confirmed or cut short."""
     for key_id in stays.keys_with_candidates(connection, site_pk, device):
-        _Surveyor(connection, site_pk, device, key_id, now()).settle()
+        _Surveyor(connection, site_pk, device, key_id, now(), None).settle()
 
 
 class _Surveyor:
     """One device with one key. No new scan of it claims to be older than `since`."""
 
-    def __init__(self, connection: Connection, site_pk: int, device: str, key_id: str, since: datetime) -> None:
+    def __init__(
+        self, connection: Connection, site_pk: int, device: str, key_id: str, since: datetime, limit: int | None
+    ) -> None:
         self._connection, self._site_pk, self._device, self._key_id = connection, site_pk, device, key_id
         self._rows = stays.SenderRows(connection, site_pk, device, key_id)
-        self._clock, self._stored = self._rows.clock(), self._rows.candidates(_MAX_CANDIDATES)
+        self._clock, self._stored = self._rows.clock(), self._rows.candidates(limit)
         self._candidates = {each.report_id: replace(each) for each in self._stored}
         its_key = (stay_table.c.key == key_id) | stay_table.c.key.is_(None)
         since = min([since, *(min(each.received, each.claimed or since) for each in self._stored)])

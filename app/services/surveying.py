@@ -25,10 +25,8 @@ async def store_pinned(
     surveyors = [query for query in queries if query.device in site.stays.spans]
     if not surveyors:
         return
-    sender, received = (
-        Sender.of(key, sent_at=headers.get(SENT_AT) if headers else None)._replace(only_for_stay=True),
-        now(),
-    )
+    sender = Sender.of(key, sent_at=headers.get(SENT_AT) if headers else None)._replace(only_for_stay=True)
+    received = now()
     reports = [
         Report(wifi=scan.wifi, ble=scan.ble, csi=scan.csi, ranges=scan.ranges, time=query.time, device=query.device)
         for query in surveyors

@@ -132,7 +132,7 @@ class SenderRows:
             statement.on_conflict_do_update(index_elements=list(self._sender), set_={"clock": clock})
         )
 
-    def candidates(self, limit: int) -> list[Candidate]:
+    def candidates(self, limit: int | None) -> list[Candidate]:
         """The latest to arrive."""
         columns = (stay_candidates.c[name] for name in Candidate.__struct_fields__)
         query = select(*columns).where(*self._its_candidates).order_by(stay_candidates.c.received.desc()).limit(limit)

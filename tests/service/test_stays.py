@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.services import stay_scans
 from tests.support.api import problem
 from tests.support.building import scan
 from tests.support.timeline import Timeline
@@ -147,6 +148,14 @@ def test_a_scan_that_was_only_located_is_stored_only_once_it_is_placed(survey):
     survey.confirm(6, stay, 3, stop=True)
     assert [each["location"]["x"] for each in survey.site.exported()] == [1]
     assert survey.site.count == 1
+
+
+def test_a_stay_that_is_confirmed_only_at_its_end_places_any_number_of_scans(survey, monkeypatch):
+    monkeypatch.setattr(stay_scans, "_MAX_CANDIDATES", 2)
+    stay = survey.start(0, x=1)
+    for second in AT_FIRST:
+        survey.send(second)
+    assert survey.confirm(10, stay, 10)["scans"] == len(AT_FIRST)
 
 
 def test_erasing_a_device_leaves_no_stay_and_no_waiting_scan(survey):
