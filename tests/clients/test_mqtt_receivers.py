@@ -80,7 +80,8 @@ def test_espresenses_messages_go_in_and_the_right_room_comes_back(broker, comman
                 lambda room=room: heard.get("hereabouts/home/devices/watch", {}).get("zone") == room.title(),
                 lambda room=room: send(room),
             )
-    assert (list(heard), home.devices(site)) == (["hereabouts/home/devices/watch"], ["watch"])
+    named = {topic.rpartition("/")[2] for topic in heard if "/devices/" in topic or "/presence/" in topic}
+    assert (named, home.devices(site)) == ({"watch"}, ["watch"])
     metrics = api.http.get("/metrics").text
     shown = commands.log.read_text() + metrics + json.dumps([heard, site.admin("GET", "receivers")])
     assert [each for each in (IRK, STRANGERS_IRK, home.STRANGER, "Traceback") if each in shown] == []

@@ -53,7 +53,7 @@ def test_surveying_only_the_room_that_has_no_node_adds_it():
 def test_wavering_between_two_rooms_does_not_delay_entering_a_third(pace_s, seed):
     model, rng, track, rooms = equipped((), LISTED).model, np.random.default_rng(seed), None, []
     for number, x in enumerate([7.5] * 60 + [0] * 3):
-        [(track, found, _)], _ = follow_all(model, [Step(track, [scan(x, rng)], pace_s * number)], Geometry(1), 1, 1)
+        [(track, found, *_)], _ = follow_all(model, [Step(track, [scan(x, rng)], pace_s * number)], Geometry(1), 1, 1)
         rooms.append(found.zone)
 
     assert rooms[-1] == "Kitchen"

@@ -133,7 +133,7 @@ def test_a_track_keeps_the_fineness_of_its_ranges(wifi):
     model, geometry, track, missed_m = equipped(cell_size_m=3.0).model, Geometry(3.0), None, []
     for second, entry in enumerate(ranged([ASKED[0]._replace(x=5 + 0.8 * n, y=7.0, floor=0) for n in range(40)])):
         entry.observation.wifi = wifi
-        [(track, found, _)], _ = follow_all(model, [Step(track, [entry.observation], second)], geometry, 1, 1)
+        [(track, found, *_)], _ = follow_all(model, [Step(track, [entry.observation], second)], geometry, 1, 1)
         missed_m.append(np.hypot(found.x - entry.x, found.y - entry.y))
 
     assert np.mean(missed_m) < 0.25

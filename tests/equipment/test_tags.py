@@ -26,7 +26,7 @@ def test_a_tags_gain_is_learned_within_a_walk(model, gain_db):
     rng, track = np.random.default_rng(0), None
     for second, place in enumerate(WALKER.at(np.arange(WALKER.end_s))):
         scan = VENUE.scan(place.real, place.imag, 0, rng, gain_db)
-        [(track, _, _)], _ = follow_all(model, [Step(track, [scan], second)], Geometry(1.2), 1, 1)
+        [(track, *_)], _ = follow_all(model, [Step(track, [scan], second)], Geometry(1.2), 1, 1)
 
     assert track.gain.applied_db == pytest.approx(gain_db, abs=1.5)
 

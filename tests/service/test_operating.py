@@ -32,7 +32,7 @@ def test_a_plan_comes_back_as_it_was_sent_and_cannot_run_script(api):
     site = api.site()
     site.admin("PUT", "floors/-1/plan", content=SVG, params={"width_m": 40, "x": 2})
     plan = {"media_type": "image/svg+xml", "width_m": 40, "x": 2, "y": 0}
-    assert site.admin("GET", "floors") == [{"floor": -1, "plan": plan}]
+    assert site.admin("GET", "floors") == [{"floor": -1, "plan": plan, "outline": None}]
     response = api.http.get(f"{site.admin_path}/floors/-1/plan")
     assert (response.content, "sandbox" in response.headers["content-security-policy"]) == (SVG, True)
     assert problem(api.http.put(f"{site.admin_path}/floors/0/plan?width_m=4", content=b"%PDF-1.4"), 415)
@@ -59,10 +59,13 @@ def test_the_examples_in_the_api_docs_work(sqlite_api):
     ]
     examples.sort(key=lambda each: (each[1] != "/v1/admin/sites", "reports" not in each[1], "locate" in each[1]))
     assert len(examples) >= 10
+    made = {}
     for method, url, body in examples:
+        if (parent := url.removesuffix("/demo")).endswith(("/stays", "/webhooks")):
+            url = f"{parent}/{made[parent]['id']}"
         if "locate" in url:
             eventually(lambda: sqlite_api.call("GET", "/v1/admin/sites/demo")["model"])
-        assert sqlite_api.http.request(method, url, json=body).is_success, url
+        made[url] = sqlite_api.call(method, url, body)
 
 
 def test_metrics_count_requests_by_route_and_reports_by_site(api):

@@ -11,8 +11,8 @@ def test_no_generated_request_gets_a_server_error(api, tmp_path):
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"]
     command += ["--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", "not_a_server_error"]
     command += ["--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "1", "--suppress-health-check", "all"]
-    # The streams never end, and the others would leave no site or keep retraining it.
-    for operation in ("stream_events", "stream_own_events", "delete_site", "calibrate"):
+    # The streams never end. The others would leave no site, keep retraining it, or post to a made-up address.
+    for operation in ("stream_events", "stream_own_events", "delete_site", "calibrate", "try_webhook"):
         command += ["--exclude-operation-id", operation]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]
