@@ -61,7 +61,8 @@ def test_the_examples_in_the_api_docs_work(sqlite_api):
     assert len(examples) >= 10
     made = {}
     for method, url, body in examples:
-        if (parent := url.removesuffix("/demo")).endswith(("/stays", "/webhooks")):
+        if url.endswith(("/stays/demo", "/webhooks/demo")):
+            parent = url.removesuffix("/demo")
             url = f"{parent}/{made[parent]['id']}"
         if "locate" in url:
             eventually(lambda: sqlite_api.call("GET", "/v1/admin/sites/demo")["model"])
