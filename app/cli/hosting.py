@@ -35,6 +35,8 @@ _SHUTDOWN_WAIT_S = 10
 _SILENT_PROCESS_S = 60
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGE_BLOCK_BYTES = 4 * 2**20
+# With Python's 700, a batch is searched for cycles many times while it is being answered.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def load_settings(data_dir: Path | None) -> Settings:
@@ -52,6 +54,7 @@ def api() -> "FastAPI":
     application = create_app(load_settings(None))
     _give_back_large_blocks()
     gc.freeze()  # or each full collection would pause a request to walk every imported module
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     return application
 
 

@@ -20,6 +20,7 @@ from hereabouts.wire.positions import Position, Query
 from hereabouts.wire.scans import Scan
 
 MAX_CELLS_IN_A_BATCH = 200_000
+_UNTRACKED = Query()
 
 
 @dataclass(slots=True)
@@ -37,8 +38,13 @@ def question(query: Query) -> Question:
     if query.time:
         ingest.check_time(query.time, now())
     scans = list(filter(None, map(tidy, (*query.scans, query))))
-    last = Scan(wifi=scans[-1].wifi, ble=scans[-1].ble, ranges=scans[-1].ranges) if scans and query.device else None
-    return Question(query, [scan.observation(to_learn=False) for scan in scans], last)
+    burst = [scan.observation(to_learn=False) for scan in scans]
+    if not query.device:
+        # Nothing more is needed of its readings. Freed at once, their memory serves the next while it is still cached.
+        return Question(_UNTRACKED, burst, None)
+    return Question(
+        query, burst, Scan(wifi=scans[-1].wifi, ble=scans[-1].ble, ranges=scans[-1].ranges) if scans else None
+    )
 
 
 async def locate(service: Service, key: KeyInfo, site: Site, asked: Question, top: int = DEFAULT_TOP) -> Position:

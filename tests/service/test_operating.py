@@ -63,10 +63,11 @@ def test_the_examples_in_the_api_docs_work(sqlite_api):
     for method, url, body in examples:
         if url.endswith(("/stays/demo", "/webhooks/demo")):
             parent = url.removesuffix("/demo")
-            url = f"{parent}/{made[parent]['id']}"
+            url = f"{parent}/{made[parent].json()['id']}"
         if "locate" in url:
             eventually(lambda: sqlite_api.call("GET", "/v1/admin/sites/demo")["model"])
-        made[url] = sqlite_api.call(method, url, body)
+        made[url] = sqlite_api.http.request(method, url, json=body)
+        assert made[url].is_success, url
 
 
 def test_metrics_count_requests_by_route_and_reports_by_site(api):
