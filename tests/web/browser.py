@@ -61,7 +61,8 @@ def _new_tab(chromium, options):
     with ExitStack() as retiring:
         retiring.enter_context(context)
         yield (page := context.new_page())
-        if page.url.startswith("http") and page.evaluate("localStorage.clear(), `${Date.now}`.includes('[native')"):
+        is_open = page.url.startswith("http") and not page.is_closed()
+        if is_open and page.evaluate("localStorage.clear(), `${Date.now}`.includes('[native')"):
             context.clear_permissions()
             for each in context.pages:
                 each.close()
