@@ -17,7 +17,11 @@ WARN_COLOUR, ACCENT_COLOUR = "rgb(134, 84, 0)", "rgb(11, 107, 138)"
 
 
 def hear(site, address, levels):
-    sightings = [{"receiver": receiver, "id": address, "rssi": rssi} for receiver, rssi in levels.items()]
+    return hear_at_once(site, {address: levels})
+
+
+def hear_at_once(site, heard):
+    sightings = [{"receiver": by, "id": of, "rssi": rssi} for of in heard for by, rssi in heard[of].items()]
     return site.api.call("POST", f"{site.path}/sightings", sightings)
 
 
@@ -28,8 +32,7 @@ def on_air(site, heard):
 
     def send():
         while not ended.wait(0.25):
-            for address, levels in list(heard.items()):
-                hear(site, address, levels)
+            hear_at_once(site, heard.copy())
 
     thread = threading.Thread(target=send)
     thread.start()
@@ -100,11 +103,11 @@ def test_a_louder_address_is_marked_and_takes_no_line_from_under_a_finger(phone,
     hear(site, WATCH, {"node-1": -60})
     visit(phone, site, "tags")
     expect(line(phone, WATCH)).to_contain_text("loudest")
-    before = line(phone, WATCH).bounding_box()["y"]
+    before = eventually(line(phone, WATCH).bounding_box)["y"]  # it has none while it is being redrawn
     hear(site, STRANGER, {"node-1": -30})
     expect(line(phone, STRANGER)).to_contain_text("loudest")
     expect(phone.locator("td code")).to_have_text([WATCH, STRANGER])
-    assert line(phone, WATCH).bounding_box()["y"] == before
+    assert eventually(line(phone, WATCH).bounding_box)["y"] == before
 
 
 def test_a_silent_receiver_is_warned_of_in_its_list_and_on_the_map(page, sqlite_api, monkeypatch):
