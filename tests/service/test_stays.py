@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.services import stay_scans
 from tests.support.api import problem
 from tests.support.building import scan
 from tests.support.timeline import Timeline
@@ -130,6 +131,15 @@ def test_a_queue_without_times_is_not_placed_at_the_next_stay(survey):
     assert survey.send(30, taken=[1], timed=False).json()["duplicates"] == 1
 
 
+@pytest.mark.parametrize(("since_s", "placed"), [(-16, 10), (-1, 0)])
+def test_a_fast_stream_without_times_is_placed_but_not_a_queue_that_is_still_draining(survey, since_s, placed):
+    for fifths in range(5 * since_s, 11):
+        survey.send(fifths / 5, timed=False)
+        if fifths == 0:
+            stay = survey.start(0.1, x=1)
+    assert survey.confirm(3, stay, 2.9)["scans"] == placed
+
+
 def test_a_scan_that_was_only_located_is_stored_only_once_it_is_placed(survey):
     stay = survey.start(0, x=1)
     for second in (1, 5):
@@ -138,6 +148,14 @@ def test_a_scan_that_was_only_located_is_stored_only_once_it_is_placed(survey):
     survey.confirm(6, stay, 3, stop=True)
     assert [each["location"]["x"] for each in survey.site.exported()] == [1]
     assert survey.site.count == 1
+
+
+def test_a_stay_that_is_confirmed_only_at_its_end_places_any_number_of_scans(survey, monkeypatch):
+    monkeypatch.setattr(stay_scans, "_MAX_CANDIDATES", 2)
+    stay = survey.start(0, x=1)
+    for second in AT_FIRST:
+        survey.send(second)
+    assert survey.confirm(10, stay, 10)["scans"] == len(AT_FIRST)
 
 
 def test_erasing_a_device_leaves_no_stay_and_no_waiting_scan(survey):

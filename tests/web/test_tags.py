@@ -8,7 +8,6 @@ from app.services.runtime.live import receivers
 from tests.support import building
 from tests.support.servers import eventually
 from tests.web.browser import colour_at, on_map, press, surface, visit
-from tests.web.test_survey import be_patient
 
 WATCH, STRANGER, PRIVATE = "00:00:5e:00:53:01", "00:00:5e:00:53:02", "70:81:94:0d:fb:aa"
 # The Bluetooth specification's sample key, which resolves PRIVATE.
@@ -18,7 +17,11 @@ WARN_COLOUR, ACCENT_COLOUR = "rgb(134, 84, 0)", "rgb(11, 107, 138)"
 
 
 def hear(site, address, levels):
-    sightings = [{"receiver": receiver, "id": address, "rssi": rssi} for receiver, rssi in levels.items()]
+    return hear_at_once(site, {address: levels})
+
+
+def hear_at_once(site, heard):
+    sightings = [{"receiver": by, "id": of, "rssi": rssi} for of in heard for by, rssi in heard[of].items()]
     return site.api.call("POST", f"{site.path}/sightings", sightings)
 
 
@@ -29,8 +32,7 @@ def on_air(site, heard):
 
     def send():
         while not ended.wait(0.25):
-            for address, levels in list(heard.items()):
-                hear(site, address, levels)
+            hear_at_once(site, heard.copy())
 
     thread = threading.Thread(target=send)
     thread.start()
@@ -101,11 +103,11 @@ def test_a_louder_address_is_marked_and_takes_no_line_from_under_a_finger(phone,
     hear(site, WATCH, {"node-1": -60})
     visit(phone, site, "tags")
     expect(line(phone, WATCH)).to_contain_text("loudest")
-    before = line(phone, WATCH).bounding_box()["y"]
+    before = eventually(line(phone, WATCH).bounding_box)["y"]  # it has none while it is being redrawn
     hear(site, STRANGER, {"node-1": -30})
     expect(line(phone, STRANGER)).to_contain_text("loudest")
     expect(phone.locator("td code")).to_have_text([WATCH, STRANGER])
-    assert line(phone, WATCH).bounding_box()["y"] == before
+    assert eventually(line(phone, WATCH).bounding_box)["y"] == before
 
 
 def test_a_silent_receiver_is_warned_of_in_its_list_and_on_the_map(page, sqlite_api, monkeypatch):
@@ -135,7 +137,6 @@ def test_a_tag_surveys_a_site_that_has_no_model(phone, sqlite_api):
     site = sqlite_api.site()
     site.admin("PUT", "tags/iphone", {"addresses": [WATCH]})
     with on_air(site, {WATCH: IN_THE_KITCHEN}):
-        be_patient(phone)
         visit(phone, site, "survey")
         phone.get_by_label("Device").select_option(label="iphone (tag, just now)")
         surface(phone).tap(position=on_map(phone))
