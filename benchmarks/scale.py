@@ -7,6 +7,7 @@ import argparse
 import time
 from collections import deque
 from functools import partial
+from itertools import islice
 
 import psutil
 from sqlalchemy import select
@@ -19,6 +20,7 @@ from benchmarks.rig import DATABASES, Rig, peak_mb, running, seconds
 from benchmarks.service import LIBRARY
 from benchmarks.venue import Venue
 from hereabouts import Client
+from hereabouts.wire.batching import batches
 from tests.support.api import ADMIN_KEY
 
 CAMPUS = Venue(width_m=85, floors=10, addresses=5_000, readings=40)
@@ -36,17 +38,34 @@ def time_start(rig: Rig) -> None:
     rig.commands.kill(api.process)
 
 
+def calibration_cost(rig: Rig, site: str) -> tuple[float, float]:
+    """The worker's processor time, and its peak memory in MB."""
+
+    def spent_s() -> float:
+        return sum(times.user + times.system for times in (each.cpu_times() for each in rig.workers()))
+
+    before_s = spent_s()
+    _, worker_mb = peak_mb(partial(rig.calibrate, site), rig.workers)
+    return spent_s() - before_s, worker_mb
+
+
 def time_growth(rig: Rig, count: int) -> None:
     site = f"campus-{count}"
-    rig.site(site, CAMPUS.reports(count, seed=0))
-    calibration_s, worker_mb = peak_mb(partial(rig.calibrate, site), rig.workers)
+    reports = CAMPUS.reports(count + count // 100, seed=0)
+    rig.site(site, islice(reports, count))
+    calibration_s, worker_mb = calibration_cost(rig, site)
+    for batch in batches(reports):
+        assert isinstance(batch, list)
+        rig.client.report(site, batch)
+    refit_s, _ = calibration_cost(rig, site)
     small = rig.rate("/v1/sites/library/locate", LIBRARY.scans(300, seed=1))
     large = rig.rate(f"/v1/sites/{site}/locate", CAMPUS.scans(300, seed=1))
     before_mb = rig.server.memory_info().rss / 1e6
     export_s, during_mb = peak_mb(lambda: deque(rig.client.export(site), 0), lambda: [rig.server])
     health_s = seconds(partial(rig.client.health, site))
     print(
-        f"{count:>9,} reports: calibration {calibration_s:.0f} s and {worker_mb:,.0f} MB; "
+        f"{count:>9,} reports: calibration {calibration_s:.0f} s and {worker_mb:,.0f} MB, "
+        f"and {refit_s:.0f} s after 1% more; "
         f"locate {large:,.0f} /s, {small / large:.1f} times slower than the small site; health {health_s:.1f} s; "
         f"export {export_s:.1f} s, with the API process going from {before_mb:.0f} to {during_mb:.0f} MB",
         flush=True,
