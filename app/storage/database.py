@@ -102,6 +102,12 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def prefer_indexes(connection: Connection) -> None:
+    """For this transaction. Postgres's statistics lag behind a table that grows, and it would then read all of it."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+
+
 def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Inserts raw values by each database's fastest way."""
     columns = f"{table.name} ({', '.join(names)})"

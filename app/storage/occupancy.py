@@ -8,7 +8,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, delete
 from sqlalchemy.dialects import postgresql, sqlite
 
 from app.positioning.presence.tally import ALL_TIME, Area, Sums
-from app.storage.database import AnyRow, upsert
+from app.storage.database import AnyRow, prefer_indexes, upsert
 from app.storage.presence_tables import occupancy
 
 _KEY = [column.name for column in occupancy.primary_key]
@@ -48,6 +48,7 @@ def series(
         counts = [cast(func.sum(column), BigInteger) for column in (row.visits, row.ended)]
         sums = func.sum(row.device_s), func.max(row.peak), *counts, func.sum(row.dwell_s)
         query = query.add_columns(start_s, *sums).group_by(row.level, row.name, start_s)
+    prefer_indexes(connection)
     return connection.execute(query.limit(most)).all()
 
 

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from app.storage.chunks import chunks
 from app.storage.columns import microseconds, now
-from app.storage.database import AnyRow, Database, insert_rows
+from app.storage.database import AnyRow, Database, insert_rows, prefer_indexes
 from app.storage.tables import BY_ARRIVAL, reports
 from hereabouts.wire.reports import Location
 
@@ -84,12 +84,9 @@ def with_ids(
     """The stored reports among `names`, which are pairs of device and id."""
     if not names:
         return {}
-    # One look in the index for each name. Given lists of names, Postgres takes a growing site for a small one and
-    # reads all of it, so that an import slows down with the square of its size.
-    is_sqlite = connection.dialect.name == "sqlite"
-    if not is_sqlite:
-        connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
-    items = func.json_each if is_sqlite else func.json_array_elements
+    # One look in the index for each name. Given lists of them, Postgres reads the whole site.
+    prefer_indexes(connection)
+    items = func.json_each if connection.dialect.name == "sqlite" else func.json_array_elements
     name = items(literal(names, JSON)).table_valued(column("value", JSON)).c.value
     own = select(reports.c.pk).where(
         _of(site_pk), reports.c.device == name[0].as_string(), reports.c.id == name[1].as_string()
