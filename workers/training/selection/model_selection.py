@@ -20,11 +20,10 @@ from workers.training.selection.metrics import Errors, summarise
 
 Progress = Callable[[float, str], None]
 
-# No further candidate is begun after so much processor time, unless it is the first for its kind of measurement.
-BUDGET_S = 40.0
-BUDGET_PER_REPORT_S = 0.001
 # A trial only has to rank the candidates and set their temperatures.
 TRIAL_EFFORT = 0.35
+# A network that has learned all but a few of the reports only has to take those in.
+REFIT_EFFORT = 0.12
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
 TIE, HURRIED_TIE = 0.04, 0.12
 # A cell this many widths from every surveyed one is beside none. Its score drops by so much that it never counts.
@@ -89,7 +88,7 @@ class ModelSelection:
         if self._validation is None or not recipes:
             return self._untested(recipes)
         validation = self._validation
-        trials, candidates = self._try_in_time(recipes, validation)
+        trials, candidates = self._try_all(recipes, validation)
         revisited = self._dataset.revisited
         shares = _mixed(validation, trials, revisited)
         leader = trials[next(iter(shares))].recipe
@@ -137,22 +136,25 @@ class ModelSelection:
             candidates.append(Candidate(name=recipe.name, weight=round(1 / len(equals), 3), seconds=_since(began)))
         return Selection(tuple(experts), (), candidates, None)
 
-    def _try_in_time(
-        self, recipes: Sequence[Recipe], validation: ValidationSet
-    ) -> tuple[list[_Trial], list[Candidate]]:
-        deadline = time.process_time() + BUDGET_S + BUDGET_PER_REPORT_S * len(self._dataset)
+    def _try_all(self, recipes: Sequence[Recipe], validation: ValidationSet) -> tuple[list[_Trial], list[Candidate]]:
         trials: list[_Trial] = []
         skipped = []
         for done, recipe in enumerate(recipes):
-            alike = [trial.recipe for trial in trials if trial.recipe.sets == recipe.sets]
-            if recipe.hurried and any(each.frugal for each in alike) and not self._dataset.revisited:
-                skipped.append(Candidate(name=recipe.name, note="skipped until most places have had three visits"))
-            elif time.process_time() > deadline and alike:
-                skipped.append(Candidate(name=recipe.name, note="skipped: the time budget was spent"))
+            if note := self._reason_to_skip(recipe, [trial.recipe for trial in trials]):
+                skipped.append(Candidate(name=recipe.name, note=note))
             else:
                 self._report(_TRIALS_FROM, _REFITS_FROM, done / len(recipes), f"trying {recipe.name}")
                 trials.append(self._try(recipe, validation))
         return trials, [trial.candidate for trial in trials] + skipped
+
+    def _reason_to_skip(self, recipe: Recipe, tried: Sequence[Recipe]) -> str | None:
+        """It follows from the reports alone, never from a clock, so that every machine tries the same candidates."""
+        if not (alike := [each for each in tried if each.sets == recipe.sets]):
+            return None
+        if recipe.hurried and any(each.frugal for each in alike) and not self._dataset.revisited:
+            return "skipped until most places have had three visits"
+        obstacles = [recipe.obstacle(each) for each in self._whole.sets(recipe)]
+        return f"skipped: {obstacles[0]}" if all(obstacles) else None
 
     def _try(self, recipe: Recipe, validation: ValidationSet) -> _Trial:
         began, cells = time.process_time(), len(self._dataset.cells)
@@ -175,14 +177,17 @@ class ModelSelection:
 
 
 def refitted_on(
-    dataset: Dataset, experts: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None
+    dataset: Dataset, experts: Sequence[Expert], recipes: Sequence[Recipe], active: Model | None, briefly: bool = False
 ) -> tuple[Expert, ...]:
     """The same blend, learned from other reports. It goes on from the active model's likest weights."""
     fitter, by_name = _Fitter(dataset), {recipe.name: recipe for recipe in recipes}
-    fitted = (
-        replace(each, pipelines=fitter.pipelines(by_name[each.name], _starts(active, each.name))) for each in experts
-    )
-    return tuple(expert for expert in fitted if expert.pipelines)
+    hasty = _Fitter(replace(dataset, effort=REFIT_EFFORT)) if briefly else fitter
+
+    def refitted(expert: Expert) -> Expert:
+        recipe, starts = by_name[expert.name], _starts(active, expert.name)
+        return replace(expert, pipelines=(hasty if recipe.hurried else fitter).pipelines(recipe, starts))
+
+    return tuple(expert for expert in map(refitted, experts) if expert.pipelines)
 
 
 def _starts(active: Model | None, name: str) -> list[WarmStart]:

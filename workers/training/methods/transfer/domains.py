@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, diags_array, vstack
 
 from app.positioning.arrays import Floats, Ints
@@ -55,6 +54,10 @@ class Domains:
         return knn.neighbours(np.vstack([old, new[: self.located]]), self.dataset, rows)
 
 
+def obstacle(training: TrainingSet) -> str | None:
+    return knn.obstacle(training) if training.dataset.new.any() else "with no newer reports it is the same as knn"
+
+
 def split(training: TrainingSet) -> Domains | None:
     """None where there is nothing to transfer from, or nothing to transfer to."""
     dataset = training.dataset
@@ -87,6 +90,8 @@ def blocks(count: int) -> Iterator[slice]:
 
 def principal_axes(centred: Floats) -> Floats:
     """Orthonormal columns that span the rows of `centred`, or the `MAX_AXES` along which those vary most."""
+    import torch  # slow to load, and most calibrations do without
+
     torch.manual_seed(SEED)
     axes: Floats = torch.svd_lowrank(torch.from_numpy(centred), q=min(MAX_AXES, *centred.shape))[2].numpy()
     return axes
