@@ -11,7 +11,8 @@ from contextlib import closing
 from pathlib import Path
 
 from app.formats.maps.options import MapOptions
-from app.services import map_import, site_map, sites
+from app.services import sites
+from app.services.maps import map_import, site_map
 from app.services.site import Site
 from app.settings import Settings
 from app.storage import sites as stored_sites

@@ -14,9 +14,10 @@ from app.api.body_budget import BodyBudget
 from app.api.compat import find3, find3_queries, gateways, geolocation
 from app.api.direct_routing import route_directly
 from app.api.problems import answer_errors_with_problems
-from app.services import following
-from app.services.runtime import mqtt, mqtt_receivers
+from app.services.runtime.mqtt import publisher as mqtt
+from app.services.runtime.mqtt import receivers as mqtt_receivers
 from app.services.runtime.service import Service
+from app.services.sighting import following
 from app.settings import Settings
 from app.web import pages
 from hereabouts import __version__

@@ -10,7 +10,7 @@ from app.api.access import SiteName, bearer, enter, service_of
 from app.api.bodies import answer, digest_body, read_json
 from app.api.openapi import described, json_body
 from app.api.reporting import read_reports, take_reports
-from app.services import batches, walks
+from app.services.intake import batches, walks
 from app.services.runtime.site_key_cache import require
 from hereabouts.wire.batches import IMPORT_ID_PATTERN, NewBatch
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN

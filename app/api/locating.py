@@ -9,12 +9,12 @@ from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.openapi import described, json_body, parameter
-from app.services.answering import DEFAULT_TOP
-from app.services.following import last_state
-from app.services.locate import Question, locate, locate_many, question
+from app.services.locating.answering import DEFAULT_TOP
+from app.services.locating.locate import Question, locate, locate_many, question
 from app.services.runtime.live.devices import reads_tag
-from app.services.surveying import store_pinned
-from app.services.tags import no_position
+from app.services.sighting.following import last_state
+from app.services.sighting.tags import no_position
+from app.services.surveying.stay_locates import store_pinned
 from hereabouts.errors import ForbiddenError, InvalidInputError, NotFoundError
 from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
 from hereabouts.wire.positions import DevicePosition, Position, Query

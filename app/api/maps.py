@@ -12,7 +12,7 @@ from app.api.bodies import answer
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, schema_of
 from app.formats.maps.options import MapOptions
-from app.services import map_import, site_map
+from app.services.maps import map_import, site_map
 from hereabouts.wire.geojson import FeatureCollection, MapImport, Replacing, Units
 
 router = APIRouter()

@@ -11,8 +11,8 @@ from app.api.access import enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.locating import SITE
 from app.api.openapi import described, json_body
-from app.services import ingest
-from app.services.senders import Sender
+from app.services.intake import ingest
+from app.services.intake.senders import Sender
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.batches import NewBatch
 from hereabouts.wire.reports import Receipt, Report

@@ -9,7 +9,7 @@ from app.api.access import enter
 from app.api.bodies import answer, decode, digest_body, split_array
 from app.api.locating import SITE
 from app.api.openapi import described, json_body
-from app.services import sightings
+from app.services.sighting import sightings
 from hereabouts.errors import HereaboutsError, InvalidInputError
 from hereabouts.wire.sightings import Sighting, SightingReceipt
 

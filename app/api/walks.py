@@ -9,7 +9,7 @@ from app.api import examples
 from app.api.access import PathName, SiteName, enter
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
-from app.services import walks
+from app.services.intake import walks
 from hereabouts.wire.fields import MAX_NAME_LENGTH, NAME_PATTERN
 from hereabouts.wire.jobs import WalkReceipt
 from hereabouts.wire.walks import PlacedWalk, Walk

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to write.")], data_dir: DataDir = None) -> None:
     """Copy everything that is stored into one file. The service can go on running."""
-    from app.services.backup import back_up
+    from app.services.copies.backup import back_up
 
     with _copying(data_dir) as (database, copied):
         back_up(database, file, copied)
@@ -25,7 +25,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The file to write.")], dat
 
 def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
     """Fill an empty database from a backup, whichever kind of database that came from."""
-    from app.services.backup import restore
+    from app.services.copies.backup import restore
 
     with _copying(data_dir) as (database, copied):
         restore(file, database, copied)

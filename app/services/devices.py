@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from app.services import erasure, following, tags
+from app.services import erasure
 from app.services.presence import roll
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
+from app.services.sighting import following, tags
 from app.services.site import Site
 from app.storage import models, reports, walks
 from app.storage.columns import now

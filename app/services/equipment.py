@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from app.positioning.geometry import Geometry
 from app.services.forgetting import Change, changing
+from app.services.maps.zone_names import NO_ROOM, ZoneNames
 from app.services.site import Site
-from app.services.zone_names import NO_ROOM, ZoneNames
 from app.storage import equipment, layout, zones
 from app.storage.database import Database
 from hereabouts.errors import InvalidInputError, NotFoundError

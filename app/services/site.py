@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from app.positioning.geometry import Geometry
 from app.positioning.origin import Origin
 from app.positioning.zones import Zones
-from app.services.stay_index import StayIndex
-from app.services.tag_index import TagIndex
+from app.services.sighting.tag_index import TagIndex
+from app.services.surveying.stay_index import StayIndex
 from app.storage import equipment, tags, zones
 from app.storage.sites import SiteRow
 from hereabouts.wire.reports import Location

@@ -7,6 +7,7 @@ import msgspec
 from sqlalchemy import BigInteger, Dialect, Integer, Text, TypeDecorator
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST_S = datetime(9000, 1, 1, tzinfo=UTC).timestamp()
 _MICROSECOND = timedelta(microseconds=1)
 
 # In SQLite only a plain INTEGER key counts up by itself.
@@ -15,6 +16,11 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def moment(time_s: float) -> datetime:
+    """Whatever a clock has said."""
+    return datetime.fromtimestamp(min(max(time_s, 0), _LATEST_S), UTC)
 
 
 def microseconds(time: datetime) -> int:

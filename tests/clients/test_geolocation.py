@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.services import outdoor_clients
+from app.services.locating import outdoor_clients
 from tests.clients.messages import METRES_PER_DEGREE_EAST, METRES_PER_DEGREE_NORTH, ORIGIN, anonymous, item, networks
 from tests.service.test_equipment import LISTED
 from tests.support import building

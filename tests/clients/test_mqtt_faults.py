@@ -4,8 +4,9 @@ from contextlib import contextmanager
 import pytest
 from paho.mqtt.enums import MQTTProtocolVersion
 
-from app.services.runtime import mqtt_presence, mqtt_sending
-from app.services.runtime.mqtt_connection import Connection
+from app.services.runtime.mqtt import presence as mqtt_presence
+from app.services.runtime.mqtt import sending as mqtt_sending
+from app.services.runtime.mqtt.connection import Connection
 from app.settings import Settings, read_settings
 from hereabouts.errors import InvalidInputError
 from tests.clients.broker import Mosquitto

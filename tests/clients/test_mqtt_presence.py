@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from redis import Redis
 
-from app.services.runtime import lease, mqtt_presence, presence_writer
-from app.services.runtime.mqtt_connection import Connection
+from app.services.runtime import lease, presence_writer
+from app.services.runtime.mqtt import presence as mqtt_presence
+from app.services.runtime.mqtt.connection import Connection
 from app.settings import Settings
 from tests.clients.broker import Mosquitto
 from tests.maps.files import box

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from app.services.runtime import mqtt_receivers
+from app.services.runtime.mqtt import receivers as mqtt_receivers
 from app.settings import Settings, read_settings
 from hereabouts.errors import InvalidInputError
 from tests.clients import home

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel
 from app.positioning.survey import Entry, Survey
-from app.services.scans import tidy
+from app.services.intake.scans import tidy
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
 
 SPELLINGS = ["00:00:5e:00:00:0a", "00-00-5E-00-00-0A", "0000.5e00.000a", "00005E00000B", "WAP001"]

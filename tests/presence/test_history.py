@@ -9,7 +9,7 @@ import pytest
 import shapely
 from sqlalchemy import func, select
 
-from app.services.backup import back_up, restore
+from app.services.copies.backup import back_up, restore
 from app.services.presence import history, history_files, keeping
 from app.storage.database import Database
 from app.storage.presence_tables import trails, visits

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.services import tags, zones
+from app.services.intake.senders import RECEIVERS
+from app.services.maps import zones
 from app.services.presence import keeping, ledger, roll
-from app.services.senders import RECEIVERS
+from app.services.sighting import tags
 from app.storage import presence
 from hereabouts import Location
 from hereabouts.wire.sites import ZoneRename

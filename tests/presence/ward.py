@@ -8,17 +8,18 @@ import msgspec
 import pytest
 
 from app.positioning.tracking.filtering import Sample
-from app.services import sites, zones
+from app.services import sites
 from app.services.alerts import webhooks
 from app.services.forgetting import changing
+from app.services.intake.senders import RECEIVERS
+from app.services.maps import zones
 from app.services.presence import history, ledger, occupancy, roll
 from app.services.presence.note import Note
-from app.services.senders import RECEIVERS
+from app.services.sighting.tags import _store
 from app.services.site import Site
-from app.services.tag_memory import moment
-from app.services.tags import _store
 from app.storage import deliveries, presence
 from app.storage import sites as stored_sites
+from app.storage.columns import moment
 from app.storage.database import Database
 from app.storage.migrate import migrate
 from hereabouts import Alert, DevicePosition, NewSite, NewWebhook, Scan, SiteChanges, Tag, Zone

@@ -8,7 +8,7 @@ from statistics import median
 import pytest
 from sqlalchemy import MetaData, insert, select, update
 
-from app.services.backup import restore
+from app.services.copies.backup import restore
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.migrate import schema_revision, upgrade

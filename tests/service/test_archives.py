@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli.sites import cli
-from app.services import rebuilding, sites
+from app.services import sites
+from app.services.copies import rebuilding
 from tests.service.test_walks import send, walk
 from tests.support import building
 from tests.support.api import ADMIN_KEY, Site, problem

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from app.positioning.model import Model
-from app.services.locate import locate_many, question, try_locating
+from app.services.locating.locate import locate_many, question, try_locating
 from app.services.runtime.gathering import Gathering
 from app.services.runtime.service import Service
 from app.storage.columns import now

@@ -14,7 +14,7 @@ import pytest
 
 from app.api import body_spool, stepwise_json
 from app.formats.geolocation import Heard
-from app.services import uploads, walks
+from app.services.intake import uploads, walks
 from hereabouts.wire.fields import MAX_BODY_BYTES
 from hereabouts.wire.positions import Query
 from hereabouts.wire.walks import Walk

@@ -1,4 +1,4 @@
-from app.services.scans import tidy
+from app.services.intake.scans import tidy
 from hereabouts.wire.scans import RangeReading, Scan, WifiReading
 from tests.support.api import problem
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.services import stay_scans
+from app.services.surveying import stay_scans
 from tests.support.api import problem
 from tests.support.building import scan
 from tests.support.timeline import Timeline

@@ -4,7 +4,7 @@ import re
 import pytest
 from sqlalchemy import update
 
-from app.services import walks
+from app.services.intake import walks
 from app.storage.tables import reports as report_table
 from hereabouts.errors import UnavailableError
 from tests.jobs.steps import calibrated_site, claim, run_jobs

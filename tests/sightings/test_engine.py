@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from app.services import following, health, receivers, sightings, tag_reports
+from app.services import health
 from app.services.runtime.live.inbox import Commit, TagKey
 from app.services.runtime.service import Service
+from app.services.sighting import following, receivers, sightings, tag_reports
 from app.storage.columns import now
 from hereabouts import KeyInfo, Sighting
 from tests.sightings.home import ADDRESS, RECEIVERS, WEST, Home, level

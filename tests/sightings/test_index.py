@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from app.services.tag_index import TagIndex, parse_irk
+from app.services.sighting.tag_index import TagIndex, parse_irk
 from app.storage.tags import Enrolled
 from hereabouts import Tag
 from hereabouts.wire.transmitters import canonical_id

@@ -7,9 +7,9 @@ import pytest
 
 from app.formats.receivers import espresense
 from app.formats.receivers.heard import Heard
-from app.services import receiver_messages
 from app.services.runtime.live import listening, receivers
 from app.services.runtime.live.state import LiveState
+from app.services.sighting import receiver_messages
 from app.services.site import Site
 
 SITE = Site(1, "home", 0, None, None, {}, None)

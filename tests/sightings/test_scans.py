@@ -10,7 +10,7 @@ from app.positioning.sightings import thinning
 from app.positioning.sightings.heard import Delivery, Heard
 from app.positioning.sightings.logs import reports_of
 from app.positioning.sightings.windows import Window
-from app.services.tag_memory import TagMemory
+from app.services.sighting.tag_memory import TagMemory
 from hereabouts import CsiEntry, Location, Sighting
 
 NOW, LONG_AGO = 1_800_000_000.0, 1_500_000_000.0

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from app.services.backup import back_up, restore
+from app.services.copies.backup import back_up, restore
 from app.storage.database import Database
 from hereabouts.errors import ConflictError, InvalidInputError
 from tests.service.test_walks import send, walk

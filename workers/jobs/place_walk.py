@@ -6,7 +6,7 @@ from typing import Any
 
 from app.positioning.walks.fusing import Placement
 from app.positioning.walks.placing import ScannedWalk, place_walk
-from app.services.scans import tidy
+from app.services.intake.scans import tidy
 from app.services.site import Site
 from app.storage import jobs, layout, reports, sites, walks
 from app.storage.jobs import Claim

@@ -10,7 +10,9 @@ from app.api.access import AdminService, AdminSite
 from app.api.admin.parameters import SELECTION_PARAMETERS, IsDryRun, Limit, Offset, Selected, SelectedWithoutDryRun
 from app.api.bodies import answer
 from app.api.openapi import BINARY, described
-from app.services import batches, cells, erasure, export, held_reports, walks
+from app.services import cells, erasure, held_reports
+from app.services.copies import export
+from app.services.intake import batches, walks
 from hereabouts.wire.batches import Batch
 from hereabouts.wire.cells import Cell
 from hereabouts.wire.fields import MAX_FLOOR

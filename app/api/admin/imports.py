@@ -12,8 +12,8 @@ from app.api.bodies import answer, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, described, json_body
 from app.formats.options import ImportOptions, Part
-from app.services import frames
-from app.services.tag_index import TagIndex
+from app.services.copies import frames
+from app.services.sighting.tag_index import TagIndex
 from hereabouts.wire.batches import IMPORT_ID_PATTERN
 from hereabouts.wire.equipment import EquipmentChange
 from hereabouts.wire.fields import MAX_FLOOR, MAX_NAME_LENGTH, NAME_PATTERN
@@ -75,7 +75,11 @@ async def import_file(
     request: Request, service: AdminService, site: AdminSite, key: AdminKey, given: Annotated[_Options, Query()]
 ) -> Response:
     """Stores the reports, walks or equipment of the file in the body. Sending it twice stores nothing twice."""
-    from app.services.uploads import Upload, foresee, take_in  # a process that only locates is spared the readers
+    from app.services.intake.uploads import (
+        Upload,
+        foresee,
+        take_in,
+    )  # a process that only locates is spared the readers
 
     index = TagIndex(site.tags.by_device)  # of its own, since the file is read in another thread
 
@@ -94,7 +98,7 @@ async def import_equipment(
     request: Request, service: AdminService, site: AdminSite, given: Annotated[_EquipmentOptions, Query()]
 ) -> Response:
     """Adds the equipment in a table or workbook to the list. One bad row leaves the list as it was."""
-    from app.services.uploads import take_in_equipment
+    from app.services.intake.uploads import take_in_equipment
 
     file = given.name, await read_body(request), given.reading()
     return answer(await service.change(take_in_equipment, service.database, site, *file, given.replace, given.dry_run))

@@ -11,7 +11,7 @@ from app.api.admin.parameters import DryRun, IsDryRun, WithContents, or_conseque
 from app.api.bodies import answer, read_json
 from app.api.body_reading import read_body
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
-from app.services import floors, plans, zones
+from app.services.maps import floors, plans, zones
 from app.services.runtime.service import Service
 from app.services.site import Site
 from hereabouts.wire.fields import MAX_COORDINATE_M, MAX_FLOOR

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Response
 from app.api.access import AdminService, AdminSite, PathNumber
 from app.api.bodies import answer
 from app.api.openapi import described
-from app.services import health, receivers, versions
+from app.services import health, versions
+from app.services.sighting import receivers
 from hereabouts.wire.health import SiteHealth
 from hereabouts.wire.models import ModelDetails, ModelSummary
 

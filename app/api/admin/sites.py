@@ -11,7 +11,8 @@ from app.api.admin.parameters import DryRun, or_consequences
 from app.api.bodies import answer, read_json
 from app.api.body_reading import body_on_disk
 from app.api.openapi import ANY_FILE, BINARY, described, json_body
-from app.services import archive, devices, losses, rebuilding, sites
+from app.services import devices, losses, sites
+from app.services.copies import archive, rebuilding
 from hereabouts.wire.archives import ARCHIVE_ENDING, MAX_ARCHIVE_BYTES, Rebuilt
 from hereabouts.wire.sites import NewSite, SiteChanges, SiteInfo
 

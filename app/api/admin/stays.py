@@ -9,7 +9,8 @@ from app.api.access import AdminService, AdminSite, PathName
 from app.api.admin.parameters import DryRun, Limit, Offset
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
-from app.services import erasure, stays
+from app.services import erasure
+from app.services.surveying import stays
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.selections import Selection
 from hereabouts.wire.stays import Confirmation, NewPin, NewStay, Pin, StayInfo

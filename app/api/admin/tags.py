@@ -8,7 +8,8 @@ from app.api.access import AdminKey, AdminService, AdminSite, PathName
 from app.api.admin.parameters import IsDryRun, KeepReports
 from app.api.bodies import answer, read_json
 from app.api.openapi import described, json_body
-from app.services import devices, following, receivers, tags
+from app.services import devices
+from app.services.sighting import following, receivers, tags
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.receivers import Listening, NewListening, ReceiverInfo
 from hereabouts.wire.tags import NamedTag, NewTag, Tag, TagInfo, TagList

@@ -17,13 +17,14 @@ from app.formats import find3, values
 from app.formats.find3 import Find3Scan, FindFingerprint, PassiveSettings
 from app.formats.identity import identified
 from app.formats.receivers.heard import Heard
-from app.services import ingest, receiver_messages, tags
-from app.services.locate import question, try_locating
+from app.services.intake import ingest
+from app.services.intake.senders import Sender
+from app.services.locating.locate import question, try_locating
 from app.services.runtime.service import Service
-from app.services.senders import Sender
+from app.services.sighting import receiver_messages, tags
 from app.services.site import Site
-from app.services.stays import pin, unpin
-from app.services.surveying import store_pinned
+from app.services.surveying.stay_locates import store_pinned
+from app.services.surveying.stays import pin, unpin
 from hereabouts.errors import ConflictError, ForbiddenError, HereaboutsError, InvalidInputError
 from hereabouts.wire.positions import Event, Query
 from hereabouts.wire.reports import Location, Report

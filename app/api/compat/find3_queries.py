@@ -12,8 +12,9 @@ from app.api.access import service_of
 from app.api.compat.access import enter
 from app.api.compat.find3_routing import Reply, route, secret
 from app.formats import find3
-from app.services import following, job_queue, versions
+from app.services import job_queue, versions
 from app.services.runtime.service import Service
+from app.services.sighting import following
 from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.errors import HereaboutsError, InvalidInputError, NotFoundError

@@ -11,7 +11,7 @@ from app.api.bodies import answer, decode, digest_body
 from app.api.compat.access import enter
 from app.formats.receivers.meraki import MerakiPost
 from app.formats.receivers.ruuvi import RuuviPost
-from app.services import receiver_messages
+from app.services.sighting import receiver_messages
 from hereabouts.errors import InvalidInputError, UnauthorizedError
 from hereabouts.wire.keys import KeyInfo
 

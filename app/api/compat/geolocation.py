@@ -13,12 +13,13 @@ from app.api.bodies import answer, decode, digest_body
 from app.api.compat.access import enter
 from app.formats import values
 from app.formats.geolocation import Heard, Item
-from app.services import ingest, outdoor_clients
-from app.services.locate import question, try_locating
+from app.services.intake import ingest
+from app.services.intake.senders import Sender
+from app.services.locating import outdoor_clients
+from app.services.locating.locate import question, try_locating
 from app.services.runtime.service import Service
-from app.services.senders import Sender
 from app.services.site import Site
-from app.services.surveying import store_pinned
+from app.services.surveying.stay_locates import store_pinned
 from hereabouts.errors import ConflictError, HereaboutsError, InvalidInputError, UnavailableError
 from hereabouts.wire.keys import KeyInfo, Role
 from hereabouts.wire.positions import Position, Query

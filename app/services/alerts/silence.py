@@ -6,7 +6,7 @@ import time
 from app.services.alerts.outbox import AlertOutbox
 from app.services.runtime.service import Service
 from app.services.site import Site
-from app.services.tag_memory import moment
+from app.storage.columns import moment
 from hereabouts.wire.alerts import Alert, AlertFacts
 
 

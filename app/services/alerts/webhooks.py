@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from app.positioning.zone_names import folded
 from app.services.alerts.addresses import checked_url
 from app.services.alerts.outbox import new_id
+from app.services.maps.zone_names import existing
 from app.services.site import Site
-from app.services.zone_names import existing
 from app.storage import deliveries, sites, webhooks
 from app.storage.columns import now
 from app.storage.database import Database

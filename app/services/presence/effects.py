@@ -13,8 +13,8 @@ from app.services.alerts.outbox import AlertOutbox
 from app.services.presence import occupancy, rules
 from app.services.runtime.live.events import Notice
 from app.services.site import Site
-from app.services.tag_memory import moment
 from app.storage import history
+from app.storage.columns import moment
 from hereabouts.wire.alerts import Alert, AlertFacts
 from hereabouts.wire.positions import Event, EventKind
 

@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 
 from app.positioning.presence.hindsight import SmoothTrack, in_hindsight
 from app.positioning.presence.trail import RUN_MARKS
+from app.services.maps.zone_names import existing
 from app.services.presence.rules import DAY_S
 from app.services.site import Site
-from app.services.tag_memory import moment
-from app.services.zone_names import existing
 from app.storage import history, presence
+from app.storage.columns import moment
 from app.storage.database import Database
 from app.storage.history import StoredVisit
 from app.storage.presence_tables import presence as presence_table

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 
 from app.formats.spreadsheet_text import as_text
-from app.services import geojson
+from app.services.maps import geojson
 from app.services.site import Site
 from hereabouts.wire.geojson import Feature, FeatureCollection, Shape
 from hereabouts.wire.presence import HistoryPoint, Visit

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from app.positioning.presence.tally import ALL_TIME, LONG_STEP_S, SHORT_STEP_S
 from app.positioning.presence.trail import LONGEST_RUN_MS
 from app.services.forgetting import Change
+from app.services.intake.senders import RECEIVERS
 from app.services.presence import ledger
 from app.services.presence.history import kept_since_ms
 from app.services.presence.occupancy import kept_since_s
-from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.storage import history, occupancy, presence, sites
 from app.storage.database import Database

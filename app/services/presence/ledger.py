@@ -14,11 +14,11 @@ from sqlalchemy import Connection
 
 from app.positioning.presence.record import DeviceRecord
 from app.positioning.presence.whereabouts import Whereabouts
+from app.services.intake.senders import RECEIVERS, qualified
 from app.services.presence import rules
 from app.services.presence.effects import Effects
 from app.services.presence.note import Note, without_scan
 from app.services.presence.voiding import Voided
-from app.services.senders import RECEIVERS, qualified
 from app.services.site import Site
 from app.storage import deliveries, history, occupancy, presence, sites, tags
 from app.storage.presence_tables import presence as presence_table

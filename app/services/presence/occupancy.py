@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from app.positioning.presence.tally import LONG_STEP_S, SHORT_STEP_S, Area, OccupancyTally, areas_of, step_start_s
 from app.services.alerts.outbox import AlertOutbox
+from app.services.maps.zone_names import existing
 from app.services.presence.rules import DAY_S
 from app.services.site import Site
-from app.services.tag_memory import moment
-from app.services.zone_names import existing
 from app.storage import layout, occupancy, presence, zones
+from app.storage.columns import moment
 from app.storage.database import AnyRow, Database
 from app.storage.presence_tables import occupancy as occupancy_table
 from hereabouts.errors import InvalidInputError, TooLargeError

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from app.positioning.presence.record import DeviceRecord
+from app.services.intake.senders import RECEIVERS
+from app.services.maps.zone_names import existing
 from app.services.presence import rules
 from app.services.runtime.live.devices import DeviceState
-from app.services.senders import RECEIVERS
 from app.services.site import Site
-from app.services.tag_memory import moment
-from app.services.zone_names import existing
 from app.storage import presence
+from app.storage.columns import moment
 from app.storage.database import Database
 from app.storage.presence_tables import presence as presence_table
 from hereabouts.wire.keys import KeyInfo

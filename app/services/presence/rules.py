@@ -4,7 +4,7 @@ import math
 
 from app.positioning.presence.pace import OVERHEARD, SCANNING, Habit
 from app.positioning.presence.record import DeviceRecord
-from app.services.senders import RECEIVERS
+from app.services.intake.senders import RECEIVERS
 from app.services.site import Site
 from hereabouts.wire.tags import Tag
 

@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from app.positioning.tracking.filtering import Sample
+from app.services.intake.senders import RECEIVERS
 from app.services.presence import ledger, rules
 from app.services.presence.note import Note, without_scan
 from app.services.runtime.live.devices import Devices, DeviceState
 from app.services.runtime.live.events import Notice
 from app.services.runtime.site_key_cache import SiteKeyCache
-from app.services.senders import RECEIVERS
 from app.services.site import Site
 from app.storage import presence
 from app.storage.chunks import chunks

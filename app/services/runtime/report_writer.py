@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
-from app.services import ingest
-from app.services.ingest import Draft, Outcome, Submission
+from app.services.intake import ingest
+from app.services.intake.ingest import Draft, Outcome, Submission
 from app.services.runtime.gathering import Gathering
 from app.storage.database import Database
 from hereabouts.errors import NotFoundError

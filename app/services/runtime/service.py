@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
 from app.services import health, versions
+from app.services.intake.senders import Sender
 from app.services.runtime import presence_writer
 from app.services.runtime.gathering import Gathering
 from app.services.runtime.live.devices import Devices
@@ -22,7 +23,6 @@ from app.services.runtime.presence_writer import PresenceWriter
 from app.services.runtime.readiness import ReadinessCheck
 from app.services.runtime.report_writer import ReportWriter
 from app.services.runtime.site_key_cache import SiteKeyCache, require
-from app.services.senders import Sender
 from app.services.site import Site
 from app.settings import Settings
 from app.storage.database import Database

@@ -69,8 +69,10 @@ class ImportSummary(Struct):
 
     def stopped(self, site: str) -> str:
         """For whoever ran an import that broke off."""
+        counts = {"report": self.reports, "walk": self.walks}
+        stored = " and ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
         return (
-            f"the import stopped after storing at least {self.reports:,} reports and {self.walks:,} walks. Import "
+            f"the import stopped after storing at least {stored}. Import "
             f"again for the rest, or take it back: hereabouts reports delete --site {site} --batch {self.batch}"
         )
 

@@ -13,7 +13,7 @@ from app.positioning.survey import Entry
 from app.positioning.zone_names import folded
 from app.positioning.zones import Zones
 from app.services import equipment
-from app.services.scans import EMPTY_SCAN, tidy
+from app.services.intake.scans import EMPTY_SCAN, tidy
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.equipment import Rows
 from hereabouts.wire.reports import Location, Report

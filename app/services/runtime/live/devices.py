@@ -12,9 +12,9 @@ import msgspec
 from msgspec.structs import replace
 
 from app.positioning.tracking.tracker import Track
+from app.services.intake.senders import KEY_MARK, RECEIVERS, qualified
 from app.services.runtime.live.events import Events, Notice
 from app.services.runtime.live.state import LiveState
-from app.services.senders import KEY_MARK, RECEIVERS, qualified
 from app.services.site import Site
 from app.storage.columns import now
 from hereabouts.wire.keys import KeyInfo

@@ -1,0 +1,1 @@
+"""Taking in reports, walks and files."""

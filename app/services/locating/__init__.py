@@ -1,0 +1,1 @@
+"""Answering "where am I?"."""

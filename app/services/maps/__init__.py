@@ -1,0 +1,1 @@
+"""Floors, plans and zones, also as GeoJSON."""

@@ -1,0 +1,1 @@
+"""Publishing to an MQTT broker, and taking receivers' messages from it."""

@@ -1,0 +1,1 @@
+"""Tags, the receivers that hear them, and how sightings become positions."""

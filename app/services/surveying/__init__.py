@@ -1,0 +1,1 @@
+"""A surveyor's stays, and the scans that take their place."""
