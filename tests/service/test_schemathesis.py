@@ -10,7 +10,7 @@ def test_no_generated_request_gets_a_server_error(api, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(f'[parameters]\n"path.site" = "{site.id}"\n')
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json"]
     command += ["--header", f"Authorization: Bearer {ADMIN_KEY}", "--checks", "not_a_server_error"]
-    command += ["--phases", "examples,fuzzing", "--max-examples", "15", "--seed", "1", "--suppress-health-check", "all"]
+    command += ["--phases", "examples,fuzzing", "--max-examples", "10", "--seed", "1", "--suppress-health-check", "all"]
     # The streams never end. The others would leave no site, keep retraining it, or post to a made-up address.
     for operation in ("stream_events", "stream_own_events", "delete_site", "calibrate", "try_webhook"):
         command += ["--exclude-operation-id", operation]

@@ -2,8 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence, Sized
 from typing import Generic, TypeVar
+
+# A request takes this many turns of the loop from its socket to here.
+_QUIET_TURNS = 2
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -34,6 +37,7 @@ class Gathering(Generic[_Item, _Result]):
     async def _drain(self, kind: Hashable, work: Work[_Item, _Result]) -> None:
         waiting = self._waiting[kind]
         while waiting:
+            await self._let_others_join(waiting)
             items, futures, room = [], [], self._most
             while waiting and room > 0:
                 item, size, future = waiting.popleft()
@@ -51,6 +55,12 @@ class Gathering(Generic[_Item, _Result]):
                     future.set_exception(result)
                 else:
                     future.set_result(result)
-            if waiting:
-                await asyncio.sleep(0)
         del self._waiting[kind], self._draining[kind]
+
+    async def _let_others_join(self, waiting: Sized) -> None:
+        """Busy clients otherwise fall into groups, each a turn of the loop behind the last, and never share a lot."""
+        quiet_turns = 0
+        while quiet_turns < _QUIET_TURNS:
+            before = len(waiting)
+            await asyncio.sleep(0)
+            quiet_turns = 0 if before < len(waiting) < self._most else quiet_turns + 1
