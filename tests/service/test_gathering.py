@@ -1,6 +1,7 @@
 """Locates that come together share one pass of the model, and get the answers that they would get alone."""
 
 import asyncio
+import threading
 from datetime import timedelta
 
 import msgspec
@@ -42,9 +43,14 @@ def facts(positions):
 
 def test_answers_are_the_same_together_in_a_batch_and_alone(api, site_id, monkeypatch):
     passes, beliefs = [], Model.beliefs
-    monkeypatch.setattr(
-        Model, "beliefs", lambda model, bursts, *more: passes.append(len(bursts)) or beliefs(model, bursts, *more)
-    )
+
+    def counted(model, bursts, *more):
+        # Other threads load models, and try each on a scan.
+        if threading.current_thread() is threading.main_thread():
+            passes.append(len(bursts))
+        return beliefs(model, bursts, *more)
+
+    monkeypatch.setattr(Model, "beliefs", counted)
 
     def questions(run):
         return [asked(1 + n, 2, (n % 3 and f"{run}-{n % 3}") or None, second=n) for n in range(9)]
