@@ -12,7 +12,7 @@ from app.services.locating.locate import locate_many, question, try_locating
 from app.services.runtime.gathering import Gathering
 from app.services.runtime.service import Service
 from app.storage.columns import now
-from hereabouts import KeyInfo, Query
+from hereabouts import KeyInfo, Query, UnavailableError
 from tests.support.building import SURVEY_DAY, scan
 
 KEYS = [KeyInfo(name, "admin", None, None, now()) for name in ("environment", "other")]
@@ -104,3 +104,19 @@ def test_lots_are_bounded_keep_their_kinds_apart_and_outlast_a_caller_that_gives
         return await asyncio.gather(*results)
 
     assert (asyncio.run(run()), lots) == ([2, 4, 6, 8, 10], [[0, 1, 3], [2], [4, 5]])
+
+
+def test_a_lot_waits_only_once_for_a_database_that_is_away(api, site_id):
+    attempts = []
+
+    async def away(site):
+        attempts.append(site)
+        raise UnavailableError("it cannot be reached")
+
+    async def work(service, site):
+        service.active_model = away
+        locates = (try_locating(service, KEYS[0], site, asked(1, y), 5) for y in range(3))
+        return await asyncio.gather(*locates, return_exceptions=True)
+
+    assert [type(each) for each in in_service(api, site_id, work)] == [UnavailableError] * 3
+    assert len(attempts) == 1

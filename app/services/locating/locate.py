@@ -14,7 +14,7 @@ from app.services.runtime.model_cache import Active
 from app.services.runtime.service import Service
 from app.services.site import Site
 from app.storage.columns import now
-from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from hereabouts.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError, UnavailableError
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Position, Query
 from hereabouts.wire.scans import Scan
@@ -75,8 +75,9 @@ async def _answer_gathered(
     try:
         return await _answer(service, site, top, askings)
     except Exception as error:
-        if len(askings) == 1:
-            return [error]
+        # Each would meet a database that is away as well, and would wait for it in turn.
+        if len(askings) == 1 or isinstance(error, UnavailableError):
+            return [error] * len(askings)
     # What is wrong with one question must not fail the others.
     return [(await _answer_gathered(service, site, top, [each]))[0] for each in askings]
 
