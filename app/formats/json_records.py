@@ -48,7 +48,7 @@ def read_json(source: Source, notes: Notes) -> Contents:
     first, frame = list(islice(records, 1)), None
     if first and _FRAME.match(first[0][1]):
         try:
-            frame = _decoded(first.pop()[1], FrameLine).frame
+            frame = decoded(first.pop()[1], FrameLine).frame
         except (msgspec.DecodeError, InvalidInputError, RecursionError) as error:
             raise InvalidInputError(f"the line with the site's origin and zones is damaged: {error}") from None
     items = _items(chain(first, records), notes)
@@ -94,13 +94,13 @@ def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report 
         notes.begin_row(line)
         notes.rows_read += 1
         try:
-            fields = _decoded(within_limits(record), dict[str, msgspec.Raw])
+            fields = decoded(within_limits(record), dict[str, msgspec.Raw])
             notes.begin_row(line, _given_id(fields))
             if not _WALK_FIELDS.isdisjoint(fields):
-                yield _decoded(record, Walk)
+                yield decoded(record, Walk)
             elif "s" not in fields:
-                yield _tidied(_decoded(record, Report, strict=False))
-            elif (scan := _decoded(record, Find3Scan, strict=False)).location:
+                yield _tidied(decoded(record, Report, strict=False))
+            elif (scan := decoded(record, Find3Scan, strict=False)).location:
                 yield _tidied(scan.to_report())
             else:
                 notes.leave_out("FIND3 scans left out", "they name no room", line)
@@ -108,7 +108,7 @@ def _items(records: Iterable[tuple[int, str]], notes: Notes) -> Iterator[Report 
             notes.skip(line, error)
 
 
-def _decoded(record: str, shape: type[_Shape], strict: bool = True) -> _Shape:
+def decoded(record: str | msgspec.Raw, shape: type[_Shape], strict: bool = True) -> _Shape:
     try:
         return msgspec.json.decode(record, type=shape, strict=strict)
     except msgspec.ValidationError as error:

@@ -114,7 +114,8 @@ def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows
     if connection.dialect.name == "postgresql":
         driver: Any = connection.connection.driver_connection
         try:
-            with driver.cursor().copy(f"COPY {columns} FROM STDIN") as copy:
+            with driver.cursor().copy(f"COPY {columns} FROM STDIN BINARY") as copy:
+                copy.set_types([table.c[name].type.compile(connection.dialect).lower() for name in names])
                 for row in rows:
                     copy.write_row(row)
         except driver.OperationalError as error:

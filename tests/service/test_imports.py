@@ -3,6 +3,7 @@
 import pytest
 
 from hereabouts.errors import UnavailableError
+from hereabouts.wire.fields import MAX_READINGS
 from hereabouts.wire.imports import ImportSummary
 from tests.service.test_walks import send, walk
 from tests.support.api import problem
@@ -117,3 +118,9 @@ def test_a_placed_walk_is_not_doubled_either(site):
     assert "--earlier" in problem(site.api.http.post(path, json=recording | {"device": "other"}), 409)
     site.api.call("POST", path, recording | {"device": "other"}, params={"earlier": "replace"})
     assert [each["device"] for each in copy.exported("walks")] == ["other"]
+
+
+def test_an_uploaded_row_is_held_to_the_limits_of_a_request(site):
+    rows = (f"{x},{x},1,AP{n},-50" for x, heard in ((1, 3), (2, MAX_READINGS + 1), (3, 3)) for n in range(heard))
+    summary = upload(site, "\n".join(["scan,x,y,bssid,rssi", *rows])).json()
+    assert (summary["reports"], summary["rejected"] + summary["skipped"]) == (2, 1)

@@ -51,7 +51,12 @@ def earlier_imports(
 
 
 def replaceable(
-    database: Database, site: Site, key: KeyInfo, ids: Sequence[str], source: str, scans: Iterable[Report]
+    database: Database,
+    site: Site,
+    key: KeyInfo,
+    ids: Sequence[str],
+    source: str,
+    scans: Iterable[Report | InvalidInputError],
 ) -> list[Batch]:
     """The batches of these ids, unless it would lose a part of a survey to store `scans` in their place."""
     if not ids:

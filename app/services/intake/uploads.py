@@ -10,7 +10,7 @@ from app.formats.importing import read_bytes
 from app.formats.notes import Notes
 from app.formats.options import ImportOptions
 from app.formats.source import upload
-from app.formats.whole_file import WholeFile
+from app.formats.whole_file import WholeFile, reports_in
 from app.services import equipment, erasure
 from app.services.copies import frames
 from app.services.forgetting import changing
@@ -80,9 +80,9 @@ def _settled(
         file = WholeFile(read_bytes(sent.name, sent.content, sent.options), spooled, sent.partial)
         batch, ids = NewBatch.of("import", sent.name), sent.replaces
         if not ids and sent.earlier != "keep":
-            found = batches.earlier_imports(database, site, key, file.first_scans())
+            found = batches.earlier_imports(database, site, key, reports_in(file.first_scans()))
             ids = [each.id for each in found.to_replace(sent.earlier)]
-        yield file, batch, batches.replaceable(database, site, key, ids, batch.source, file.scans())
+        yield file, batch, batches.replaceable(database, site, key, ids, batch.source, reports_in(file.scans()))
 
 
 def take_in_equipment(
@@ -145,7 +145,7 @@ def _store(write: Writing, site: Site, key: KeyInfo, batch: NewBatch, file: Whol
             except (InvalidInputError, ConflictError) as error:
                 summary.count_refusal(str(error))
         else:
-            submission = ingest.check(site, Sender.of(key, batch), lot)
+            submission = ingest.check(site, Sender.of(key, batch), reports_in(lot))
             with write() as connection:
                 outcomes = ingest.store(connection, site.pk, submission.drafts)
             summary.count_reports(submission.receipt(outcomes))

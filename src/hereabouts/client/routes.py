@@ -5,7 +5,7 @@ from datetime import datetime
 from types import NoneType
 from urllib.parse import quote
 
-from msgspec import to_builtins
+from msgspec import Raw, to_builtins
 
 from hereabouts.client.calls import Answer, Call, Caller, route
 from hereabouts.wire.alerts import IssuedWebhook, NewWebhook, Webhook, WebhookDelivery
@@ -49,7 +49,7 @@ class Routes(Caller):
         return Call(DevicePosition, "GET", _site(site, "devices", device, "position"))
 
     @route
-    def report(self, site: str, reports: Sequence[Report], batch: NewBatch | None = None) -> Call[Receipt]:
+    def report(self, site: str, reports: Sequence[Report | Raw], batch: NewBatch | None = None) -> Call[Receipt]:
         """What is sent with one `NewBatch.of("import", source)` can be taken back together."""
         return _sending(Receipt, site, "reports", list(reports), batch)
 
@@ -376,7 +376,7 @@ class Routes(Caller):
         return Call(list[Batch], "GET", _admin("sites", site, "batches"), limit=limit, offset=offset)
 
     @route
-    def earlier_imports(self, site: str, first_scans: Sequence[Report]) -> Call[EarlierImports]:
+    def earlier_imports(self, site: str, first_scans: Sequence[Report | Raw]) -> Call[EarlierImports]:
         """The imports that hold these scans, at whatever times and places. A reporter learns only of its own."""
         return Call(EarlierImports, "POST", _site(site, "batches", "earlier"), list(first_scans))
 

@@ -1,6 +1,7 @@
 """Groups what a file holds into requests."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import msgspec
 
@@ -10,10 +11,12 @@ from hereabouts.wire.walks import Walk
 
 _BATCH_BYTES = 2 * 2**20
 
+_Report = TypeVar("_Report", Report, msgspec.Raw)
 
-def batches(items: Iterable[Report | Walk]) -> Iterator[list[Report] | Walk]:
+
+def batches(items: Iterable[_Report | Walk]) -> Iterator[list[_Report] | Walk]:
     """A walk goes alone, and so does a report that is large."""
-    batch: list[Report] = []
+    batch: list[_Report] = []
     batch_bytes = 0
     for item in items:
         if isinstance(item, Walk):
