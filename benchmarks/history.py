@@ -22,6 +22,7 @@ from benchmarks.rig import DATABASES, Rig, running, seconds
 from benchmarks.service import LIBRARY
 from hereabouts import Query, SiteChanges, ZoneShape
 
+SITE = "stored"
 DAY_S, ZONES, VISIT_S = 86_400, 100, 120
 END_S = int(time.time()) // DAY_S * DAY_S
 # Each is a day of one device that never stands still, at a position a second, and three days of hourly sums.
@@ -43,7 +44,7 @@ def fill(database: Database, days: range) -> None:
         areas = [Area("site", ""), *(Area("zone", f"zone-{number}") for number in range(ZONES))]
         sums = {(area, LONG_STEP_S, at): Sums(5_000.0, 3, 12, 12, 5_000.0) for area in areas for at in hours}
         with database.write() as connection:
-            [site_pk] = [row.pk for row in sites.every(connection) if row.id == "stored"]
+            [site_pk] = [row.pk for row in sites.every(connection) if row.id == SITE]
             history.add_runs(connection, site_pk, runs)
             history.add_visits(connection, site_pk, visits)
             occupancy.add(connection, site_pk, sums)
@@ -54,19 +55,19 @@ def reading(rig: Rig, name: str) -> Iterator[list[str]]:
         return datetime.fromtimestamp(END_S - days * DAY_S, UTC)
 
     client = rig.client
-    rig.site("stored", [])
-    client.change_site("stored", SiteChanges(keep_history_days=400))
-    client.put_zone("stored", "zone-7", ZoneShape())
+    rig.site(SITE, [])
+    client.change_site(SITE, SiteChanges(keep_history_days=400))
+    client.put_zone(SITE, "zone-7", ZoneShape())
     questions: list[Callable[[], object]] = [
-        lambda: client.history("stored", "tag-1", before(2), before(1)),
-        lambda: client.visits("stored", before(1.5), before(1.5), zone="zone-7"),
-        lambda: client.occupancy_series("stored", before(30), before(0)),
-        lambda: client.occupancy_series("stored", before(30), before(0), zone="zone-7"),
+        lambda: client.history(SITE, "tag-1", before(2), before(1)),
+        lambda: client.visits(SITE, before(1.5), before(1.5), zone="zone-7"),
+        lambda: client.occupancy_series(SITE, before(30), before(0)),
+        lambda: client.occupancy_series(SITE, before(30), before(0), zone="zone-7"),
     ]
     with closing(Database.of(Settings(**rig.commands.settings))) as database:
         for first, last in zip((0, *STORED_DAYS), STORED_DAYS, strict=False):
             fill(database, range(first, last))
-            assert len(client.history("stored", "tag-1", before(2), before(1))) > DAY_S
+            assert len(client.history(SITE, "tag-1", before(2), before(1))) > DAY_S
             yield [name, f"{last * DAY_S:,}", *(f"{min(seconds(each) for _ in range(5)):.3f}" for each in questions)]
 
 
