@@ -1,18 +1,18 @@
 """Which readings of a scan describe the place where it was taken."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from app.positioning.observation import Channel, Observation
 from app.positioning.packet_levels import without_gaps
-from hereabouts.wire.levels import is_measured
+from hereabouts.wire.levels import SILENT_DBM, is_measured
 from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
-MAX_READING_AGE_MS = 5_000
+MAX_READING_AGE_MS = 5_000.0
 
-_Reading = TypeVar("_Reading", bound=WifiReading | BleReading | RangeReading)
+Level = TypeVar("Level", WifiReading, BleReading)
 
 
 def observe(
@@ -21,44 +21,62 @@ def observe(
     channels: Sequence[Channel] = (),
     ranges: Sequence[RangeReading] = (),
 ) -> Observation:
-    """For a stored scan, which may hold levels that mean "unknown". Each list holds canonical ids, each once."""
-    return observe_measured(
-        [reading for reading in wifi if is_measured(reading.rssi)],
-        [beacon for beacon in ble if is_measured(beacon.rssi)],
-        [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels] or (),
-        ranges,
-    )
+    """For a scan to learn from. Its ids are canonical, but a stored one may hold levels that mean "unknown"."""
+    heard = fresh(wifi)
+    measured = [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels]
+    observation = observe_fresh(heard, fresh(ble), measured or (), ranges, spell=str)
+    observation.frequency_mhz = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
+    return observation
 
 
-def observe_measured(
+def observe_fresh(
     wifi: Sequence[WifiReading],
     ble: Sequence[BleReading],
     channels: Sequence[Channel],
-    ranges: Sequence[RangeReading] = (),
-    to_learn: bool = True,
+    ranges: Sequence[RangeReading],
+    spell: Callable[[str], str],
 ) -> Observation:
-    """For a scan whose every level is a measurement. Only learning needs the frequencies."""
-    heard = _fresh(wifi)
-    levels: dict[str, float] = {reading.bssid: reading.rssi for reading in heard}
+    """`wifi` and `ble` are what `fresh` left, in which a transmitter may repeat. `spell` gives its canonical id."""
+    levels: dict[str, float] = {spell(reading.bssid): reading.rssi for reading in wifi}
+    if len(levels) < len(wifi):
+        levels |= {spell(reading.bssid): reading.rssi for reading in sorted(wifi, key=rank)}
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
-    frequencies = {reading.bssid: reading.frequency for reading in heard if reading.frequency} if to_learn else {}
-    beacons = {beacon.id: beacon.rssi for beacon in _fresh(ble)} if ble else {}
-    if not ranges:
-        return Observation(levels, channels, beacons, frequencies)
-    # A range is too exact to be used late, unless the whole scan is.
-    readings: list[WifiReading | BleReading | RangeReading] = [*wifi, *ble, *ranges]
-    ranged = [reading for reading in _fresh(readings) if isinstance(reading, RangeReading)]
-    distances = {reading.id: reading.distance_m for reading in ranged}
-    accuracies = {reading.id: reading.accuracy_m for reading in ranged if reading.accuracy_m}
-    return Observation(levels, channels, beacons, frequencies, distances, accuracies)
+    observation = Observation(levels, channels)
+    if ble:
+        observation.ble = {spell(beacon.id): beacon.rssi for beacon in ble}
+        if len(observation.ble) < len(ble):
+            observation.ble |= {spell(beacon.id): beacon.rssi for beacon in sorted(ble, key=rank)}
+    if ranges:
+        # A range is too exact to be used late, unless the whole scan is.
+        oldest_ms = _oldest_ms([*wifi, *ble, *ranges])
+        ranged = [reading for reading in ranges if (reading.age_ms or 0) <= oldest_ms]
+        observation.ranges = {reading.id: reading.distance_m for reading in ranged}
+        observation.range_accuracy_m = {reading.id: reading.accuracy_m for reading in ranged if reading.accuracy_m}
+    return observation
 
 
-def _fresh(readings: Sequence[_Reading]) -> Sequence[_Reading]:
-    recent = [reading for reading in readings if not reading.age_ms or reading.age_ms <= MAX_READING_AGE_MS]
-    if recent or not readings:
+def fresh(readings: Sequence[Level]) -> list[Level]:
+    """Those that are recent, and are measurements."""
+    if not readings:
+        return []
+    if recent := _measured_within(readings, MAX_READING_AGE_MS):
         return recent
-    # A throttled phone hands over a whole scan late. Its newest readings still belong together.
-    oldest_ms = min(reading.age_ms or 0 for reading in readings) + MAX_READING_AGE_MS
-    return [reading for reading in readings if (reading.age_ms or 0) <= oldest_ms]
+    return _measured_within(readings, _oldest_ms([reading for reading in readings if is_measured(reading.rssi)]))
+
+
+def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
+    """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters."""
+    return -(reading.age_ms or 0), reading.rssi
+
+
+def _measured_within(readings: Sequence[Level], age_ms: float) -> list[Level]:
+    # No call is made for a reading, which tells in a scan of hundreds.
+    return [each for each in readings if (each.age_ms is None or each.age_ms <= age_ms) and SILENT_DBM < each.rssi < 0]
+
+
+def _oldest_ms(readings: Sequence[WifiReading | BleReading | RangeReading]) -> float:
+    """A throttled phone hands over a whole scan late. Its newest readings still belong together."""
+    newest_ms = min((reading.age_ms or 0 for reading in readings), default=0)
+    return MAX_READING_AGE_MS + (newest_ms if newest_ms > MAX_READING_AGE_MS else 0)

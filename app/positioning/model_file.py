@@ -134,6 +134,7 @@ _FORMS = {
         cells="cells",
         shares="shares",
         cell_count="cell_count",
+        pools="pools",
     ),
     "shortlist": _form(Shortlist, weights="weights", projection="projection", spots="spots"),
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),

@@ -4,7 +4,8 @@ No one distance suits every building, but a product of several that err in diffe
 with single scans, which keep a spot's own detail. The others compare it with a smooth map, which has less noise.
 
 Each distance is made of sums over the scan's own readings, and of totals that are known beforehand. So a locate costs
-what the scan hears, however much the site has.
+what the scan hears, however much the site has. Where scans hear hundreds of addresses, those that are copies of each
+other are compared as one *pool*.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import numpy as np
 from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import softmax
 from app.positioning.methods.neighbours import tallied
+from app.positioning.methods.pools import Readings, pool_weights
 from app.positioning.methods.shortlist import Shortlist
 
 SHORTLIST = 32
@@ -94,12 +96,13 @@ class Matching:
     moments: Floats
     levels: Floats
     starts: Ints  # each spot's first row
-    slots: Ints  # spots × transmitters: the row, counted from there
+    slots: Ints  # spots × pools: the row, counted from there
     totals: Floats  # spots × (the map's power, its loudness, that of each scan) × bands
     priors: Floats  # spots × a few: the log of each scan's say
     cells: Ints  # spots × a few × a few: the cells that each scan votes for
     shares: Floats
     cell_count: int
+    pools: Ints | None = None  # each transmitter's, unless each is one by itself
 
     def scores(self, values: Floats) -> Floats:
         if len(values) > SCANS_AT_ONCE:
@@ -111,11 +114,14 @@ class Matching:
         count = min(SHORTLIST, len(self.starts))
         spots = rough.argpartition(-count, axis=1)[:, -count:]
 
-        moments, levels = self._sums(values, spots)
+        readings = Readings.of(values).pooled(self.pools)
+        weights = self._weights.take(readings.column)
+        powers = np.array([weights, weights * readings.level, weights * readings.level * readings.level])
+        moments, levels = self._sums(readings, powers, spots)
         moment_sums, level_sums = _MomentSums(*_columns_first(moments)), _LevelSums(*_columns_first(levels))
         totals = self.totals.take(spots, axis=0).reshape(len(values), -1, len(listens.T)) @ listens[..., None]
         totals = totals.reshape(*spots.shape, -1).transpose(2, 0, 1)
-        loudness = values.dot(self.shortlist.weights)[:, None]
+        loudness = np.add.reduceat(powers[1], readings.starts[:-1])[:, None]
         says = _by_scans(level_sums, totals[2:], loudness)
         says += _by_map(moment_sums, level_sums.lower, totals[0], totals[1], loudness)
 
@@ -123,16 +129,13 @@ class Matching:
         votes = self.shares.take(spots, axis=0) * weights.reshape(*spots.shape, -1, 1)
         return tallied(self.cells.take(spots, axis=0), votes, self.cell_count)
 
-    def _sums(self, values: Floats, spots: Ints) -> tuple[Floats, Floats]:
+    def _sums(self, readings: Readings, powers: Floats, spots: Ints) -> tuple[Floats, Floats]:
         """Each is scans × sums × spots × columns. `take` and `dot` are several times quicker than indexing and `@`."""
-        (places,) = (values.ravel() > 0).nonzero()
-        own, (scans, heard) = values.take(places), np.divmod(places, values.shape[1])
-        weights = self.shortlist.weights.take(heard)
-        powers = np.array([weights, weights * own, weights * own * own])
-        first_slots, starts, (count, width) = spots * values.shape[1], self.starts.take(spots), spots.shape
+        heard, own = readings.column, readings.level
+        first_slots, starts, (count, width) = spots * self.slots.shape[1], self.starts.take(spots), spots.shape
         moment_sums = np.empty((count, len(_MomentSums._fields), width * self.moments.shape[1]), np.float32)
         level_sums = np.empty((count, len(_LevelSums._fields), width * self.levels.shape[1]), np.float32)
-        for scan, (first, end) in enumerate(pairwise(scans.searchsorted(np.arange(count + 1)).tolist())):
+        for scan, (first, end) in enumerate(pairwise(readings.starts.tolist())):
             rows = self.slots.take(heard[first:end, None] + first_slots[scan]) + starts[scan]
             by, sums = powers[:, first:end], level_sums[scan]
             levels = self.levels.take(rows, axis=0).reshape(end - first, -1)
@@ -142,6 +145,10 @@ class Matching:
         return moment_sums.reshape(count, -1, width, self.moments.shape[1]), level_sums.reshape(
             count, -1, width, self.levels.shape[1]
         )
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return pool_weights(self.shortlist.weights, self.pools)
 
     @cached_property
     def _band_shares(self) -> Floats:

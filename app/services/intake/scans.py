@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.positioning.freshness import observe_measured
+from app.positioning.freshness import Level, fresh, observe, observe_fresh, rank
 from app.positioning.observation import Channel, Observation
 from app.services.intake.csi_entries import read_entry
 from app.storage.scan_blobs import pack_scan
@@ -22,8 +22,8 @@ EMPTY_SCAN = (
 
 
 @dataclass(slots=True)
-class TidyScan:
-    """Each transmitter has its canonical id and one reading. Unknown levels and opted-out networks are gone."""
+class SiftedScan:
+    """Opted-out networks are gone, and CSI and ranges are tidy. Levels are as sent, if any of them is a measurement."""
 
     wifi: list[WifiReading]
     ble: list[BleReading]
@@ -35,50 +35,72 @@ class TidyScan:
     def __bool__(self) -> bool:
         return bool(self.wifi or self.ble or self.channels or self.ranges)
 
-    def observation(self, to_learn: bool = True) -> Observation:
-        channels = list(map(_single_precision, self.channels))
-        return observe_measured(self.wifi, self.ble, channels, self.ranges, to_learn)
+    def asked(self) -> Observation:
+        """Locating keeps nothing, so the many stale readings of a large scan are never tidied."""
+        channels = self.channels and list(map(_single_precision, self.channels))
+        return observe_fresh(fresh(self.wifi), fresh(self.ble), channels, self.ranges, canonical_id)
+
+    def tidy(self) -> "TidyScan":
+        """Respells the readings in place, which spares a copy of each."""
+        wifi: dict[str, WifiReading] = {}
+        for reading in self.wifi:
+            if (bssid := canonical_id(reading.bssid)) != reading.bssid:
+                reading.bssid = bssid
+            # No call is made for an ordinary reading, which tells in a scan of hundreds.
+            if SILENT_DBM < reading.rssi < 0 and wifi.setdefault(bssid, reading) is not reading:
+                wifi[bssid] = max(wifi[bssid], reading, key=rank)
+        ble: dict[str, BleReading] = {}
+        for beacon in self.ble:
+            beacon.id = canonical_id(beacon.id)
+            if is_measured(beacon.rssi) and ble.setdefault(beacon.id, beacon) is not beacon:
+                ble[beacon.id] = max(ble[beacon.id], beacon, key=rank)
+        return TidyScan(
+            list(wifi.values()), list(ble.values()), self.channels, self.ranges, self.warnings, self.opted_out
+        )
+
+
+@dataclass(slots=True)
+class TidyScan(SiftedScan):
+    """Each transmitter has its canonical id and one reading, which is a measurement."""
+
+    def observation(self) -> Observation:
+        return observe(self.wifi, self.ble, list(map(_single_precision, self.channels)), self.ranges)
 
     def packed(self, offline: Sequence[str] = ()) -> bytes:
         return pack_scan(self.wifi, self.ble, self.channels, self.ranges, list(map(canonical_id, offline)))
 
 
 def tidy(scan: Scan) -> TidyScan:
-    """Respells the ids of `scan` in place, which spares a copy of every reading."""
-    wifi: dict[str, WifiReading] = {}
-    opted_out = []
-    for reading in scan.wifi:
-        reading.bssid = bssid = canonical_id(reading.bssid)
-        if reading.ssid and opts_out(reading.ssid):
-            opted_out.append(bssid)
-        # No call is made for an ordinary reading, which tells in a scan of hundreds.
-        elif SILENT_DBM < reading.rssi < 0 and wifi.setdefault(bssid, reading) is not reading:
-            wifi[bssid] = max(wifi[bssid], reading, key=_rank)
-    if scan.wifi and not wifi:
-        refuse_another_unit("wifi", [reading.rssi for reading in scan.wifi])
-    for bssid in opted_out:
-        wifi.pop(bssid, None)
+    return sift(scan).tidy()
 
-    ble: dict[str, BleReading] = {}
-    for beacon in scan.ble:
-        beacon.id = canonical_id(beacon.id)
-        if is_measured(beacon.rssi) and ble.setdefault(beacon.id, beacon) is not beacon:
-            ble[beacon.id] = max(ble[beacon.id], beacon, key=_rank)
-    if scan.ble and not ble:
-        refuse_another_unit("ble", [beacon.rssi for beacon in scan.ble])
 
-    tidied = TidyScan(list(wifi.values()), list(ble.values()), [], [], [], opted_out)
+def sift(scan: Scan) -> SiftedScan:
+    wifi = scan.wifi
+    opted_out = [canonical_id(reading.bssid) for reading in wifi if reading.ssid and opts_out(reading.ssid)]
+    if opted_out:
+        private = set(opted_out)
+        wifi = [reading for reading in wifi if canonical_id(reading.bssid) not in private]
+    sifted = SiftedScan(_unless_unknown("wifi", wifi), _unless_unknown("ble", scan.ble), [], [], [], opted_out)
     for entry in scan.csi:
         channels, warning = read_entry(entry)
-        tidied.channels += [channel for channel in channels if channel.transmitter not in opted_out]
+        sifted.channels += [channel for channel in channels if channel.transmitter not in opted_out]
         if warning:
-            tidied.warnings.append(warning)
+            sifted.warnings.append(warning)
     if scan.ranges:
-        _add_ranges(tidied, scan.ranges)
-    return tidied
+        _add_ranges(sifted, scan.ranges)
+    return sifted
 
 
-def _add_ranges(tidied: TidyScan, given: list[RangeReading]) -> None:
+def _unless_unknown(field: str, readings: list[Level]) -> list[Level]:
+    for reading in readings:
+        if is_measured(reading.rssi):
+            return readings
+    if readings:
+        refuse_another_unit(field, [reading.rssi for reading in readings])
+    return []
+
+
+def _add_ranges(sifted: SiftedScan, given: list[RangeReading]) -> None:
     ranges: dict[str, RangeReading] = {}
     for reading in given:
         reading.id, reading.accuracy_m = canonical_id(reading.id), reading.accuracy_m or None
@@ -91,20 +113,15 @@ def _add_ranges(tidied: TidyScan, given: list[RangeReading]) -> None:
             f"no `distance_m` in `ranges` is between {RANGE_LIMITS_M[0]} and {RANGE_LIMITS_M[1]} m, with values such "
             f"as {given[0].distance_m:g}: give metres, and leave out one-sided ranges"
         )
-        if not tidied:
+        if not sifted:
             raise InvalidInputError(complaint)
-        tidied.warnings.append(complaint)
-    tidied.ranges = [reading for reading in ranges.values() if reading.id not in tidied.opted_out]
+        sifted.warnings.append(complaint)
+    sifted.ranges = [reading for reading in ranges.values() if reading.id not in sifted.opted_out]
 
 
 def _range_rank(reading: RangeReading) -> tuple[float, float, float]:
     """The fresher one counts, then the more exact, and then the shorter, since echoes make ranges long."""
     return reading.age_ms or 0, reading.accuracy_m or math.inf, reading.distance_m
-
-
-def _rank(reading: WifiReading | BleReading) -> tuple[float, float]:
-    """The fresher one counts, and then the stronger, so that their order never matters."""
-    return -(reading.age_ms or 0), reading.rssi
 
 
 def _single_precision(channel: Channel) -> Channel:

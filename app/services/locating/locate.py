@@ -7,7 +7,7 @@ from functools import partial
 
 from app.positioning.observation import Observation
 from app.services.intake import ingest
-from app.services.intake.scans import EMPTY_SCAN, tidy
+from app.services.intake.scans import EMPTY_SCAN, SiftedScan, sift
 from app.services.locating.answering import DEFAULT_TOP, Move, is_heavy, move_all, place_all, scans_at_once
 from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.model_cache import Active
@@ -37,14 +37,13 @@ _Asking = tuple[KeyInfo, Question]
 def question(query: Query) -> Question:
     if query.time:
         ingest.check_time(query.time, now())
-    scans = list(filter(None, map(tidy, (*query.scans, query))))
-    burst = [scan.observation(to_learn=False) for scan in scans]
+    scans = list(filter(None, map(sift, (*query.scans, query))))
+    burst = list(map(SiftedScan.asked, scans))
     if not query.device:
         # Nothing more is needed of its readings. Freed at once, their memory serves the next while it is still cached.
         return Question(_UNTRACKED, burst, None)
-    return Question(
-        query, burst, Scan(wifi=scans[-1].wifi, ble=scans[-1].ble, ranges=scans[-1].ranges) if scans else None
-    )
+    last = scans[-1].tidy() if scans else None
+    return Question(query, burst, Scan(wifi=last.wifi, ble=last.ble, ranges=last.ranges) if last else None)
 
 
 async def locate(service: Service, key: KeyInfo, site: Site, asked: Question, top: int = DEFAULT_TOP) -> Position:

@@ -5,10 +5,12 @@ from scipy.spatial import KDTree
 
 from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.matching import RARE, Matching, level_rows, moment_rows
-from app.positioning.sparse import row_numbers, with_data
+from app.positioning.methods.pools import pool_weights
+from app.positioning.sparse import heard, row_numbers, with_data
 from workers.training.dataset import Dataset, TrainingSet, WarmStart
 from workers.training.gridding import stacked
 from workers.training.methods.knn import votes
+from workers.training.methods.pooling import pools_of
 from workers.training.methods.spot_maps import Groups, SpotMaps
 
 # A spot with more scans keeps the means of so many runs of them. NumPy fetches rows of 4 or 8 numbers far the fastest.
@@ -21,7 +23,12 @@ _NO_SAY = -1e4
 def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
     assert training.bands is not None
     dataset, spots = training.dataset, SpotMaps.of(training)
-    members, rates, shortlist = spots.members, spots.rates, spots.shortlist()
+    shortlist, spot_counts = spots.shortlist(), heard(spots.members.averaging @ spots.scans).sum(axis=0)
+    pools = pools_of(spots.scans, spots.likenesses(), spot_counts, training.bands.argmax(axis=1))
+    by_band = np.column_stack([pool_weights(shortlist.weights * on_band, pools) for on_band in training.bands.T])
+    if pools is not None:
+        spots = spots.pooled(pools, dataset.cells)
+    members, rates = spots.members, spots.rates
     few = FEW_SCANS if len(members.number) <= FEW_SCANS * members.count else MANY_SCANS
     runs = Groups(few * members.number + members.runs(few), members.row_weight, few * members.count)
 
@@ -31,7 +38,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
     levels = spots.means.data / (rates.data + RARE / 4)
     slots = np.arange(rates.nnz) - starts[spot] + 1
     row_rates, row_levels, row_scans = (np.insert(each, starts, 0, axis=0) for each in (rates.data, levels, listed))
-    means, by_band = rates.data * levels, shortlist.weights[:, None] * training.bands
+    means = rates.data * levels
 
     says = runs.weight.reshape(-1, few) / (members.weight * _crowding(dataset, spots.cell))[:, None]
     places = np.where(runs.weight[:, None] > 0, runs.averaging @ dataset.survey.places[dataset.labelled], np.nan)
@@ -48,6 +55,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
         cells=cells.reshape(members.count, few, -1),
         shares=shares.reshape(members.count, few, -1),
         cell_count=len(dataset.cells),
+        pools=pools,
     )
 
 

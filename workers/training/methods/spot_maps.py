@@ -1,5 +1,6 @@
 """The surveyed spots, and a smooth map of the signals around each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,11 +11,13 @@ from scipy.sparse import csr_array, vstack
 from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.cells import Cells
 from app.positioning.methods.matching import RARE
 from app.positioning.methods.shortlist import Shortlist
 from app.positioning.sparse import heard, unit_rows, with_data
 from workers.training.dataset import SEED, TrainingSet
 from workers.training.gridding import numbered
+from workers.training.methods.pooling import pooled
 
 # A named zone is larger than a cell, so it is split by time into up to so many spots, of at least so many scans.
 MAX_ZONE_SPOTS, ZONE_SPOT_SCANS = 8, 8
@@ -72,15 +75,26 @@ class SpotMaps:
         chunks = np.array_split(rows, len(rows) // CHUNK + 1)
         scans = csr_array(vstack([csr_array(training.features(some)) for some in chunks], format="csr"))
         in_cells = Groups(dataset.cell[rows], dataset.weight[rows] / dataset.weight[rows].mean(), len(dataset.cells))
-        cell, members = _spots(in_cells, named=~dataset.survey.placed[rows])
+        return cls._mapped(scans, *_spots(in_cells, named=~dataset.survey.placed[rows]), dataset.cells)
 
+    @classmethod
+    def _mapped(cls, scans: csr_array, cell: Ints, members: Groups, cells: Cells) -> Self:
         noise = (SPOT_NOISE + REPORT_NOISE / np.minimum(members.weight, MAX_REPEATS)).astype(np.float32)
         own_rates, own_means = members.averaging @ heard(scans), members.averaging @ scans
         # Cells are in order of their layers, and so are the spots.
-        layers = np.split(np.arange(len(cell)), np.flatnonzero(np.diff(dataset.cells.layer[cell])) + 1)
-        maps = [_maps(dataset.cells.places[cell[on]], noise[on], own_rates[on], own_means[on]) for on in layers]
+        layers = np.split(np.arange(len(cell)), np.flatnonzero(np.diff(cells.layer[cell])) + 1)
+        maps = [_maps(cells.places[cell[on]], noise[on], own_rates[on], own_means[on]) for on in layers]
         rates, means = (csr_array(vstack(parts, format="csr")) for parts in zip(*maps, strict=True))
         return cls(scans, members, cell, rates, means)
+
+    def pooled(self, pools: Ints, cells: Cells) -> Self:
+        return self._mapped(pooled(self.scans, pools), self.cell, self.members, cells)
+
+    def likenesses(self) -> Iterator[Floats]:
+        """transmitters × some of them in turn: how they stray from the map together, as one radio's addresses do."""
+        strays = unit_rows(csr_array((self.members.averaging @ self.scans - self.means).T))
+        for first in range(0, strays.shape[0], CHUNK):
+            yield strays @ strays[first : first + CHUNK].T.toarray()
 
     def shortlist(self) -> Shortlist:
         weights = self._weights()
@@ -95,13 +109,8 @@ class SpotMaps:
         return Shortlist(weights, np.ascontiguousarray(sketch * roots[:, None]), spots.T[: sketch.shape[1]].copy())
 
     def _weights(self) -> Floats:
-        """The addresses of one radio stray from the map together, and so share one say. A usual reading's is 1."""
-        strays = unit_rows(csr_array((self.members.averaging @ self.scans - self.means).T))
-        copies = [
-            ((strays @ strays[first : first + CHUNK].T.toarray()).clip(0) ** COPY_POWER).sum(axis=0)
-            for first in range(0, strays.shape[0], CHUNK)
-        ]
-        weights = 1 / np.concatenate(copies).clip(1)
+        """Copies share one say. A usual reading's is 1."""
+        weights = 1 / np.concatenate([(part.clip(0) ** COPY_POWER).sum(axis=0) for part in self.likenesses()]).clip(1)
         return np.asarray(weights / weights[self.scans.indices].mean())
 
 
