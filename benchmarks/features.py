@@ -151,7 +151,7 @@ def cost_of(feature: Feature, rig: Rig) -> Cost:
         total = sum(os.times()[:4])
         for each in counted:
             with suppress(psutil.Error):
-                total += sum(each.cpu_times()[:4])
+                total += sum(each.cpu_times()[: 2 if each == rig.server else 4])  # its ended children are workers
         return total
 
     with waits_of_others(rig) as waits:
@@ -159,7 +159,8 @@ def cost_of(feature: Feature, rig: Rig) -> Cost:
         while not runs or (feature.repeatable and time.monotonic() < until_s):
             feature.work()
             runs += 1
-        return Cost((spent_s() - before_s) / runs, max(waits, default=0))
+        each_s = (spent_s() - before_s) / runs
+    return Cost(each_s, max(waits, default=0))
 
 
 @contextmanager

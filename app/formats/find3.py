@@ -139,9 +139,10 @@ def analysis(position: Position | None, zones: Zones) -> Analysis:
     if position is None or position.zone is None:
         return Analysis([Guess(UNKNOWN_ROOM, 1.0)], is_unknown=True)
     shares = defaultdict(float, {position.zone: 0.0})
-    for cell in position.cells:
-        placed = cell.x is not None and cell.y is not None
-        if room := zones.at(cell.x or 0, cell.y or 0, cell.floor or 0) if placed else cell.zone:
+    floor = position.cells[0].floor if position.cells else None  # an answer's cells are of one layer
+    drawn = zones.at_each([(cell.x or 0, cell.y or 0) for cell in position.cells], floor or 0)
+    for cell, zone in zip(position.cells, drawn, strict=True):
+        if room := cell.zone if cell.x is None else zone:
             shares[room] += cell.probability
     rooms = sorted(shares, key=lambda room: (room != position.zone, -shares[room]))
     # Some clients take the first guess and some the likeliest, so the position's own zone must be both.

@@ -1,7 +1,7 @@
 """Named polygons."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import shapely
@@ -38,6 +38,15 @@ class Zones:
         names, tree = self._floors[floor]
         around = tree.query(shapely.points(x, y), "intersects").tolist()
         return names[min(around)] if around else None
+
+    def at_each(self, places: Sequence[tuple[float, float]], floor: int) -> list[str | None]:
+        """Several cost about as much as one."""
+        found: list[str | None] = [None] * len(places)
+        if places and floor in self._floors:
+            names, tree = self._floors[floor]
+            for place, zone in sorted(tree.query(shapely.points(places), "intersects").T.tolist(), reverse=True):
+                found[place] = names[zone]
+        return found
 
     def depth_m(self, name: str, x: float, y: float, floor: int) -> float:
         """How far inside a zone a point lies. It is negative outside, and -inf on another floor."""

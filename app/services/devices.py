@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from threading import Lock
 
+from cachetools import LRUCache, cached
 from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from app.services import erasure
 from app.services.presence import roll
@@ -11,12 +14,16 @@ from app.services.runtime.live.devices import DeviceState
 from app.services.runtime.service import Service
 from app.services.sighting import following, tags
 from app.services.site import Site
-from app.storage import models, reports, walks
+from app.storage import models, reports, sites, walks
 from app.storage.columns import now
 from app.storage.database import AnyRow, Database
+from app.storage.sites import SiteRow
 from hereabouts.wire.devices import DeviceInfo
 from hereabouts.wire.jobs import Erasure
 from hereabouts.wire.stays import Pin
+
+# As many as operators may have open at once.
+_SITES_COUNTED = 32
 
 
 def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> list[DeviceInfo]:
@@ -28,8 +35,8 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
             counts[listed_names.get((device, key_id), device)] += count
         return counts
 
-    with database.read() as connection:
-        report_counts = by_listed_name(reports.counts_by_sender(connection, site.pk))
+    with database.snapshot() as connection:
+        report_counts = by_listed_name(_reports_by_sender(connection, sites.get(connection, site.pk)))
         walk_counts = by_listed_name(walks.counts_by_sender(connection, site.pk))
         active = models.get(connection, site.pk, site.active_version)
     ignored = {each.device: each.reason for each in models.record_of(active).ignored_devices} if active else {}
@@ -51,6 +58,19 @@ def every(database: Database, site: Site, tracked: Sequence[DeviceState]) -> lis
         )
         for device in sorted({*report_counts, *walk_counts, *states, *pins, *site.tags.by_device})
     ]
+
+
+def _reports_by_sender(connection: Connection, row: SiteRow) -> list[AnyRow]:
+    """Pages ask this every few seconds, so it reads only the present period if it can."""
+    recent = reports.counts_by_sender(connection, row.pk, range(row.period, row.period + 1))
+    earlier = _of_ended_periods(connection, row, row.reports - sum(count for *_, count in recent))
+    return [each for each in (*earlier, *recent) if each.device]
+
+
+@cached(LRUCache(_SITES_COUNTED), lambda _, row, total: (row.pk, row.created, row.period, total), Lock())
+def _of_ended_periods(connection: Connection, row: SiteRow, _total: int) -> Sequence[AnyRow]:
+    """Those can only lose reports. So while their total is the same, so is each count."""
+    return reports.counts_by_sender(connection, row.pk, range(row.period))
 
 
 async def erase(service: Service, site: Site, listed_name: str, dry_run: bool, keep_reports: bool = False) -> Erasure:

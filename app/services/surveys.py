@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
@@ -17,6 +18,7 @@ from app.services.site import Site
 from app.storage import reports
 from app.storage.database import AnyRow
 from app.storage.scan_blobs import unpack_scan
+from hereabouts.wire.reports import Location
 
 _NOTHING_HEARD = Observation()
 # What is usual for a tag at one metre.
@@ -73,11 +75,16 @@ def _allow_for_deaf(site: Site, row: AnyRow, observation: Observation, offline: 
 
 def labels_of(connection: Connection, site: Site, *conditions: ColumnElement[bool]) -> tuple[Survey, Ints]:
     """Where and when the labelled reports were taken, without their scans, and the pk of each."""
-    pks = []
-
-    def entry(row: AnyRow) -> Entry:
-        pks.append(row.pk)
-        return Entry(_NOTHING_HEARD, row.time.timestamp(), *site.geometry.place(row), period=row.period)
-
-    survey = Survey.of(map(entry, reports.whereabouts(connection, site.pk, reports.LABELLED, *conditions)))
-    return survey.take(survey.labelled), np.array(pks, np.int64)[survey.labelled]
+    # Reports that differ only in time, x and y are of one kind. Each kind is placed once, which tells in a million.
+    kinds: dict[tuple[Any, ...], int] = {}
+    labels, coordinates = array("q"), array("d")
+    for period, pk, time_us, x, y, *rest in reports.whereabouts(connection, site.pk, reports.LABELLED, *conditions):
+        stand_in = None if x is None else 0.0
+        labels.extend((period, pk, time_us, kinds.setdefault((stand_in, stand_in, *rest), len(kinds))))
+        coordinates.extend((x or 0.0, y or 0.0))
+    periods, pks, times_us, kind = np.asarray(labels).reshape(-1, 4).T
+    given = (Location(**dict(zip(Location.__struct_fields__, each, strict=True))) for each in kinds)
+    survey = Survey.of(Entry(_NOTHING_HEARD, 0, *site.geometry.place(each)) for each in given).take(kind)
+    places = survey.places + np.asarray(coordinates).reshape(-1, 2)
+    survey = replace(survey, places=places, time_s=times_us / 1e6, period=periods)
+    return survey.take(survey.labelled), pks[survey.labelled]

@@ -34,10 +34,9 @@ def put(connection: Connection, site_pk: int, by_key: Mapping[str, Cell]) -> Non
 def by_key(connection: Connection, site_pk: int, floor: int | None, fingerprints: bool) -> dict[str, Cell]:
     query = select(cells.c.key, cells.c.summary, cells.c.fingerprint if fingerprints else null())
     query = query.where(cells.c.site_pk == site_pk).order_by(cells.c.key)
+    query = query if floor is None else query.where(cells.c.floor == floor)
     found = {}
-    for key, summary, fingerprint in connection.execute(
-        query if floor is None else query.where(cells.c.floor == floor)
-    ):
+    for key, summary, fingerprint in connection.execute(query).all():
         found[key] = cell = _decode_summary(summary)
         cell.fingerprint = fingerprint and _decode_fingerprint(fingerprint)
     return found

@@ -1,20 +1,23 @@
 """Copies one database into another of either kind."""
 
 from collections.abc import Callable
+from typing import Any
 
-from sqlalchemy import Connection, Table, column, func, insert, select, table
+from sqlalchemy import Connection, Select, Table, column, func, select, table
 
 from app.storage import sites
 from app.storage.alert_tables import deliveries
-from app.storage.database import Database
+from app.storage.database import Database, insert_rows
 from app.storage.presence_tables import occupancy, presence, trails, visits
 from app.storage.schema import metadata
-from app.storage.tables import cells, keys, reports, revision
+from app.storage.tables import cells, equipment, keys, reports, revision, tags, zones
 from app.storage.tables import sites as site_table
 from hereabouts.errors import ConflictError
 
 # Other tables can hold megabytes in a row, and go one row at a time.
-_ROWS_AT_ONCE = dict.fromkeys([reports, cells, presence, trails, visits, occupancy, deliveries], 200)
+_ROWS_AT_ONCE = dict.fromkeys(
+    [reports, cells, zones, equipment, tags, presence, trails, visits, occupancy, deliveries], 200
+)
 
 
 def copy_everything(source: Database, target: Database, copied: Callable[[int], None]) -> None:
@@ -26,10 +29,13 @@ def copy_everything(source: Database, target: Database, copied: Callable[[int], 
         for each in metadata.sorted_tables:
             if each is revision:
                 continue
-            query = select(each).where(keys.c.id.not_in(present)) if each is keys else select(each)
+            # Columns without types, so that no value is decoded only to be encoded again.
+            names = each.c.keys()
+            query: Select[Any] = select(*map(column, names)).select_from(each)
+            query = query.where(keys.c.id.not_in(present)) if each is keys else query
             rows = reading.execute(query.execution_options(yield_per=_ROWS_AT_ONCE.get(each, 1)))
-            for lot in rows.mappings().partitions(_ROWS_AT_ONCE.get(each, 1)):
-                writing.execute(insert(each), [dict(row) for row in lot])
+            for lot in rows.partitions(_ROWS_AT_ONCE.get(each, 1)):
+                insert_rows(writing, each, names, list(map(tuple, lot)))
                 copied(len(lot))
             if not target.is_sqlite:
                 _continue_numbering(writing, each)

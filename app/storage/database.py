@@ -110,7 +110,7 @@ def prefer_indexes(connection: Connection) -> None:
 
 def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Inserts raw values by each database's fastest way."""
-    columns = f"{table.name} ({', '.join(names)})"
+    columns = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, names))})"
     if connection.dialect.name == "postgresql":
         driver: Any = connection.connection.driver_connection
         try:

@@ -17,7 +17,7 @@ def present(connection: Connection, site_pk: int) -> Sequence[AnyRow]:
     return connection.execute(query.where(table.c.site_pk == site_pk, presence.HERE, ~table.c.fixture)).all()
 
 
-def departed(connection: Connection, site_pk: int) -> dict[str, float]:
-    """When each was last seen."""
-    records = presence.find(connection, site_pk, presence.AWAY, _IS_NO_NAMESAKE)
+def departed(connection: Connection, site_pk: int, most: int) -> dict[str, float]:
+    """When each was last seen: the tags, and the last `most` of the others."""
+    records = presence.latest(connection, site_pk, most, presence.AWAY, _IS_NO_NAMESAKE)
     return {device: record.seen_s for device, record in records.items()}

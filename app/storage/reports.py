@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     ColumnElement,
     Connection,
     bindparam,
@@ -17,6 +18,7 @@ from sqlalchemy import (
     or_,
     select,
     tuple_,
+    type_coerce,
     update,
 )
 
@@ -142,9 +144,9 @@ def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
 
 
 def whereabouts(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Iterable[AnyRow]:
-    """Where and when, without the scans."""
+    """Rows of a period, a pk, the time in microseconds, and the fields of a `Location`."""
     query = (
-        select(*_WHEREABOUTS, reports.c.time, *_ARRIVAL)
+        select(*_ARRIVAL, type_coerce(reports.c.time, BigInteger), *_WHEREABOUTS)
         .where(_of(site_pk), BY_ARRIVAL, *conditions)
         .order_by(*_ARRIVAL)
     )
@@ -171,10 +173,11 @@ def median_lat_lon(connection: Connection, site_pk: int) -> tuple[float, float]:
     return lat, lon
 
 
-def counts_by_sender(connection: Connection, site_pk: int) -> Iterable[AnyRow]:
+def counts_by_sender(connection: Connection, site_pk: int, periods: range) -> Sequence[AnyRow]:
     """Rows of a device's name, a key's id and their count."""
-    sender = reports.c.device, reports.c.key_id
-    return connection.execute(select(*sender, func.count()).where(_of(site_pk), sender[0] != "").group_by(*sender))
+    sender, within = (reports.c.device, reports.c.key_id), reports.c.period.between(periods.start, periods.stop - 1)
+    query = select(*sender, func.count()).where(_of(site_pk), BY_ARRIVAL, within)
+    return connection.execute(query.group_by(*sender)).all()
 
 
 def counts_by_period(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> dict[int, int]:

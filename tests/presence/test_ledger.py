@@ -11,7 +11,7 @@ from app.services.intake.senders import RECEIVERS
 from app.services.maps import zones
 from app.services.presence import keeping, ledger, roll
 from app.services.sighting import tags
-from app.storage import presence
+from app.storage import occupants, presence
 from hereabouts import Location
 from hereabouts.wire.sites import ZoneRename
 from tests.presence.ward import HOUR, START, ZONES, Ward, note
@@ -125,6 +125,8 @@ def test_of_very_many_that_are_away_the_latest_and_every_tag_are_listed(database
     ward.see("pump", 0, None), ward.write(*(note(f"phone-{at}", at, None) for at in (1, 2, 3, 4, 500)))
     ward.sweep(500)
     assert ward.records().keys() == {"pump", "phone-3", "phone-4", "phone-500"}
+    with database.read() as connection:
+        assert occupants.departed(connection, ward.pk, most=2).keys() == {"pump", "phone-3", "phone-4"}
 
 
 def test_those_that_are_to_be_forgotten_delay_no_away(database):

@@ -1,4 +1,5 @@
 from app.storage import sites
+from app.storage.reports import remove_each
 from tests.support.building import report
 from tests.support.servers import eventually
 
@@ -67,3 +68,39 @@ def test_an_erasure_during_a_long_read_holds_up_nothing_and_is_scrubbed_afterwar
         assert site.report(report(1, 1))["accepted"] == 1
     files = list(sqlite_api.settings.data_dir.glob("*"))
     eventually(lambda: database.scrub() or all(b"during-a-backup" not in file.read_bytes() for file in files))
+
+
+def test_cells_that_are_made_anew_find_their_reports_however_those_were_placed(sqlite_api):
+    site = sqlite_api.site(cell_size_m=1, origin={"lat": 0, "lon": 0})
+    site.admin("PUT", "zones/hall", {"floor": 2, "polygon": [[4, 4], [5, 4], [5, 5], [4, 5]]})
+    places = [
+        {"x": 0, "y": 0},
+        {"x": -3.5, "y": 0, "floor": 1},
+        {"lat": 1e-4, "lon": 0},
+        {"zone": "hall"},
+        {"zone": "a"},
+    ]
+    site.report([heard(0, -50, location=place) for place in places])
+    before = site.admin("GET", "cells")
+    site.report([heard(0, -30, location=place, device="leaver") for place in places])
+    site.calibrate()
+    site.admin("DELETE", "devices/leaver")
+    assert len(before) == len(places)
+    assert sorted(site.admin("GET", "cells"), key=str) == sorted(before, key=str)
+
+
+def test_devices_counts_follow_reports_that_come_and_go_in_any_period(api):
+    def counts():
+        return {each["device"]: each["reports"] for each in site.admin("GET", "devices")}
+
+    site = api.site(cell_size_m=1)
+    site.report([heard(0.5, -50, device="a"), heard(5.5, -80, device="b"), heard(3.5, -70), heard(7.5, -90)])
+    assert counts() == {"a": 1, "b": 1}
+    site.calibrate()
+    site.report(heard(0.5, -50, device="a"))
+    assert counts() == {"a": 2, "b": 1}
+    with api.context.database.write() as connection:  # as retention does, which ends no period
+        row = next(each for each in sites.every(connection) if each.id == site.id)
+        sites.change(connection, row.pk, reports=row.reports - len(remove_each(connection, row.pk, "device", ["b"])))
+    site.report(heard(0.5, -50, device="c"))
+    assert counts() == {"a": 2, "c": 1}

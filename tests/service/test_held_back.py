@@ -1,3 +1,5 @@
+import pytest
+
 from tests.jobs.steps import calibrated_site, run_jobs
 from tests.support import building
 from tests.support.api import bearer, problem
@@ -52,3 +54,21 @@ def test_once_accepted_they_are_learned_and_never_doubted_again(idle_api):
     recalibrate(site)
     assert held_back(site) == []
     assert len(site.admin("GET", "cells")) == 2 * len(building.PLACES)
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_rebuilt_site_still_does_without_the_held_reports_and_trusts_the_accepted(idle_api):
+    site = calibrated_site(idle_api)
+    for device in ("tablet", "vouched-for"):
+        site.report(building.in_centimetres(device=device))
+    recalibrate(site)
+    assert site.admin("POST", "reports/accept", params={"device": "vouched-for"})["reports"] == 36
+    archive = idle_api.http.get(f"{site.admin_path}/archive").content
+    site.admin("DELETE")
+
+    job = idle_api.call("PUT", f"{site.admin_path}/archive", content=archive)["job"]
+    assert [(each["device"], each["reports"]) for each in held_back(site)] == [("tablet", 36)]
+    idle_api.call("POST", f"/v1/admin/jobs/{job['id']}/cancel")
+    site.admin("DELETE", "reports", params={"held": True})
+    recalibrate(site)
+    assert (held_back(site), len(site.admin("GET", "cells"))) == ([], 2 * len(building.PLACES))

@@ -71,7 +71,8 @@ async def by_location(request: Request) -> Reply:
         raise InvalidInputError(find3.FILTER_ADVICE) from None
     positions = [state.position for state in await service.devices.all_visible(site, key) if state.position]
     recent = [position for position in positions if _age_s(position) <= wanted.history * 60]
-    return {"message": "got locations", "locations": find3.by_location(recent, site.geometry.zones, wanted)}
+    rooms = await asyncio.to_thread(find3.by_location, recent, site.geometry.zones, wanted)
+    return {"message": "got locations", "locations": rooms}
 
 
 @route(router, "GET", "/api/v1/efficacy/{family}")
@@ -87,16 +88,17 @@ async def efficacy(request: Request) -> Reply:
 @route(router, "GET", "/api/v1/locations/{family}")
 async def locations(request: Request) -> Reply:
     service, key, site = await _enter(request, "requester")
-    found = [
+    states = await service.devices.all_visible(site, key)
+    found = (
         {
             "device": state.device,
             "sensors": find3.sensors(_family(request), state.position),
             "prediction": find3.analysis(state.position, site.geometry.zones).guesses[0],
         }
-        for state in await service.devices.all_visible(site, key)
+        for state in states
         if state.position
-    ]
-    return {"message": "got locations", "locations": found}
+    )
+    return {"message": "got locations", "locations": await asyncio.to_thread(lambda: list(found))}
 
 
 @route(router, "GET", "/api/v1/devices/{family}")

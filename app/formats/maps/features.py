@@ -18,6 +18,7 @@ from msgspec import Meta, Struct
 from app.formats.json_limits import within_limits
 from app.formats.notes import quoted
 from app.formats.source import Source
+from app.formats.zip_files import open_zip
 from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.faults import field_fault
 from hereabouts.wire.fields import MAX_BODY_BYTES
@@ -119,7 +120,7 @@ def read_features(data: bytes, encoding: str | None) -> list[Feature]:
 
 def _unzipped(data: bytes) -> dict[str, bytes]:
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with open_zip(io.BytesIO(data)) as archive:
             paths = ((PurePosixPath(entry.filename), entry) for entry in archive.infolist())
             # macOS adds a hidden twin of each file.
             entries = [each for path, each in paths if path.suffix.lower() in MAP_SUFFIXES and path.name[0] != "."]

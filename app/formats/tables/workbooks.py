@@ -12,6 +12,7 @@ from app.formats.options import ImportOptions
 from app.formats.source import MAX_UPLOAD_BYTES, Source
 from app.formats.tables.headings import read_heading
 from app.formats.tables.table import MAX_ROWS_ABOVE_HEADER
+from app.formats.zip_files import open_zip
 from hereabouts.errors import InvalidInputError
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -43,7 +44,7 @@ def sheet_of(source: Source, options: ImportOptions, notes: Notes) -> Source:
 
 
 def _check_size(data: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with open_zip(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise InvalidInputError(f"the workbook unpacks to more than {_MAX_UNPACKED_BYTES >> 20:,} MB: {_AS_CSV}")
 

@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from app.formats.json_limits import within_limits
+from app.formats.zip_files import open_zip
 from app.services import job_queue, sites
 from app.services.copies import frames
 from app.services.intake import ingest, walks
@@ -140,7 +141,7 @@ def _finish(database: Database, site: Site, setup: Setup) -> Job | None:
 def _opened(file: IO[bytes]) -> Iterator[zipfile.Path]:
     """The folder of the archive's files. One that was unpacked and packed again has them a level down."""
     with _unzipping():
-        archive = zipfile.ZipFile(file)
+        archive = open_zip(file)
     with archive:
         if sum(each.file_size for each in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise TooLargeError(f"the archive unpacks to over {_MAX_UNPACKED_BYTES // 2**30} GiB")

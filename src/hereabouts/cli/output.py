@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_PIPE_WIDTH = 10_000
 
 
 def say(text: str) -> None:
@@ -16,21 +15,21 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    _console(stderr=True).print(_inert(text), soft_wrap=True)
+    _console().print(_inert(text), soft_wrap=True)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*("-" if value is None else _inert(str(value)) for value in row))
-    console = _console()
-    if not console.is_terminal:
-        console.width = _PIPE_WIDTH
-    console.print(table)
+    """A row is one line, so that no id is cut short. Rich's own tables take half a millisecond a row."""
+    lines = [
+        headings,
+        *(["-" if value is None else _inert(str(value)).replace("\n", " ") for value in row] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    say("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
 
 
 def progress_bar() -> Progress:
-    console = _console(stderr=True)
+    console = _console()
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
@@ -39,8 +38,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def _console() -> Console:
+    return Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
 def _inert(text: str) -> str:

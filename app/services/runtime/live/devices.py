@@ -4,6 +4,7 @@ A name is held by the first key that uses it, until that key falls silent or is 
 device of that name under a name of its own. A tag always holds its name, and its state is kept under `RECEIVERS`.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Self
@@ -112,12 +113,7 @@ class Devices:
 
     async def every(self, site: Site, device: str | None = None) -> list[DeviceState]:
         """Each key's memory of each device, or of one."""
-        found = sorted(map(decode, await self._state.with_prefix(prefix_of(site, device))), key=lambda each: each.seen)
-        states = {(state.device, state.key_id): state for state in found}.values()
-        # A key that has lost a name learns of it only with its next scan.
-        holders = {state.device: state.key_id for state in found if state.holds_name}
-        holders |= dict.fromkeys(holders.keys() & site.tags.by_device.keys(), RECEIVERS)
-        return [replace(state, holds_name=holders.get(state.device) == state.key_id) for state in states]
+        return await asyncio.to_thread(_unpacked, site, await self._state.with_prefix(prefix_of(site, device)))
 
     async def namesake(self, site: Site, listed_name: str) -> DeviceState | None:
         """The device that admins see under this name, because another key holds its own."""
@@ -159,6 +155,16 @@ class Devices:
         for erase in self._events.erasures:
             await erase(site.id, device)
         await self._state.forget(prefix_of(site, device))
+
+
+def _unpacked(site: Site, packed: Sequence[bytes]) -> list[DeviceState]:
+    """A holder's state is kept twice, and decoded once."""
+    found = sorted(map(decode, dict.fromkeys(packed)), key=lambda each: each.seen)
+    states = {(state.device, state.key_id): state for state in found}.values()
+    # A key that has lost a name learns of it only with its next scan.
+    holders = {state.device: state.key_id for state in found if state.holds_name}
+    holders |= dict.fromkeys(holders.keys() & site.tags.by_device.keys(), RECEIVERS)
+    return [replace(state, holds_name=holders.get(state.device) == state.key_id) for state in states]
 
 
 def reads_tag(site: Site, device: str, key: KeyInfo) -> bool:

@@ -129,7 +129,7 @@ class PresenceOnBroker:
     def _update_site(self, site: Site, anew: bool) -> None:
         with self._service.database.snapshot() as connection:
             rows, names = occupants.present(connection, site.pk), zones.names(connection, site.pk)
-            departed = occupants.departed(connection, site.pk) if anew else {}
+            departed = occupants.departed(connection, site.pk, _MAX_DEPARTED) if anew else {}
         if site.id not in self._sites:
             self._sites[site.id] = _SiteOnBroker(Topics(site.id, self._service.settings.mqtt_discovery_prefix))
         shown = self._sites[site.id]
