@@ -63,11 +63,12 @@ def test_a_rebuilt_site_still_does_without_the_held_reports_and_trusts_the_accep
         site.report(building.in_centimetres(device=device))
     recalibrate(site)
     assert site.admin("POST", "reports/accept", params={"device": "vouched-for"})["reports"] == 36
-    archive = idle_api.http.get(f"{site.admin_path}/archive").content
+    mapped, archive = site.admin("GET", "cells"), idle_api.http.get(f"{site.admin_path}/archive").content
     site.admin("DELETE")
 
     job = idle_api.call("PUT", f"{site.admin_path}/archive", content=archive)["job"]
     assert [(each["device"], each["reports"]) for each in held_back(site)] == [("tablet", 36)]
+    assert [each for each in site.admin("GET", "cells") if each["x"] < 100] == mapped
     idle_api.call("POST", f"/v1/admin/jobs/{job['id']}/cancel")
     site.admin("DELETE", "reports", params={"held": True})
     recalibrate(site)

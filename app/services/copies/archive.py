@@ -10,7 +10,7 @@ import msgspec
 from app.services.copies import export
 from app.services.copies.frames import frame_of
 from app.services.site import Site
-from app.storage import batches, layout, reports, stays, walks
+from app.storage import batches, layout, reports, sites, stays, walks
 from app.storage.database import Database
 from app.storage.tables import stays as stay_table
 from hereabouts.wire.archives import (
@@ -56,12 +56,15 @@ def _files(database: Database, site: Site) -> Iterator[tuple[str, Iterable[bytes
     # After the measurements, so that it knows the batch of each, and with the pictures that it names.
     frame = frame_of(database, site)
     with database.snapshot() as connection:
+        row = sites.get(connection, site.pk)
         setup = Setup(
             settings=site.settings,
             frame=frame,
             floors=layout.floors_of(connection, site.pk),
             batches=batches.newest(connection, site.pk),
             stays=stays.find(connection, site.pk, stay_table.c.confirmed.is_not(None)),
+            calibrated_periods=row.periods_in_cells,
+            last_model=row.last_version,
         )
     for floor in setup.floors:
         with database.read() as connection:
@@ -75,7 +78,7 @@ def _reports(database: Database, site: Site) -> Iterator[ArchivedReport]:
     for row in reports.stream(database, site.pk):
         known = {"received": row.received, "batch": row.batch, "held": row.held, "accepted": row.accepted}
         for report in export.as_sent(row):
-            yield ArchivedReport(report=report, key=row.key_id, **known)
+            yield ArchivedReport(report=report, key=row.key_id, period=row.period, **known)
 
 
 def _walks(database: Database, site: Site) -> Iterator[ArchivedWalk]:

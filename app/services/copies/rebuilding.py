@@ -13,16 +13,19 @@ from msgspec.structs import replace
 
 from app.formats.json_limits import within_limits
 from app.formats.zip_files import open_zip
-from app.services import job_queue, sites
+from app.positioning.fingerprints import cells_of
+from app.services import cells, job_queue, sites
 from app.services.copies import frames
 from app.services.intake import ingest, walks
 from app.services.intake.senders import Sender
 from app.services.maps import plans
 from app.services.site import Site
+from app.services.surveys import survey_of
 from app.storage import batches, equipment, jobs, layout, reports, stays
 from app.storage import sites as stored_sites
 from app.storage import walks as stored_walks
 from app.storage.database import Database
+from app.storage.tables import reports as report_table
 from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.archives import (
     MAX_ARCHIVE_BYTES,
@@ -68,6 +71,7 @@ def rebuild(database: Database, site_id: str, file: IO[bytes]) -> Rebuilt:
             _lay_out(database, site, setup, folder)
             anywhere = dataclasses.replace(site, geometry=dataclasses.replace(site.geometry, radius_m=math.inf))
             warnings += _store_reports(database, anywhere, folder / REPORTS_FILE)
+            _resume_periods(database, pk, setup)
             _store_walks(database, anywhere, folder / WALKS_FILE)
             job = _finish(database, anywhere, setup)
         except BaseException:
@@ -101,13 +105,25 @@ def _store_reports(database: Database, site: Site, file: zipfile.Path) -> list[s
             refusals += len(checked.rejected)
             first_refusal = first_refusal or "".join(remark.detail for remark in checked.rejected)
             drafts += checked.drafts
-            known = {"received": each.received, "held": each.held, "accepted": each.accepted}
+            known = {"received": each.received, "period": each.period, "held": each.held, "accepted": each.accepted}
             amendments += [known | {"sender": one.report.device, "report": one.report.id} for one in checked.drafts]
         with database.write() as connection:
             if set(ingest.store(connection, site.pk, drafts)) - {"accepted", "duplicate"}:
                 raise InvalidInputError(f"{file.name} has two reports under one id, or names too many zones")
             reports.amend(connection, site.pk, amendments)
     return [f"{refusals:,} of the reports could not be stored. The first: {first_refusal}."] if refusals else []
+
+
+def _resume_periods(database: Database, site_pk: int, setup: Setup) -> None:
+    """Taken all as new, a site's own survey could be outvoted, and an old scan would count as much as its successor."""
+    with database.write() as connection:
+        site = Site.of(connection, stored_sites.lock(connection, site_pk))
+        period = max([setup.calibrated_periods, *reports.counts_by_period(connection, site_pk)])
+        stored_sites.change(connection, site_pk, period=period, last_version=setup.last_model)
+    mapped = reports.LABELLED, report_table.c.held.is_(None), report_table.c.period < setup.calibrated_periods
+    found = cells_of(survey_of(site, reports.stream(database, site_pk, *mapped)), site.geometry.cell_size_m)
+    with database.write() as connection:
+        cells.end_period(connection, site, setup.calibrated_periods - 1, found, rewrite=True)
 
 
 def _store_walks(database: Database, site: Site, file: zipfile.Path) -> None:

@@ -17,6 +17,7 @@ ARCHIVE_ENDING = ".hereabouts.zip"
 MAX_ARCHIVE_BYTES = 2**30
 SETUP_FILE, REPORTS_FILE, WALKS_FILE = "site.json", "reports.ndjson", "walks.ndjson"
 _PICTURE_ENDINGS = {"image/png": "png", "image/jpeg": "jpg", "image/svg+xml": "svg"}
+_Count = Annotated[int, Meta(ge=0, le=10**9)]
 
 
 # A later release's archive may hold what this one would lose, so unknown fields are refused.
@@ -28,6 +29,8 @@ class Setup(Struct, forbid_unknown_fields=True, kw_only=True):
     floors: list[FloorInfo] = []
     batches: list[Batch] = []
     stays: list[Stay] = []
+    calibrated_periods: Annotated[_Count, Meta(description="Calibrations have judged the reports of these.")] = 0
+    last_model: Annotated[_Count, Meta(description="The versions of models go on from here.")] = 0
 
 
 class ArchivedReport(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -35,6 +38,7 @@ class ArchivedReport(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_
 
     report: Report
     received: Time
+    period: _Count = 0
     key: NameOrEmpty = ""
     batch: BatchId | None = None
     held: Literal["contradicted", "displaced", "outvoted", "slip", "harmful"] | None = None
