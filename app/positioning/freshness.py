@@ -59,9 +59,7 @@ def observe_fresh(
 
 def fresh(readings: Sequence[Level]) -> list[Level]:
     """Those that are recent, and are measurements."""
-    if not readings:
-        return []
-    if recent := _measured_within(readings, MAX_READING_AGE_MS):
+    if (recent := _measured_within(readings, MAX_READING_AGE_MS)) or not readings:
         return recent
     return _measured_within(readings, _oldest_ms([reading for reading in readings if is_measured(reading.rssi)]))
 

@@ -7,6 +7,7 @@ from itertools import chain
 from math import hypot
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.beliefs import Beliefs, Radius
@@ -16,6 +17,7 @@ from app.positioning.cells import Cells
 from app.positioning.csi.spots import Spots
 from app.positioning.equipment.hardware import Hardware
 from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
+from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.parts import Expert, FeatureEncoder
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
 from hereabouts.wire.positions import LikelyCell, Position
@@ -72,8 +74,10 @@ class Model:
         return self.hardware.refine(beliefs, scans, self.radius)
 
     def _undecided(self, bursts: Sequence[Sequence[Observation]]) -> Beliefs:
-        count, cells = len(bursts), len(self.expected)
-        heard, known, _, trust = self._matches(Bursts(bursts), np.zeros(count, np.float32), np.zeros(count, bool))
+        given, count, cells = Bursts(bursts), len(bursts), len(self.expected)
+        heard, known, _, trust = self._matches(
+            given, Encodings(given.scans), np.zeros(count, np.float32), np.zeros(count, bool)
+        )
         nothing = [None] * count
         even = np.full((count, cells), 1 / cells, np.float32)
         return Beliefs(even, heard, known, known.copy(), trust, [False] * count, [0.0] * count, nothing, nothing)
@@ -93,7 +97,7 @@ class Model:
             )
             scores = np.where(averaged.valid[:, None], (scores + averaged.logits) / 2, scores) * counts**BURST_EXPONENT
         likeliest = scores.argmax(axis=1)
-        heard, known, expected, trust = self._matches(bursts, self.expected.take(likeliest), valid)
+        heard, known, expected, trust = self._matches(bursts, encoded, self.expected.take(likeliest), valid)
         if np.minimum.reduce(trust) < 1:
             scores *= trust[:, None] ** DOUBT_EXPONENT
         probabilities, outside = softmax(scores), self._outside(bursts, encoded)
@@ -105,37 +109,33 @@ class Model:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
         _, probabilities, places, spreads = self.cells.estimate(beliefs.probabilities)
         likeliest, shares = _take_likeliest(probabilities, max(top, 1))
-        gain, reach_m = self.radius.gain, self.radius.reach_m
-        described = self._described
+        shares, gain, reach_m = shares.round(_PROBABILITY_DIGITS), self.radius.gain, self.radius.reach_m
+        listed = list(map(LikelyCell, shares.ravel().tolist(), *self._described.take(likeliest.ravel(), 1).tolist()))
         answers: list[Position | None] = []
-        for (x, y), fix, base_m, spread_m, trust, outside, cells, cell_shares in zip(
+        for (x, y), fix, base_m, spread_m, trust, outside, first, count in zip(
             places.round(_MILLIMETRES).tolist(),
             beliefs.fixes,
             beliefs.base_m,
             spreads.tolist(),
             beliefs.trust.tolist(),
             beliefs.outside,
-            likeliest.tolist(),
-            shares.round(_PROBABILITY_DIGITS).tolist(),
+            range(0, shares.size, shares.shape[1]),
+            np.add.reduce(shares[:, :top] > 0, axis=1).tolist(),
             strict=True,
         ):
-            _, _, floor, zone = described[cells[0]]
+            floor, zone, cells = listed[first].floor, listed[first].zone, listed[first : first + count]
             # A zone's name has no radius with which to say "none of these".
             if not trust or (outside and zone):
                 answers.append(None)
                 continue
-            chosen = zip(cells[:top], cell_shares, strict=False)
-            listed = [LikelyCell(share, *described[cell]) for cell, share in chosen if share]
             if zone is not None:
-                answers.append(Position(zone=zone, cells=listed, model=version))
+                answers.append(Position(zone=zone, cells=cells, model=version))
                 continue
             if fix:
                 x, y, accuracy_m = round(fix.x, _MILLIMETRES), round(fix.y, _MILLIMETRES), fix.accuracy_m
             else:
                 accuracy_m = hypot(base_m, gain * spread_m, (1 - trust) * reach_m, outside * OUTSIDE_RADIUS_M)
-            answers.append(
-                Position(x=x, y=y, floor=floor, accuracy_m=round(accuracy_m, 2), cells=listed, model=version)
-            )
+            answers.append(Position(x=x, y=y, floor=floor, accuracy_m=round(accuracy_m, 2), cells=cells, model=version))
         return answers
 
     def explain_miss(self, burst: Sequence[Observation]) -> str:
@@ -201,13 +201,27 @@ class Model:
             return only_now.count_in(scan) <= STRAY_SHARE * (len(scan.wifi) + len(scan.ble))
         return (before := only_before.count_in(scan)) > 0 and before > only_now.count_in(scan)
 
-    def _matches(self, bursts: Bursts, expected: Floats, valid: Bools) -> tuple[Floats, Floats, Floats, Floats]:
+    def _matches(
+        self, bursts: Bursts, encoded: Encodings, expected: Floats, valid: Bools
+    ) -> tuple[Floats, Floats, Floats, Floats]:
         """Each burst's heard, known, expected and trust."""
-        heard, known, listens = np.array(list(map(self._counts, bursts.scans)), np.float32).T
+        heard, known, listens = self._all_counts(encoded)
         usual = np.maximum(listens * bursts.for_each_scan(expected), heard * np.float32(self.known_share))
         heard, known, enough = bursts.means(heard), bursts.means(known), FULL_TRUST_SHARE * bursts.means(usual)
         trust = np.divide(known, enough, out=np.ones_like(known), where=known < enough)
         return heard, known, expected.astype(np.float32), trust * valid
+
+    def _all_counts(self, encoded: Encodings) -> Floats:
+        """`_counts` as columns. Of plain Wi-Fi scans, an encoder has usually looked up every address already."""
+        scans = encoded.scans
+        if self._full_encoder is None or [scan for scan in scans if scan.ble or scan.channels]:
+            return np.array(list(map(self._counts, scans)), np.float32).T
+        counts = np.ones((3, len(scans)), np.float32)
+        counts[0], counts[1] = (
+            [len(scan.wifi) for scan in scans],
+            np.sign(encoded[self._full_encoder].values).sum(axis=1),
+        )
+        return counts
 
     def _counts(self, scan: Observation) -> tuple[int, int, bool]:
         """Its heard and known, and whether it listens to all that is in range, which a CSI receiver does not."""
@@ -224,6 +238,16 @@ class Model:
         return next(filter(own.is_like, others), own)
 
     @cached_property
+    def _full_encoder(self) -> LevelEncoder | None:
+        """An expert's that has a column for every known transmitter."""
+        for pipeline in chain.from_iterable(expert.pipelines for expert in self.experts):
+            if type(encoder := pipeline.encoder) is LevelEncoder and len(encoder.transmitters) == len(
+                self.transmitters
+            ):
+                return encoder
+        return None
+
+    @cached_property
     def _known(self) -> TransmitterSet:
         return TransmitterSet(self.transmitters)
 
@@ -233,11 +257,13 @@ class Model:
         return TransmitterSet(before - now), TransmitterSet(now - before)
 
     @cached_property
-    def _described(self) -> list[tuple[float | None, float | None, int | None, str | None]]:
+    def _described(self) -> NDArray[np.object_]:
+        """The x, y, floor and zone of a `LikelyCell`, each for all cells."""
         cells = zip(
             self.cells.places.round(_MILLIMETRES).tolist(), self.cells.floor.tolist(), self.cells.zone, strict=True
         )
-        return [(x, y, floor, None) if zone is None else (None, None, None, zone) for (x, y), floor, zone in cells]
+        rows = [(x, y, floor, None) if zone is None else (None, None, None, zone) for (x, y), floor, zone in cells]
+        return np.array(rows, object).T.copy()
 
 
 def known_to(experts: Sequence[Expert], hardware: Hardware | None = None) -> frozenset[TransmitterId]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -39,11 +39,14 @@ class LevelEncoder:
         )
 
     def encode(self, scans: Sequence[Observation]) -> Features:
-        counts = [len(scan.wifi) + len(scan.ble) for scan in scans]
-        total, unknown = sum(counts), self.columns.unknown
-        columns = np.fromiter(chain.from_iterable(map(self.columns.of, scans)), np.intp, total)
-        dbm = np.fromiter(chain.from_iterable(map(Observation.dbm, scans)), np.float32, total)
-        padded = np.zeros((len(scans), unknown + 1), np.float32)
-        padded[np.arange(len(scans)).repeat(counts), columns] = loudness(dbm, self.silence_dbm)
-        values = np.ascontiguousarray(padded[:, :unknown])
+        width = len(self.transmitters)
+        # Unknown transmitters all fall on one more number after the last row.
+        flat, known = np.zeros(len(scans) * width + 1, np.float32), self.columns
+        for levels, columns in ([scan.wifi for scan in scans], known.wifi), ([scan.ble for scan in scans], known.ble):
+            if columns and (total := sum(counts := list(map(len, levels)))):
+                places = np.fromiter(map(columns.get, chain.from_iterable(levels), repeat(flat.size)), np.intp, total)
+                places += np.arange(0, flat.size - 1, width).repeat(counts)
+                dbm = np.fromiter(chain.from_iterable(map(dict.values, levels)), np.float32, total)
+                flat.put(places, loudness(dbm, self.silence_dbm), mode="clip")
+        values = flat[:-1].reshape(len(scans), width)
         return Features(values, np.vecdot(values, values) > 0)

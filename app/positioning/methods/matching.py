@@ -136,7 +136,8 @@ class Matching:
         moment_sums = np.empty((count, len(_MomentSums._fields), width * self.moments.shape[1]), np.float32)
         level_sums = np.empty((count, len(_LevelSums._fields), width * self.levels.shape[1]), np.float32)
         for scan, (first, end) in enumerate(pairwise(readings.starts.tolist())):
-            rows = self.slots.take(heard[first:end, None] + first_slots[scan]) + starts[scan]
+            rows = self.slots.take(heard[first:end, None] + first_slots[scan]).astype(np.intp)
+            rows += starts[scan]
             by, sums = powers[:, first:end], level_sums[scan]
             levels = self.levels.take(rows, axis=0).reshape(end - first, -1)
             moment_sums[scan] = by.dot(self.moments.take(rows, axis=0).reshape(end - first, -1))

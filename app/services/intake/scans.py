@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from app.positioning.freshness import Level, fresh, observe, observe_fresh, rank
 from app.positioning.observation import Channel, Observation
@@ -21,8 +21,7 @@ EMPTY_SCAN = (
 )
 
 
-@dataclass(slots=True)
-class SiftedScan:
+class SiftedScan(Struct, gc=False):
     """Opted-out networks are gone, and CSI and ranges are tidy. Levels are as sent, if any of them is a measurement."""
 
     wifi: list[WifiReading]
@@ -38,7 +37,7 @@ class SiftedScan:
     def asked(self) -> Observation:
         """Locating keeps nothing, so the many stale readings of a large scan are never tidied."""
         channels = self.channels and list(map(_single_precision, self.channels))
-        return observe_fresh(fresh(self.wifi), fresh(self.ble), channels, self.ranges, canonical_id)
+        return observe_fresh(fresh(self.wifi), self.ble and fresh(self.ble), channels, self.ranges, canonical_id)
 
     def tidy(self) -> "TidyScan":
         """Respells the readings in place, which spares a copy of each."""
@@ -59,7 +58,6 @@ class SiftedScan:
         )
 
 
-@dataclass(slots=True)
 class TidyScan(SiftedScan):
     """Each transmitter has its canonical id and one reading, which is a measurement."""
 
@@ -80,7 +78,9 @@ def sift(scan: Scan) -> SiftedScan:
     if opted_out:
         private = set(opted_out)
         wifi = [reading for reading in wifi if canonical_id(reading.bssid) not in private]
-    sifted = SiftedScan(_unless_unknown("wifi", wifi), _unless_unknown("ble", scan.ble), [], [], [], opted_out)
+    sifted = SiftedScan(
+        _unless_unknown("wifi", wifi), scan.ble and _unless_unknown("ble", scan.ble), [], [], [], opted_out
+    )
     for entry in scan.csi:
         channels, warning = read_entry(entry)
         sifted.channels += [channel for channel in channels if channel.transmitter not in opted_out]

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from app.positioning.observation import Observation
 from app.services.intake import ingest
@@ -23,8 +24,7 @@ MAX_CELLS_IN_A_BATCH = 200_000
 _UNTRACKED = Query()
 
 
-@dataclass(slots=True)
-class Question:
+class Question(Struct, gc=False):
     query: Query
     burst: list[Observation]
     last_scan: Scan | None

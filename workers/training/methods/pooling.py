@@ -12,9 +12,9 @@ from app.positioning.survey import NONE
 # Pooling stops once a scan has about so many readings. Shorter ones need what little each address adds.
 ENOUGH_READINGS = 90
 # Copies are pooled in this order of their correlation, and none below the last.
-LIKENESSES = 0.9, 0.8, 0.7, 0.6, 0.5
+LIKENESSES = 0.9, 0.8, 0.7, 0.6
 # Over fewer spots than these, such a correlation may be chance.
-MIN_SPOTS = 20
+MIN_SPOTS = 50
 _SCANS_AT_ONCE = 500
 
 
