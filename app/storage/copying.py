@@ -31,7 +31,7 @@ def copy_everything(source: Database, target: Database, copied: Callable[[int], 
                 continue
             # Columns without types, so that no value is decoded only to be encoded again.
             names = each.c.keys()
-            query: Select[Any] = select(*map(column, names)).select_from(each)
+            query: Select[*tuple[Any, ...]] = select(*map(column, names)).select_from(each)
             query = query.where(keys.c.id.not_in(present)) if each is keys else query
             rows = reading.execute(query.execution_options(yield_per=_ROWS_AT_ONCE.get(each, 1)))
             for lot in rows.partitions(_ROWS_AT_ONCE.get(each, 1)):
