@@ -4,30 +4,27 @@ from typing import Annotated
 
 import typer
 
+from app.cli.shared_options import in_a_site
 from hereabouts import Client
-from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say, show_table
 from hereabouts.errors import ConflictError
 from hereabouts.wire.jobs import Job
 from hereabouts.wire.methods import MethodName
 
 
+@in_a_site
 def calibrate(
-    site: SiteOption = None,
+    client: Client,
+    site: str,
     method: Annotated[MethodName, typer.Option(help="auto publishes only what is no worse.")] = "auto",
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop the calibrations that are under way.")] = False,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Train a new model on all of a site's reports."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        if cancel:
-            stopped = [client.cancel(job.id) for job in client.jobs(site, "calibration") if job.pending]
-            say(f"Cancelled {counted(len(stopped), 'calibration')}")
-        else:
-            calibrate_and_wait(client, site, method)
+    if cancel:
+        stopped = [client.cancel(job.id) for job in client.jobs(site, "calibration") if job.pending]
+        say(f"Cancelled {counted(len(stopped), 'calibration')}")
+    else:
+        calibrate_and_wait(client, site, method)
 
 
 def calibrate_and_wait(client: Client, site: str, method: MethodName = "auto") -> None:
@@ -47,19 +44,16 @@ def wait_for_model(client: Client, queued: Job) -> None:
     say(f"{verdict} site {job.site}: {job.detail}")
 
 
+@in_a_site
 def models(
-    site: SiteOption = None,
+    client: Client,
+    site: str,
     activate: Annotated[int | None, typer.Option(metavar="VERSION", help="Roll back to this version.")] = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """List a site's models, or roll back to one."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        if activate is not None:
-            client.activate(site, activate)
-        versions = client.models(site)
+    if activate is not None:
+        client.activate(site, activate)
+    versions = client.models(site)
     show_table(
         ("version", "active", "method", "held-out error (m)", "reports", "made"),
         (

@@ -7,26 +7,23 @@ from typing import Annotated, BinaryIO
 import typer
 
 from app.cli.private_file import private_file
+from app.cli.shared_options import in_a_site
 from hereabouts import Client
-from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
 from hereabouts.cli.output import counted, progress_bar, say
 
 
+@in_a_site
 def export(
+    client: Client,
+    site: str,
     file: Annotated[Path | None, typer.Argument(help="The file to write. By default, standard output.")] = None,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Write a site's reports and walks as NDJSON, which `import` reads."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        if file is None or str(file) == "-":
-            _write(client, site, sys.stdout.buffer)
-            return
-        with private_file(file) as output:
-            lines = _write(client, site, output)
+    if file is None or str(file) == "-":
+        _write(client, site, sys.stdout.buffer)
+        return
+    with private_file(file) as output:
+        lines = _write(client, site, output)
     if file.is_file():  # on a device, the line might land in the export
         say(f"Wrote {counted(lines, 'line')} to {file}")
 

@@ -1,16 +1,17 @@
 """The options of the commands that read files of scans."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import wraps
-from typing import Annotated, Any, Literal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Literal
 
 import typer
 
+from app.cli.shared_options import with_options
 from app.formats.options import ImportOptions, Part
 from hereabouts.cli.places import At, InZone
 from hereabouts.wire.typed import typed_place
 
+# Those that are not about scans.
 _TABLE_OPTIONS = ("floor", "column", "decimal_comma", "encoding", "sheet", "scale")
 
 
@@ -22,6 +23,7 @@ def _in_a_log(help_text: str, metavar: str | None, *names: str) -> object:
     return typer.Option(*names, help=help_text, metavar=metavar, rich_help_panel="In a log of receivers")
 
 
+@contextmanager
 def _reading(
     at: At = None,
     zone: InZone = None,
@@ -43,8 +45,8 @@ def _reading(
     sheet: Annotated[str | None, _settling("Of a workbook that has several.", "NAME")] = None,
     scale: Annotated[float | None, _settling("Of one unit of x and y, such as a grid step.", "METRES")] = None,
     part: Annotated[Part | None, _settling("Of a data set that comes with test scans.")] = None,
-) -> ImportOptions:
-    return ImportOptions(
+) -> Iterator[tuple[ImportOptions]]:
+    options = ImportOptions(
         at=typed_place(at, zone),
         device=device,
         unlabelled=unlabelled,
@@ -63,27 +65,8 @@ def _reading(
         scale=scale,
         part=part,
     )
+    yield (options,)
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command these options, which reach it together as its first parameter."""
-    return _with_options(command, inspect.signature(_reading).parameters)
-
-
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """The same, with only the options that are not about scans."""
-    every = inspect.signature(_reading).parameters
-    return _with_options(command, {name: every[name] for name in _TABLE_OPTIONS})
-
-
-def _with_options(command: Callable[..., None], shared: Mapping[str, inspect.Parameter]) -> Callable[..., None]:
-    _, *own = inspect.signature(command).parameters.values()
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        command(_reading(**{name: given.pop(name) for name in shared}), **given)
-
-    parameters = [*own, *shared.values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+reads_files = with_options(_reading, arguments=1)
+reads_tables = with_options(_reading, arguments=1, only=_TABLE_OPTIONS)

@@ -15,9 +15,10 @@ from app.cli.confirming import Yes
 from app.cli.earlier_imports import replace_them, to_replace
 from app.cli.file_options import reads_files
 from app.cli.first_site import FIRST_SITE, prepare_site
+from app.cli.shared_options import connected
 from app.formats.options import ImportOptions
 from hereabouts import Client
-from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from hereabouts.cli.connection import SiteOption, chosen_site
 from hereabouts.cli.output import counted, progress_bar, say, warn
 from hereabouts.errors import (
     ConflictError,
@@ -36,9 +37,11 @@ if TYPE_CHECKING:
     from app.formats.whole_file import WholeFile
 
 
+@connected
 @reads_files
 def import_files(
     options: ImportOptions,
+    client: Client,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Tables, exports, captures, logs or folders.")],
     site: SiteOption = None,
     cell_size: Annotated[float | None, typer.Option(metavar="METRES", help="For a site that this creates.")] = None,
@@ -46,15 +49,12 @@ def import_files(
     partial: Annotated[bool, typer.Option("--partial", help="Import what can be read, even if most cannot.")] = False,
     earlier: Annotated[Earlier | None, typer.Option(help="What becomes of an earlier import of these scans.")] = None,
     yes: Yes = False,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Store files of scans or equipment, creating the site if need be, and calibrate. Nothing is stored twice."""
     from app.formats.importing import read_path
     from app.formats.whole_file import WholeFile
 
-    with connect(url, key, data_dir) as client, TemporaryFile() as spooled:
+    with TemporaryFile() as spooled:
         site, is_admin = chosen_site(client, site, FIRST_SITE), client.own_key().role == "admin"
         if earlier == "replace" and not is_admin:
             raise ForbiddenError("--earlier replace deletes reports, which takes an admin key")

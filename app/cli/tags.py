@@ -9,7 +9,8 @@ import msgspec
 import typer
 
 from app.cli.confirming import DryRun, Yes, confirm_if_costly
-from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from app.cli.shared_options import in_a_site
+from hereabouts import Client
 from hereabouts.cli.output import counted, say, show_table, warn
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.positions import Position
@@ -21,16 +22,10 @@ cli = typer.Typer(no_args_is_help=True, help="Enrol the tags, watches and phones
 
 
 @cli.command("list")
-def list_tags(
-    as_json: Annotated[bool, typer.Option("--json")] = False,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
-) -> None:
+@in_a_site
+def list_tags(client: Client, site: str, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
     """List the tags, where they are and when they were last heard."""
-    with connect(url, key, data_dir) as client:
-        tags = client.tags(chosen_site(client, site))
+    tags = client.tags(site)
     if as_json:
         say(msgspec.json.encode(tags).decode())
         return
@@ -49,7 +44,10 @@ def list_tags(
 
 
 @cli.command("set")
+@in_a_site
 def set_tag(
+    client: Client,
+    site: str,
     device: Annotated[str, typer.Argument(metavar="NAME")],
     address: Annotated[list[str] | None, typer.Option(help="A MAC address or an iBeacon's name. Repeat it.")] = None,
     irk: Annotated[bool, typer.Option("--irk", help="Read its IRK from standard input, or ask for it.")] = False,
@@ -62,67 +60,55 @@ def set_tag(
     reader: Annotated[
         list[str] | None, typer.Option(metavar="KEY_ID", help="May read its position. Repeat it, or give '' for none.")
     ] = None,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Enrol a tag, or change one. What is not given stays as it is."""
     location = typed_place(at, zone)
     if moves and (location or equipment):
         raise InvalidInputError("give --moves or a place, not both")
     wanted = NewTag(irk=_read_irk() if irk else None, forget_irk=forget_irk)
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        if before := next((tag for tag in client.tags(site) if tag.device == device), None):
-            for name in TagSettings.__struct_fields__:
-                setattr(wanted, name, getattr(before, name))
-        wanted.addresses = list(filter(None, address or wanted.addresses))
-        wanted.readers = list(filter(None, reader or wanted.readers))
-        wanted.learn = wanted.learn if learn is None else learn
-        if moves or location or equipment:
-            wanted.location, wanted.equipment = location, equipment
-        client.put_tag(site, device, wanted)
+    if before := next((tag for tag in client.tags(site) if tag.device == device), None):
+        for name in TagSettings.__struct_fields__:
+            setattr(wanted, name, getattr(before, name))
+    wanted.addresses = list(filter(None, address or wanted.addresses))
+    wanted.readers = list(filter(None, reader or wanted.readers))
+    wanted.learn = wanted.learn if learn is None else learn
+    if moves or location or equipment:
+        wanted.location, wanted.equipment = location, equipment
+    client.put_tag(site, device, wanted)
     say(f"{'Changed' if before else 'Enrolled'} {device} in site {site}")
 
 
 @cli.command()
+@in_a_site
 def erase(
+    client: Client,
+    site: str,
     device: Annotated[str, typer.Argument(metavar="NAME")],
     keep_reports: Annotated[bool, typer.Option("--keep-reports", help="Leave its survey in the map.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Erase a tag, with its key, its position and its reports."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        confirm_if_costly(client.erase_tag(site, device, keep_reports, dry_run=True).warnings, yes, dry_run)
-        erased = client.erase_tag(site, device, keep_reports)
+    confirm_if_costly(client.erase_tag(site, device, keep_reports, dry_run=True).warnings, yes, dry_run)
+    erased = client.erase_tag(site, device, keep_reports)
     say(f"Erased {device} and {counted(erased.reports, 'report')}")
 
 
 @cli.command()
+@in_a_site
 def listen(
+    client: Client,
+    site: str,
     receiver: Annotated[str, typer.Argument(help="Hold the tag against this one.")],
     seconds: Annotated[float, typer.Option(min=1, max=55)] = 20,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """List the loudest addresses at a receiver, to find a tag's."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        client.start_listening(site, receiver)
-        try:
-            time.sleep(seconds)
-            listening = client.listening(site)
-        finally:
-            client.stop_listening(site)
+    client.start_listening(site, receiver)
+    try:
+        time.sleep(seconds)
+        listening = client.listening(site)
+    finally:
+        client.stop_listening(site)
     rows = (
         (each.address, each.rssi, each.sightings, each.tag, "it rotates: enrol by --irk" if each.rotates else None)
         for each in listening.heard
@@ -133,23 +119,20 @@ def listen(
 
 
 @cli.command()
+@in_a_site
 def receivers(
+    client: Client,
+    site: str,
     enrol: Annotated[
         bool, typer.Option("--enrol", help="Make each a tag, so that they learn from each other.")
     ] = False,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """List the receivers that have sent anything."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        found = client.receivers(site)
-        if enrol:
-            taken = {name for tag in client.tags(site) for name in (tag.device, tag.equipment, *tag.addresses)}
-            new = [NamedTag(device=each.id, equipment=each.id) for each in found if each.place and each.id not in taken]
-            say(f"Enrolled {counted(len(client.put_tags(site, new)), 'receiver')}")
+    found = client.receivers(site)
+    if enrol:
+        taken = {name for tag in client.tags(site) for name in (tag.device, tag.equipment, *tag.addresses)}
+        new = [NamedTag(device=each.id, equipment=each.id) for each in found if each.place and each.id not in taken]
+        say(f"Enrolled {counted(len(client.put_tags(site, new)), 'receiver')}")
     rows = ((r.id, _place(r.place), r.state, _ago(r.last_heard), r.rate, r.warning) for r in found)
     show_table(("receiver", "place", "state", "last heard", "a second", "warning"), rows)
 

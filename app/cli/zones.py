@@ -13,7 +13,9 @@ import typer
 from app.cli.calibrate import wait_for_model
 from app.cli.confirming import DryRun, Yes, confirm
 from app.cli.first_site import FIRST_SITE, prepare_site
-from hereabouts.cli.connection import DataDir, Key, SiteOption, Url, chosen_site, connect
+from app.cli.shared_options import connected, in_a_site
+from hereabouts import Client
+from hereabouts.cli.connection import SiteOption, chosen_site
 from hereabouts.cli.output import counted, say, show_table
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.fields import MAX_BODY_BYTES
@@ -23,16 +25,18 @@ cli = typer.Typer(no_args_is_help=True, help="List, import, export, rename, merg
 
 
 @cli.command("list")
-def list_zones(site: SiteOption = None, url: Url = None, key: Key = None, data_dir: DataDir = None) -> None:
+@in_a_site
+def list_zones(client: Client, site: str) -> None:
     """List the zones. One without corners is only a name."""
-    with connect(url, key, data_dir) as client:
-        zones = client.zones(chosen_site(client, site))
+    zones = client.zones(site)
     rows = [(zone.name, zone.floor, len(zone.polygon)) if zone.polygon else (zone.name, None, None) for zone in zones]
     show_table(("name", "floor", "corners"), rows)
 
 
 @cli.command("import")
+@connected
 def import_zones(
+    client: Client,
     files: Annotated[list[Path], typer.Argument(help="GeoJSON files, a folder of them, or an IMDF zip.", exists=True)],
     floor: Annotated[int | None, typer.Option(help="For a file of one floor, or for shapes that name none.")] = None,
     floor_from: Annotated[str | None, typer.Option(metavar="PROPERTY", help="What holds the floor.")] = None,
@@ -50,81 +54,63 @@ def import_zones(
     dry_run: DryRun = False,
     yes: Yes = False,
     site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Add a map's zones and floor outlines, creating the site if need be. One bad feature changes nothing."""
     data = _packed(files)
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site, FIRST_SITE)
-        if not dry_run:
-            prepare_site(client, site, None, None, None, yes)
-        send = partial(client.import_map, site, data, floor=floor, floor_from=floor_from, name_from=name_from or ())
-        send = partial(send, skip=skip or (), outline=outline, units=units, encoding=encoding, replace=replace)
-        foreseen = send(dry_run=True)
-        say("\n  ".join([f"The map has {_summary(foreseen)}", *foreseen.notes]))
-        confirm(foreseen.warnings, yes or not foreseen.warnings, dry_run)
-        done = send()
-        if done.origin:
-            say(f"Put the site's origin at {done.origin.lat:.8f}, {done.origin.lon:.8f}")
-        say(f"Imported into site {site}")
-        if done.job:
-            wait_for_model(client, done.job)
+    site = chosen_site(client, site, FIRST_SITE)
+    if not dry_run:
+        prepare_site(client, site, None, None, None, yes)
+    send = partial(client.import_map, site, data, floor=floor, floor_from=floor_from, name_from=name_from or ())
+    send = partial(send, skip=skip or (), outline=outline, units=units, encoding=encoding, replace=replace)
+    foreseen = send(dry_run=True)
+    say("\n  ".join([f"The map has {_summary(foreseen)}", *foreseen.notes]))
+    confirm(foreseen.warnings, yes or not foreseen.warnings, dry_run)
+    done = send()
+    if done.origin:
+        say(f"Put the site's origin at {done.origin.lat:.8f}, {done.origin.lon:.8f}")
+    say(f"Imported into site {site}")
+    if done.job:
+        wait_for_model(client, done.job)
 
 
 @cli.command()
+@in_a_site
 def export(
+    client: Client,
+    site: str,
     units: Annotated[Units | None, typer.Option(help="By default degrees, if the site has an origin.")] = None,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Print the floors and zones as GeoJSON, which `zones import` reads."""
-    with connect(url, key, data_dir) as client:
-        # As bytes, since GeoJSON is UTF-8 whatever the terminal's encoding.
-        typer.echo(msgspec.json.encode(client.map(chosen_site(client, site), units)))
+    # As bytes, since GeoJSON is UTF-8 whatever the terminal's encoding.
+    typer.echo(msgspec.json.encode(client.map(site, units)))
 
 
 @cli.command()
+@in_a_site
 def rename(
+    client: Client,
+    site: str,
     name: str,
     new_name: str,
     merge: Annotated[bool, typer.Option("--merge", help="Join the zone that has the new name already.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Rename a zone, or merge it into another. Its reports follow."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        warnings = client.rename_zone(site, name, new_name, merge, dry_run=True).warnings
-        confirm(warnings, yes or not warnings, dry_run)
-        job = client.rename_zone(site, name, new_name, merge).job
-        say(f"{name} is now {new_name}")
-        if job:
-            wait_for_model(client, job)
+    warnings = client.rename_zone(site, name, new_name, merge, dry_run=True).warnings
+    confirm(warnings, yes or not warnings, dry_run)
+    job = client.rename_zone(site, name, new_name, merge).job
+    say(f"{name} is now {new_name}")
+    if job:
+        wait_for_model(client, job)
 
 
 @cli.command()
-def delete(
-    name: str,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    site: SiteOption = None,
-    url: Url = None,
-    key: Key = None,
-    data_dir: DataDir = None,
-) -> None:
+@in_a_site
+def delete(client: Client, site: str, name: str, dry_run: DryRun = False, yes: Yes = False) -> None:
     """Delete a zone's shape or, if it has none, its name. `reports delete --zone` deletes its reports."""
-    with connect(url, key, data_dir) as client:
-        site = chosen_site(client, site)
-        confirm(client.preview_zone_deletion(site, name).warnings, yes, dry_run)
-        client.delete_zone(site, name)
+    confirm(client.preview_zone_deletion(site, name).warnings, yes, dry_run)
+    client.delete_zone(site, name)
     say(f"Deleted zone {name}")
 
 
