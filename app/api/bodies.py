@@ -1,6 +1,7 @@
 """JSON bodies and answers."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -22,6 +23,7 @@ _heavy_work = ThreadPoolExecutor(4, "large-body")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 _T = TypeVar("_T")
+is_array = re.compile(rb"\s*\[").match
 _encode = msgspec.json.Encoder().encode
 
 

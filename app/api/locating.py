@@ -7,15 +7,16 @@ from fastapi import APIRouter, Request, Response
 
 from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
-from app.api.bodies import answer, decode, digest_body, split_array
+from app.api.bodies import answer, digest_body
 from app.api.openapi import described, json_body, parameter
+from app.api.questions import read_question, read_questions
 from app.services.locating.answering import DEFAULT_TOP
-from app.services.locating.locate import Question, locate, locate_many, question
+from app.services.locating.locate import locate, locate_many, question
 from app.services.runtime.live.devices import reads_tag
 from app.services.sighting.following import last_state
 from app.services.sighting.tags import no_position
 from app.services.surveying.stay_locates import store_pinned
-from hereabouts.errors import ForbiddenError, InvalidInputError, NotFoundError
+from hereabouts.errors import ForbiddenError, NotFoundError
 from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
 from hereabouts.wire.positions import DevicePosition, Position, Query
 from hereabouts.wire.typed import typed, typed_query
@@ -37,7 +38,7 @@ _IN_URL = (
 async def locate_scan(request: Request) -> Response:
     """Where a scan was taken. 404 when it shares nothing with the map, and 409 while the site has no model."""
     service, key, site = await enter(request, "requester")
-    asked, top = await digest_body(request, _question), _top(request)
+    asked, top = await digest_body(request, read_question), _top(request)
     await store_pinned(service, key, site, [asked.query], request.headers)
     return answer(await locate(service, key, site, asked, top))
 
@@ -66,7 +67,7 @@ async def locate_by_url(request: Request) -> Response:
 async def locate_batch(request: Request) -> Response:
     """Up to 1,000 questions at once. Each that has no answer gets `null`."""
     service, key, site = await enter(request, "requester")
-    questions, top = await digest_body(request, _questions), _top(request)
+    questions, top = await digest_body(request, read_questions), _top(request)
     await store_pinned(service, key, site, (asked.query for asked in questions), request.headers)
     return answer(await locate_many(service, key, site, questions, top))
 
@@ -87,24 +88,6 @@ async def last_position(request: Request) -> Response:
     if state is None or state.position is None:
         raise NotFoundError("that device has not been located in the last hour: locate with its name in `device`")
     return answer(state.position)
-
-
-def _question(body: bytes | msgspec.Raw) -> Question:
-    return question(decode(body, Query))
-
-
-def _questions(body: bytes) -> list[Question]:
-    questions: list[Question] = []
-    try:
-        items = split_array(body)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"a batch is an array of scans: {error}") from None
-    try:
-        for item in items:
-            questions.append(_question(item))  # noqa: PERF401 (the count so far is the index of a bad one)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"item {len(questions)}: {error}") from None
-    return questions
 
 
 def _top(request: Request) -> int:

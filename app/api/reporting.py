@@ -1,6 +1,5 @@
 """The routes that take in reports."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -8,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from app.api import examples
 from app.api.access import enter
-from app.api.bodies import answer, decode, digest_body, split_array
+from app.api.bodies import answer, decode, digest_body, is_array, split_array
 from app.api.locating import SITE
 from app.api.openapi import described, json_body
 from app.services.intake import ingest
@@ -19,8 +18,6 @@ from hereabouts.wire.reports import Receipt, Report
 from hereabouts.wire.stays import SENT_AT
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Reporting"])
-
-_is_array = re.compile(rb"\s*\[").match
 
 
 @router.post("/reports", **described(Receipt, 201, json_body(Report | list[Report], examples.REPORTS), [SITE]))
@@ -34,7 +31,7 @@ async def take_reports(request: Request, batch: NewBatch | None = None) -> Respo
     sender = Sender.of(key, batch, request.headers.get(SENT_AT))
 
     def check(body: bytes) -> tuple[ingest.Submission, bool]:
-        if _is_array(body):
+        if is_array(body):
             return ingest.check(site, sender, read_reports(body)), False
         return ingest.check(site, sender, [_report(body)]), True
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct, ValidationError
 
 # A few hundredths of a second.
-STEP_BYTES = 2 * 2**20
+STEP_BYTES = 4 * 2**20
 _WHERE = " - at `$"
 
 _Decode = Callable[[bytes | Raw], Any]
@@ -32,7 +32,7 @@ def _by_parts(shape: Any, *limits: msgspec.Meta) -> _Decode | None:
         return inner and (lambda text: None if bytes(text).strip() == b"null" else inner(text))
     if origin is list and arguments[0] not in (Raw, float):
         return _by_items(arguments[0], Annotated[list[Raw], *limits] if limits else list[Raw])
-    if isinstance(shape, type) and issubclass(shape, Struct) and not hasattr(shape, "__post_init__"):
+    if isinstance(shape, type) and issubclass(shape, Struct):
         return _by_fields(shape)
     return None
 
@@ -71,7 +71,10 @@ def _by_fields(shape: type[Struct]) -> _Decode:
                     values[field.name] = decoder(field.type)(part)
             except ValidationError as error:
                 raise _inside(f".{field.encode_name}", error) from None
-        return shape(**values)
+        try:
+            return shape(**values)
+        except (TypeError, ValueError) as error:  # from a `__post_init__`
+            raise ValidationError(str(error)) from None
 
     return decode
 

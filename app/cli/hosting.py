@@ -35,6 +35,8 @@ _SHUTDOWN_WAIT_S = 10
 _SILENT_PROCESS_S = 60
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGE_BLOCK_BYTES = 4 * 2**20
+# Less would have each batch of large scans fetch its memory from the system again, page by page.
+_KEPT_FREE_BYTES = 24 * 2**20
 # With Python's 700, a batch is searched for cycles many times while it is being answered.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
@@ -119,7 +121,7 @@ def _give_back_large_blocks() -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, _KEPT_FREE_BYTES)
 
 
 def _run_jobs(settings: Settings) -> None:

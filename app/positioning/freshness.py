@@ -1,5 +1,6 @@
 """Which readings of a scan describe the place where it was taken."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -39,7 +40,7 @@ def observe_fresh(
     """`wifi` and `ble` are what `fresh` left, in which a transmitter may repeat. `spell` gives its canonical id."""
     levels: dict[str, float] = {spell(reading.bssid): reading.rssi for reading in wifi}
     if len(levels) < len(wifi):
-        levels |= {spell(reading.bssid): reading.rssi for reading in sorted(wifi, key=rank)}
+        levels |= _best_of_repeats([spell(reading.bssid) for reading in wifi], wifi)
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
@@ -47,7 +48,7 @@ def observe_fresh(
     if ble:
         observation.ble = {spell(beacon.id): beacon.rssi for beacon in ble}
         if len(observation.ble) < len(ble):
-            observation.ble |= {spell(beacon.id): beacon.rssi for beacon in sorted(ble, key=rank)}
+            observation.ble |= _best_of_repeats([spell(beacon.id) for beacon in ble], ble)
     if ranges:
         # A range is too exact to be used late, unless the whole scan is.
         oldest_ms = _oldest_ms([*wifi, *ble, *ranges])
@@ -67,6 +68,12 @@ def fresh(readings: Sequence[Level]) -> list[Level]:
 def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
     """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters."""
     return -(reading.age_ms or 0), reading.rssi
+
+
+def _best_of_repeats(ids: list[str], readings: Sequence[Level]) -> dict[str, float]:
+    counts = Counter(ids)
+    repeats = [(each, reading) for each, reading in zip(ids, readings, strict=True) if counts[each] > 1]
+    return {each: reading.rssi for each, reading in sorted(repeats, key=lambda repeat: rank(repeat[1]))}
 
 
 def _measured_within(readings: Sequence[Level], age_ms: float) -> list[Level]:

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from app.services.sighting.tag_index import TagIndex, parse_irk
 from app.storage.tags import Enrolled
 from hereabouts import Tag
-from hereabouts.wire.transmitters import canonical_id
+from hereabouts.wire.transmitters import spellings
 from tests.sightings.home import IRK, PRIVATE_ADDRESS
 
 KEY = bytes.fromhex(IRK)
@@ -43,7 +43,7 @@ def test_each_private_address_goes_to_its_own_key_also_when_it_is_remembered():
 
 
 def test_a_flood_of_strangers_leaves_little_and_no_address():
-    rng, index, cached = random.Random(0), index_of([KEY]), canonical_id.cache_info().misses
+    rng, index, cached = random.Random(0), index_of([KEY]), set(spellings)
     index.owners({PRIVATE_ADDRESS})
     tracemalloc.start()
     try:
@@ -53,4 +53,4 @@ def test_a_flood_of_strangers_leaves_little_and_no_address():
     finally:
         tracemalloc.stop()
     assert held < 2.5e6
-    assert canonical_id.cache_info().misses == cached
+    assert set(spellings) <= cached

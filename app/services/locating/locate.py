@@ -40,7 +40,6 @@ def question(query: Query) -> Question:
     scans = list(filter(None, map(sift, (*query.scans, query))))
     burst = list(map(SiftedScan.asked, scans))
     if not query.device:
-        # Nothing more is needed of its readings. Freed at once, their memory serves the next while it is still cached.
         return Question(_UNTRACKED, burst, None)
     last = scans[-1].tidy() if scans else None
     return Question(query, burst, Scan(wifi=last.wifi, ble=last.ble, ranges=last.ranges) if last else None)

@@ -1,7 +1,7 @@
 """One spelling for each transmitter."""
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
 
 from hereabouts.errors import InvalidInputError
 
@@ -10,6 +10,7 @@ _NAME = re.compile(r"[^\W_][^\x00-\x1f\x7f]{0,63}")
 # ESPresense names a phone by its identity resolving key, with which anyone can recognise it.
 IRK_PREFIX = "irk:"
 _KEY_ID = re.compile(rf"(?<![a-z]){IRK_PREFIX}[\w+/=:.-]*", re.IGNORECASE)
+_REMEMBERED_SPELLINGS = 2**16
 
 
 def is_mac_address(spelling: str) -> bool:
@@ -29,9 +30,22 @@ def without_keys(text: str) -> str:
     return _KEY_ID.sub(f"{IRK_PREFIX}…", text)
 
 
-@lru_cache(maxsize=2**16)
-def canonical_id(spelling: str) -> str:
-    """A MAC address as `02:00:00:00:00:0a`, or any other name as it is."""
+class _Spellings(dict[str, str]):
+    """It is asked for every reading, and `lru_cache` takes half as long again."""
+
+    def __missing__(self, spelling: str) -> str:
+        if len(self) >= _REMEMBERED_SPELLINGS:
+            self.clear()
+        self[spelling] = canonical = _respelled(spelling)
+        return canonical
+
+
+spellings = _Spellings()
+# A MAC address as `02:00:00:00:00:0a`, or any other name as it is.
+canonical_id: Callable[[str], str] = spellings.__getitem__
+
+
+def _respelled(spelling: str) -> str:
     if is_mac_address(spelling):
         return bytes.fromhex(re.sub(r"[:.-]", "", spelling)).hex(":")
     if holds_key(spelling):

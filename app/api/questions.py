@@ -1,0 +1,41 @@
+"""The bodies of locates as questions."""
+
+from contextvars import ContextVar
+
+from app.api.bodies import decode, is_array
+from app.services.locating.locate import Question, question
+from hereabouts.errors import InvalidInputError, TooLargeError
+from hereabouts.wire.fields import MAX_BATCH
+from hereabouts.wire.positions import Query
+
+_batch: ContextVar[list[Question]] = ContextVar("batch")
+
+
+class _Item(Query, kw_only=True):
+    """It joins the batch as soon as it is decoded. Finding the items first would read the whole body twice."""
+
+    def __post_init__(self) -> None:
+        if len(questions := _batch.get()) == MAX_BATCH:
+            raise TooLargeError(f"the array has over {MAX_BATCH:,} items: send at most {MAX_BATCH:,} at a time")
+        questions.append(asked := question(self))
+        if asked.query is not self:
+            # Freed at once, the memory of its readings serves the next while it is still cached.
+            del self.wifi[:], self.ble[:], self.csi[:], self.scans[:]
+
+
+def read_question(body: bytes) -> Question:
+    return question(decode(body, Query))
+
+
+def read_questions(body: bytes) -> list[Question]:
+    if not is_array(body):
+        raise InvalidInputError("a batch is an array of scans, and the body is no JSON array")
+    questions: list[Question] = []
+    before = _batch.set(questions)
+    try:
+        decode(body, list[_Item])
+    except InvalidInputError as error:
+        raise InvalidInputError(f"item {len(questions)}: {error}") from None
+    finally:
+        _batch.reset(before)
+    return questions
