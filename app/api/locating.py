@@ -9,9 +9,9 @@ from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, digest_body
 from app.api.openapi import described, json_body, parameter
-from app.api.questions import read_question, read_questions
+from app.api.questions import question_in_url, read_question, read_questions
 from app.services.locating.answering import DEFAULT_TOP
-from app.services.locating.locate import locate, locate_many, question
+from app.services.locating.locate import locate, locate_many
 from app.services.runtime.live.devices import reads_tag
 from app.services.sighting.following import last_state
 from app.services.sighting.tags import no_position
@@ -19,7 +19,7 @@ from app.services.surveying.stay_locates import store_pinned
 from hereabouts.errors import ForbiddenError, NotFoundError
 from hereabouts.wire.fields import MAX_LISTED_CELLS, Name
 from hereabouts.wire.positions import DevicePosition, Position, Query
-from hereabouts.wire.typed import typed, typed_query
+from hereabouts.wire.typed import typed
 
 router = APIRouter(prefix="/v1/sites/{site}", tags=["Locating"])
 
@@ -47,9 +47,7 @@ async def locate_scan(request: Request) -> Response:
 async def locate_by_url(request: Request) -> Response:
     """Locates a scan that is spelled out in the URL, for devices that cannot POST."""
     service, key, site = await enter(request, "requester")
-    given = request.query_params
-    query = typed_query(given.getlist("wifi"), given.getlist("ble"), given.getlist("ranges"), given.get("device"))
-    asked, top = question(query), _top(request)
+    asked, top = question_in_url(request.scope["query_string"]), _top(request)
     await store_pinned(service, key, site, [asked.query], request.headers)
     response = answer(await locate(service, key, site, asked, top))
     response.headers["Cache-Control"] = "no-store"

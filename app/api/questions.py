@@ -1,12 +1,16 @@
-"""The bodies of locates as questions."""
+"""The bodies and URLs of locates as questions."""
 
+from collections import defaultdict
 from contextvars import ContextVar
+
+from pydantic_core import Url
 
 from app.api.bodies import decode, is_array
 from app.services.locating.locate import Question, question
 from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.fields import MAX_BATCH
 from hereabouts.wire.positions import Query
+from hereabouts.wire.typed import typed_query
 
 _batch: ContextVar[list[Question]] = ContextVar("batch")
 
@@ -25,6 +29,14 @@ class _Item(Query, kw_only=True):
 
 def read_question(body: bytes) -> Question:
     return question(decode(body, Query))
+
+
+def question_in_url(query_string: bytes) -> Question:
+    given = defaultdict(list)
+    # Starlette's parser is in Python, and would take longer over a large scan than locating it does.
+    for name, value in Url(f"http://localhost/?{query_string.decode('latin-1')}").query_params():
+        given[name].append(value)
+    return question(typed_query(given["wifi"], given["ble"], given["ranges"], *given["device"][-1:]))
 
 
 def read_questions(body: bytes) -> list[Question]:

@@ -1,5 +1,6 @@
 """Which readings of a scan describe the place where it was taken."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import TypeVar
 
 from app.positioning.observation import Channel, Observation
 from app.positioning.packet_levels import without_gaps
-from hereabouts.wire.levels import SILENT_DBM, is_measured
+from hereabouts.wire.levels import SILENT_DBM
 from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
@@ -24,8 +25,8 @@ def observe(
 ) -> Observation:
     """For a scan to learn from. Its ids are canonical, but a stored one may hold levels that mean "unknown"."""
     heard = fresh(wifi)
-    measured = [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels]
-    observation = observe_fresh(heard, fresh(ble), measured or (), ranges, spell=str)
+    known = [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels]
+    observation = observe_fresh(heard, fresh(ble), known or (), ranges, spell=str)
     observation.frequency_mhz = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
     return observation
 
@@ -60,9 +61,9 @@ def observe_fresh(
 
 def fresh(readings: Sequence[Level]) -> list[Level]:
     """Those that are recent, and are measurements."""
-    if (recent := _measured_within(readings, MAX_READING_AGE_MS)) or not readings:
+    if (recent := measured(readings, MAX_READING_AGE_MS)) or not readings:
         return recent
-    return _measured_within(readings, _oldest_ms([reading for reading in readings if is_measured(reading.rssi)]))
+    return measured(readings, _oldest_ms(measured(readings)))
 
 
 def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
@@ -76,7 +77,7 @@ def _best_of_repeats(ids: list[str], readings: Sequence[Level]) -> dict[str, flo
     return {each: reading.rssi for each, reading in sorted(repeats, key=lambda repeat: rank(repeat[1]))}
 
 
-def _measured_within(readings: Sequence[Level], age_ms: float) -> list[Level]:
+def measured(readings: Sequence[Level], age_ms: float = math.inf) -> list[Level]:
     # No call is made for a reading, which tells in a scan of hundreds.
     return [each for each in readings if (each.age_ms is None or each.age_ms <= age_ms) and SILENT_DBM < each.rssi < 0]
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from app.positioning.freshness import Level, fresh, observe, observe_fresh, rank
+from app.positioning.freshness import Level, fresh, measured, observe, observe_fresh, rank
 from app.positioning.observation import Channel, Observation
 from app.services.intake.csi_entries import read_entry
 from app.storage.scan_blobs import pack_scan
 from hereabouts.errors import InvalidInputError
-from hereabouts.wire.levels import RANGE_LIMITS_M, SILENT_DBM, is_measured, is_range, refuse_another_unit
+from hereabouts.wire.levels import RANGE_LIMITS_M, is_range, refuse_another_unit
 from hereabouts.wire.scans import BleReading, RangeReading, Scan, WifiReading
 from hereabouts.wire.transmitters import canonical_id, opts_out
 
@@ -22,7 +22,7 @@ EMPTY_SCAN = (
 
 
 class SiftedScan(Struct, gc=False):
-    """Opted-out networks are gone, and CSI and ranges are tidy. Levels are as sent, if any of them is a measurement."""
+    """Opted-out networks are gone, and CSI and ranges are tidy. Levels may repeat, in any spelling."""
 
     wifi: list[WifiReading]
     ble: list[BleReading]
@@ -35,9 +35,9 @@ class SiftedScan(Struct, gc=False):
         return bool(self.wifi or self.ble or self.channels or self.ranges)
 
     def asked(self) -> Observation:
-        """Locating keeps nothing, so the many stale readings of a large scan are never tidied."""
+        """Of a scan that was sifted for its fresh levels."""
         channels = self.channels and list(map(_single_precision, self.channels))
-        return observe_fresh(fresh(self.wifi), self.ble and fresh(self.ble), channels, self.ranges, canonical_id)
+        return observe_fresh(self.wifi, self.ble, channels, self.ranges, canonical_id)
 
     def tidy(self) -> "TidyScan":
         """Respells the readings in place, which spares a copy of each."""
@@ -45,13 +45,12 @@ class SiftedScan(Struct, gc=False):
         for reading in self.wifi:
             if (bssid := canonical_id(reading.bssid)) != reading.bssid:
                 reading.bssid = bssid
-            # No call is made for an ordinary reading, which tells in a scan of hundreds.
-            if SILENT_DBM < reading.rssi < 0 and wifi.setdefault(bssid, reading) is not reading:
+            if wifi.setdefault(bssid, reading) is not reading:
                 wifi[bssid] = max(wifi[bssid], reading, key=rank)
         ble: dict[str, BleReading] = {}
         for beacon in self.ble:
             beacon.id = canonical_id(beacon.id)
-            if is_measured(beacon.rssi) and ble.setdefault(beacon.id, beacon) is not beacon:
+            if ble.setdefault(beacon.id, beacon) is not beacon:
                 ble[beacon.id] = max(ble[beacon.id], beacon, key=rank)
         return TidyScan(
             list(wifi.values()), list(ble.values()), self.channels, self.ranges, self.warnings, self.opted_out
@@ -72,15 +71,15 @@ def tidy(scan: Scan) -> TidyScan:
     return sift(scan).tidy()
 
 
-def sift(scan: Scan) -> SiftedScan:
+def sift(scan: Scan, only_fresh: bool = False) -> SiftedScan:
+    """A locate needs `only_fresh` levels, and is spared all work on the many others of a large scan."""
     wifi = scan.wifi
     opted_out = [canonical_id(reading.bssid) for reading in wifi if reading.ssid and opts_out(reading.ssid)]
     if opted_out:
         private = set(opted_out)
         wifi = [reading for reading in wifi if canonical_id(reading.bssid) not in private]
-    sifted = SiftedScan(
-        _unless_unknown("wifi", wifi), scan.ble and _unless_unknown("ble", scan.ble), [], [], [], opted_out
-    )
+    wifi, ble = _kept("wifi", wifi, only_fresh), scan.ble and _kept("ble", scan.ble, only_fresh)
+    sifted = SiftedScan(wifi, ble, [], [], [], opted_out)
     for entry in scan.csi:
         channels, warning = read_entry(entry)
         sifted.channels += [channel for channel in channels if channel.transmitter not in opted_out]
@@ -91,13 +90,11 @@ def sift(scan: Scan) -> SiftedScan:
     return sifted
 
 
-def _unless_unknown(field: str, readings: list[Level]) -> list[Level]:
-    for reading in readings:
-        if is_measured(reading.rssi):
-            return readings
-    if readings:
+def _kept(field: str, readings: list[Level], only_fresh: bool) -> list[Level]:
+    kept = fresh(readings) if only_fresh else measured(readings)
+    if readings and not kept:
         refuse_another_unit(field, [reading.rssi for reading in readings])
-    return []
+    return kept
 
 
 def _add_ranges(sifted: SiftedScan, given: list[RangeReading]) -> None:

@@ -37,7 +37,7 @@ _Asking = tuple[KeyInfo, Question]
 def question(query: Query) -> Question:
     if query.time:
         ingest.check_time(query.time, now())
-    scans = list(filter(None, map(sift, (*query.scans, query))))
+    scans = [sifted for scan in (*query.scans, query) if (sifted := sift(scan, only_fresh=True))]
     burst = list(map(SiftedScan.asked, scans))
     if not query.device:
         return Question(_UNTRACKED, burst, None)

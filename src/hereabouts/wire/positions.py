@@ -45,7 +45,7 @@ class Position(Struct, omit_defaults=True, kw_only=True):
 
 
 class DevicePosition(Position, kw_only=True):
-    """A tracked device's last answer, and the signal strengths and ranges that it came from."""
+    """A tracked device's last answer, and the fresh signal strengths and ranges that it came from."""
 
     device: str
     time: Time

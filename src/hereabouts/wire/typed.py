@@ -1,22 +1,26 @@
 """Wire values from text, as it stands in a URL or on a command line."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from hereabouts.errors import InvalidInputError
 from hereabouts.wire.faults import field_fault
+from hereabouts.wire.fields import Dbm, Distance
 from hereabouts.wire.positions import Query
 from hereabouts.wire.reports import Location
+from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 
 def typed_query(wifi: Sequence[str], ble: Sequence[str], ranges: Sequence[str], device: str | None = None) -> Query:
     """Each reading is `ADDRESS,RSSI`, and each range `ADDRESS,METRES`."""
     fields = {
-        "wifi": _readings(wifi, "bssid", "rssi"),
-        "ble": _readings(ble, "id", "rssi"),
-        "ranges": _readings(ranges, "id", "distance_m"),
+        "wifi": _readings(wifi, WifiReading, Dbm, "wifi", "rssi"),
+        "ble": _readings(ble, BleReading, Dbm, "ble", "rssi"),
+        "ranges": _readings(ranges, RangeReading, Distance, "ranges", "distance_m"),
     }
     query: Query = typed({**fields, "device": device}, Query)
     return query
@@ -43,14 +47,19 @@ def typed(text: object, shape: Any, called: str = "the value") -> Any:
         raise InvalidInputError(field_fault(error, shape, called)) from None
 
 
-def _readings(pairs: Sequence[str], id_field: str, value_field: str) -> list[dict[str, str]]:
-    readings = []
-    for pair in pairs:
-        name, comma, value = pair.rpartition(",")
-        if not comma:
-            what, example = ("RSSI", "-61") if value_field == "rssi" else ("METRES", "4.2")
-            raise InvalidInputError(
-                f"{pair[:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
-            )
-        readings.append({id_field: name.strip(), value_field: value.strip()})
-    return readings
+def _readings(pairs: Sequence[str], reading: type[Struct], shape: Any, field: str, value_field: str) -> list[Struct]:
+    """A column at a time, since a URL can hold hundreds."""
+    if not pairs:
+        return []
+    names, commas, values = zip(*map(str.rpartition, pairs, repeat(",")), strict=True)
+    if not all(commas):
+        what, example = ("RSSI", "-61") if shape is Dbm else ("METRES", "4.2")
+        raise InvalidInputError(
+            f"{pairs[commas.index('')][:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
+        )
+    try:
+        numbers = typed(list(map(str.strip, values)), list[shape])
+    except InvalidInputError as error:
+        index, _, rule = str(error).removeprefix("`").partition("`")
+        raise InvalidInputError(f"`{field}{index}.{value_field}`{rule}") from None
+    return list(map(reading, map(str.strip, names), numbers))

@@ -47,14 +47,14 @@ end
 return table.concat(values)
 """
 _COMMIT = f"""
-local channel, next_due, outcomes, i = args[1], tonumber(args[2]), {{}}, 3
-while i <= #args do
+local channel, next_due, outcomes, told = args[1], tonumber(args[2]), {{}}, {{}}
+for i = 3, #args, 8 do
   local tag, read, used, state, device_key, device, own_due, messages = unpack(args, i, i + 7)
   local ours = read ~= erased and stamp(tag) == read
   if ours then
     redis.call('SET', memory(tag), state, 'EX', lifetime)
     if #device > 0 then redis.call('SET', '{NAMESPACE}' .. device_key, device, 'EX', lifetime) end
-    for j = i + 8, i + 7 + messages do redis.call('PUBLISH', channel, args[j]) end
+    if #messages > 0 then told[#told + 1] = messages end
     local rest, when = redis.call('GETRANGE', sightings(tag), used, -1), tonumber(own_due)
     if #rest > 0 then
       redis.call('SET', sightings(tag), rest, 'EX', lifetime)
@@ -65,8 +65,8 @@ while i <= #args do
     if when then redis.call('ZADD', due, string.format('%.3f', when), tag) else redis.call('ZREM', due, tag) end
   end
   outcomes[#outcomes + 1] = ours and '1' or '0'
-  i = i + 8 + messages
 end
+if #told > 0 then redis.call('PUBLISH', channel, table.concat(told)) end
 return table.concat(outcomes)
 """
 _ERASE = """
@@ -107,7 +107,7 @@ class RedisInbox(Inbox):
         for each in commits:
             parts += _NAME % each.tag, each.read.stamp, b"%d" % len(each.read.sightings), stamped(each.memory)
             parts += each.device_key.encode(), each.device, _TIME % each.due_s if each.due_s else b""
-            parts += b"%d" % len(each.messages), *each.messages
+            parts.append(joined(each.messages))
         return [outcome == ord("1") for outcome in await self._commit(joined(parts))]
 
     async def erase(self, tags: Sequence[TagKey]) -> None:

@@ -9,7 +9,7 @@ from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from app.services.runtime.gathering import Gathering
-from app.services.runtime.live.redis_arguments import UNJOIN, joined
+from app.services.runtime.live.redis_arguments import UNJOIN, joined, parts_of
 from app.services.runtime.live.state import COUNTING_WINDOW_S, LIFETIME_S, LiveState, RedisAwayError, current_window
 from hereabouts.errors import UnavailableError
 
@@ -21,10 +21,17 @@ _MAX_CONNECTIONS = 64
 _AWAY = "what was stored is gone, but Redis is away and may hold last positions: ask again"
 _COUNTS_AT_ONCE = 1_000
 
+_GET = f"""
+local values = {{}}
+for i, key in ipairs(args) do
+  local value = redis.call('GET', '{NAMESPACE}' .. key) or ''
+  values[2 * i - 1], values[2 * i] = struct.pack('<I4', #value), value
+end
+return table.concat(values)
+"""
 _PUT = f"""
-local last = 2 + 2 * args[2]
-for i = 3, last, 2 do redis.call('SET', '{NAMESPACE}' .. args[i], args[i + 1], 'EX', {LIFETIME_S}) end
-for i = last + 1, #args do redis.call('PUBLISH', args[1], args[i]) end
+for i = 3, #args, 2 do redis.call('SET', '{NAMESPACE}' .. args[i], args[i + 1], 'EX', {LIFETIME_S}) end
+if #args[2] > 0 then redis.call('PUBLISH', args[1], args[2]) end
 """
 _COUNT = f"""
 local counts = {{}}
@@ -49,23 +56,26 @@ class RedisState(LiveState):
         pool = BlockingConnectionPool.from_url(url, max_connections=_MAX_CONNECTIONS, **timeouts)
         self._redis = Redis.from_pool(pool)
         # Channels ignore Redis's database numbers, which may be all that keeps two services apart.
-        self.channel = f"{NAMESPACE}events:{pool.connection_kwargs.get('db', 0)}"
-        self._put, self._count = (self._redis.register_script(UNJOIN + each) for each in (_PUT, _COUNT))
+        # Each publication is some messages, `joined`.
+        self.channel = f"{NAMESPACE}messages:{pool.connection_kwargs.get('db', 0)}"
+        self._get, self._put, self._count = (
+            self._redis.register_script(UNJOIN + each) for each in (_GET, _PUT, _COUNT)
+        )
         self._counting = Gathering[str, int](_COUNTS_AT_ONCE)
         self._up = True
 
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
         if self._up:
             with self._noticing_failure():
-                values = await self._redis.mget([NAMESPACE + key for key in keys])
-                return [value if isinstance(value, bytes) else None for value in values]
+                values = await self._get(args=[joined(list(map(str.encode, keys)))])
+                return [value or None for value in parts_of(values)]
         return await super().get_many(keys)
 
     async def put(self, values: Mapping[str, bytes], messages: Sequence[bytes]) -> None:
         if self._up:
             with self._noticing_failure():
                 pairs = [part for key, value in values.items() for part in (key.encode(), value)]
-                await self._put(args=[joined([self.channel.encode(), b"%d" % len(values), *pairs, *messages])])
+                await self._put(args=[joined([self.channel.encode(), joined(messages), *pairs])])
                 return
         await super().put(values, messages)
 
@@ -142,8 +152,9 @@ class RedisState(LiveState):
                     self._up = True
                     await super().forget("")  # no erasure in another process would reach it
                     logger.info("Redis is back")
-                if message := await subscription.get_message(timeout=_RECONNECT_S):
-                    self._deliver(message["data"])
+                if publication := await subscription.get_message(timeout=_RECONNECT_S):
+                    for message in parts_of(publication["data"]):
+                        self._deliver(message)
 
     async def _scan(self, prefix: str) -> list[bytes]:
         return [key async for key in self._redis.scan_iter(f"{NAMESPACE}{prefix}*", count=5_000)]
