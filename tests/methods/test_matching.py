@@ -8,6 +8,7 @@ from app.positioning.model_file import dump_model, load_model
 from app.positioning.observation import Observation
 from app.positioning.survey import Survey
 from tests.methods.venue import CELL_M, DAY_S, VENUE, answers, calibrated, errors, hearing_also, matched
+from workers.training.methods import pooling
 from workers.training.methods.knn import votes
 from workers.training.prepare.preparation import prepare
 
@@ -118,3 +119,40 @@ def test_a_site_of_named_rooms_says_none_of_these():
     refused = [entry for entry, answer in zip(beyond, answers(rooms, beyond), strict=True) if answer is None]
     assert len(refused) > 0.9 * len(beyond)
     assert "none of the surveyed places" in rooms.explain_miss([refused[0].observation])
+
+
+def with_twelve_networks(entries):
+    """Each radio has twelve addresses, which differ by a decibel, and a phone lists nearly all."""
+    rng = np.random.default_rng(0)
+
+    def heard(levels):
+        copies = [(f"{name}-{n}", dbm + rng.integers(-1, 2)) for name, dbm in levels.items() for n in range(12)]
+        return Observation({name: float(dbm) for name, dbm in copies if rng.random() < 0.99})
+
+    return [entry._replace(observation=heard(entry.observation.wifi)) for entry in entries]
+
+
+def pools_in(model):
+    (pipeline,) = model.experts[0].pipelines
+    return pipeline.classifier.pools, [address for _, address in pipeline.encoder.transmitters]
+
+
+def test_long_scans_pool_each_radios_addresses_and_lose_nothing_by_it(monkeypatch):
+    survey, later = with_twelve_networks(SURVEY), with_twelve_networks(LATER)
+    pooled = load_model(dump_model(matched(survey).model))
+    pools, addresses = pools_in(pooled)
+    assert len(set(pools)) < 0.8 * len(addresses)
+    assert len({(pool, address.split("-")[0]) for pool, address in zip(pools, addresses, strict=True)}) == len(
+        set(pools)
+    )
+
+    monkeypatch.setattr(pooling, "ENOUGH_READINGS", 1_000)
+    unpooled = matched(survey).model
+    assert pools_in(unpooled)[0] is None
+    assert errors(pooled, later).mean() < 1.02 * errors(unpooled, later).mean()
+
+
+def test_a_thin_survey_pools_nothing_since_its_correlations_may_be_chance():
+    survey = with_twelve_networks(SURVEY[:40])
+    assert np.mean([len(entry.observation.wifi) for entry in survey]) > pooling.ENOUGH_READINGS
+    assert pools_in(matched(survey).model)[0] is None

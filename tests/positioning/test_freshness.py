@@ -5,11 +5,13 @@ from hypothesis import strategies as st
 from app.positioning.freshness import observe
 from app.positioning.observation import Channel
 from app.positioning.survey import Entry, Survey
-from app.services.intake.scans import tidy
+from app.services.intake.scans import sift, tidy
 from hereabouts.wire.scans import BleReading, Scan, WifiReading
+from hereabouts.wire.transmitters import canonical_id, spellings
 
 SPELLINGS = ["00:00:5e:00:00:0a", "00-00-5E-00-00-0A", "0000.5e00.000a", "00005E00000B", "WAP001"]
-READINGS = st.tuples(st.sampled_from(SPELLINGS), st.integers(-90, -30), st.sampled_from([None, 10, 4_000, 9_000]))
+AGES_MS = st.sampled_from([None, 10, 4_000, 9_000, 12_000, 30_000])
+READINGS = st.tuples(st.sampled_from(SPELLINGS), st.integers(-90, -30), AGES_MS)
 
 
 def levels(readings):
@@ -21,6 +23,24 @@ def levels(readings):
 @given(st.lists(READINGS, min_size=1).flatmap(lambda each: st.tuples(st.just(each), st.permutations(each))))
 def test_the_order_of_readings_never_matters(orders):
     assert levels(orders[0]) == levels(orders[1]) != {}
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(SPELLINGS), st.sampled_from([-80, -60.5, 0, 127]), AGES_MS), max_size=12))
+def test_a_scan_is_located_by_the_levels_that_it_would_be_learned_from(readings):
+    def scan():
+        return Scan(
+            wifi=[WifiReading(name, rssi, age_ms=age_ms) for name, rssi, age_ms in readings[::2]],
+            ble=[BleReading(*reading) for reading in readings[1::2]],
+        )
+
+    asked, learned = sift(scan(), only_fresh=True).asked(), tidy(scan()).observation()
+    assert (asked.wifi, asked.ble) == (learned.wifi, learned.ble)
+
+
+def test_a_flood_of_addresses_is_not_remembered():
+    assert [canonical_id(f"{number:012X}") for number in range(70_000)][-1] == "00:00:00:01:11:6f"
+    assert len(spellings) <= 2**16
 
 
 def test_cached_readings_are_left_out():

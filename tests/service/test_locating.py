@@ -1,9 +1,13 @@
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from app.api import stepwise_json
+from app.api.questions import question_in_url, read_questions
+from app.positioning.observation import Observation
 from tests.support import building
 from tests.support.api import problem
 from tests.support.building import PLACES, address, miss_m, scan
@@ -76,7 +80,13 @@ def test_a_scan_from_elsewhere_is_told_so(site):
 
 
 @pytest.mark.parametrize(
-    ("query", "cause"), [("wifi=abc", "ADDRESS,RSSI"), ("wifi=a,x", "rssi"), ("wifi=a,nan", "rssi"), ("", "empty")]
+    ("query", "cause"),
+    [
+        ("wifi=abc", "ADDRESS,RSSI"),
+        ("wifi=a,-50&wifi=b,x", "`wifi[1].rssi` must be"),
+        ("wifi=a,nan", "rssi"),
+        ("", "empty"),
+    ],
 )
 def test_a_bad_url_is_told_its_cause(site, query, cause):
     assert cause in problem(site.api.http.get(f"{site.path}/locate?{query}"), 422)
@@ -85,6 +95,37 @@ def test_a_bad_url_is_told_its_cause(site, query, cause):
 def test_a_bad_item_of_a_batch_is_named(site):
     assert problem(site.post("locate/batch", [scan(1, 1), {"wifi": 3}]), 422).startswith("item 1:")
     assert "`top`" in problem(site.post("locate", scan(1, 1), params={"top": 10_001}), 422)
+
+
+def test_a_batch_is_an_array_of_at_most_a_thousand(site):
+    assert site.post("locate/batch", [{}] * 1_000).json() == [None] * 1_000
+    assert "at most 1,000" in problem(site.post("locate/batch", [{}] * 1_001), 413)
+    assert "array" in problem(site.post("locate/batch", scan(1, 1)), 422)
+    percentages = {"wifi": [{"bssid": address(0), "rssi": 80}]}
+    assert problem(site.post("locate/batch", [{}, {}, percentages]), 422).startswith("item 2: the `rssi`")
+
+
+def test_a_batch_that_is_decoded_by_parts_gives_the_same_questions(monkeypatch):
+    body = json.dumps([scan(1, 1), {"scans": [scan(2, 2), scan(2, 3)]}, scan(3, 3) | {"device": "phone"}]).encode()
+    whole = read_questions(body)
+    monkeypatch.setattr(stepwise_json, "STEP_BYTES", 0)
+    assert read_questions(body) == whole
+    assert [len(each.burst) for each in whole] == [1, 2, 1]
+    assert len(whole[2].query.wifi) == len(whole[2].burst[0].wifi) == len(scan(3, 3)["wifi"])
+
+
+def test_a_url_is_read_as_forms_encode_it():
+    asked = question_in_url(
+        b"wifi=02%3A00%3a00:00:00:0A%2C-61&&wifi=Hall,+east,+-70.5&ble=%C3%A9,-80&device=a&device=b+%26"
+    )
+    assert asked.burst == [Observation({"02:00:00:00:00:0a": -61, "Hall, east": -70.5}, [], {"é": -80})]
+    assert asked.query.device == "b &"
+
+
+def test_a_devices_last_position_holds_only_the_readings_that_it_came_from(site):
+    heard = scan(5, 4)["wifi"]
+    site.locate({"wifi": [*heard, {"bssid": "passed", "rssi": -40, "age_ms": 20_000}], "device": "walker"})
+    assert site.api.call("GET", f"{site.path}/devices/walker/position")["scan"] == {"wifi": heard}
 
 
 def test_locating_too_early_says_what_to_do_next(api):

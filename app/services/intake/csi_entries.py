@@ -1,5 +1,8 @@
 """A scan's `csi` entries as arrays."""
 
+import struct
+from itertools import chain, starmap
+
 import numpy as np
 
 from app.formats.captures import read_capture
@@ -15,7 +18,7 @@ MAX_LINKS = 64
 MAX_SUBCARRIERS = 4_096
 # Its square, summed over a packet, still fits in single precision.
 MAX_MAGNITUDE = 1e15
-_PACKETS_A_STEP = 256
+_ROWS_A_STEP = 512
 
 
 def read_entry(entry: CsiEntry) -> tuple[list[Channel], str | None]:
@@ -46,16 +49,17 @@ def read_entry(entry: CsiEntry) -> tuple[list[Channel], str | None]:
     return [Channel(transmitter, values, _rssi(entry, len(values)))], None
 
 
-def _array(name: str, nested: CsiArray | None) -> Floats:
-    try:
-        array = _in_steps(nested or [])
-    except ValueError:
+def _array(name: str, packets: CsiArray | None) -> Floats:
+    rows = list(chain.from_iterable(packets or ()))
+    links, subcarriers = set(map(len, packets or ())), set(map(len, rows))
+    if len(links) > 1 or len(subcarriers) > 1:
         raise InvalidInputError(
             f"`{name}` is ragged: its packets need the same numbers of links and subcarriers. "
             "Put packets of another shape in an entry of their own"
-        ) from None
-    if array.size == 0:
+        )
+    if not any(subcarriers):
         raise InvalidInputError(f"`{name}` is empty: give packets × antenna links × subcarriers")
+    array = _flattened(rows).reshape(-1, *links, *subcarriers)
     if array.shape[1] > MAX_LINKS or array.shape[2] > MAX_SUBCARRIERS:
         raise InvalidInputError(
             f"`{name}` has the shape {array.shape}, but the order is packets × links × subcarriers, "
@@ -66,12 +70,12 @@ def _array(name: str, nested: CsiArray | None) -> Floats:
     return array
 
 
-def _in_steps(packets: CsiArray) -> Floats:
-    """No other request runs while NumPy reads lists."""
-    if len(packets) <= _PACKETS_A_STEP:
-        return np.array(packets, np.float64)
-    starts = range(0, len(packets), _PACKETS_A_STEP)
-    return np.concatenate([np.array(packets[start : start + _PACKETS_A_STEP], np.float64) for start in starts])
+def _flattened(rows: list[list[float]]) -> Floats:
+    """`struct` reads lists over twice as fast as NumPy. No other request runs during one step."""
+    pack, packed = struct.Struct(f"{len(rows[0])}d").pack, bytearray()
+    for first in range(0, len(rows), _ROWS_A_STEP):
+        packed += b"".join(starmap(pack, rows[first : first + _ROWS_A_STEP]))
+    return np.frombuffer(packed)
 
 
 def _rssi(entry: CsiEntry, packets: int) -> Floats | None:

@@ -29,7 +29,7 @@ def pools_of(scans: csr_array, likenesses: Iterable[Floats], spot_counts: Ints, 
         pools = _gathered(likeness, likeness.data > least, spot_counts, band)
         if pooled(sample, pools).nnz <= most:
             break
-    return pools
+    return pools if pools.max() + 1 < len(pools) else None
 
 
 def pooled(scans: csr_array, pools: Ints) -> csr_array:
