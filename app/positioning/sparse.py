@@ -25,6 +25,8 @@ def row_numbers(matrix: csr_array) -> Ints:
 
 def masked(matrix: csr_array, kept: Bools) -> csr_array:
     """Only the stored values that are `kept`."""
+    if kept.all():
+        return matrix.copy()
     ends = np.append(0, kept.cumsum(dtype=np.int32))[matrix.indptr].astype(np.int32)
     return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], ends), shape=matrix.shape)
 
@@ -32,6 +34,11 @@ def masked(matrix: csr_array, kept: Bools) -> csr_array:
 def heard(levels: csr_array) -> csr_array:
     """1 for each reading."""
     return with_data(levels, np.ones_like(levels.data))
+
+
+def heard_columns(levels: csr_array) -> Ints:
+    """The transmitters with any reading, in order."""
+    return np.flatnonzero(np.bincount(levels.indices))
 
 
 def directions(levels: csr_array) -> csr_array:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.positioning.beliefs import Radius
+from app.positioning.footprint import Footprint
 from app.positioning.methods.parts import Expert
 from app.positioning.model import Model, known_to
 from hereabouts.errors import ConflictError
@@ -18,7 +19,7 @@ from workers.training.prepare.preparation import Preparation
 from workers.training.selection.footprint import footprint_of
 from workers.training.selection.model_selection import Progress, refitted_on
 from workers.training.selection.promotion import Comparison
-from workers.training.selection.radius import usual_hearing
+from workers.training.selection.radius import known_share, usual_hearing
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ def assembled(
     radius: Radius,
     fitter: HardwareFitter | None,
     option: int,
+    same_ground: Footprint | None = None,
 ) -> tuple[Model, Record]:
-    """`option` numbers those of the `fitter`."""
+    """`option` numbers those of the `fitter`. `same_ground` is an earlier footprint of all that has been surveyed."""
     dataset, fitted = task.prepared.dataset, experts + fallbacks
     hardware = fitter.options()[option] if fitter else None
     if not (names := [expert.name for expert in experts] + method_names(hardware, dataset.survey)):
@@ -60,8 +62,8 @@ def assembled(
             f"{task.method} finds nothing that it can learn from in the located reports: "
             "send reports with signal strengths or CSI from at least two places, or with ranges from four"
         )
-    expected, known_share = usual_hearing(dataset, known_to(fitted, hardware))
-    known_share *= task.prepared.common_share
+    known = known_to(fitted, hardware)
+    share = known_share(dataset, known) * task.prepared.common_share
     model = Model(
         cells=hardware.cells if hardware else dataset.cells,
         cell_size_m=dataset.cell_size_m,
@@ -69,9 +71,9 @@ def assembled(
         experts=experts,
         fallbacks=fallbacks,
         radius=radius,
-        expected=expected,
-        known_share=known_share,
-        footprint=footprint_of(dataset, fitted),
+        expected=usual_hearing(dataset, known),
+        known_share=share,
+        footprint=footprint_of(dataset, fitted, same_ground),
         spots=spots_of(dataset, fitted),
         hardware=hardware,
     )
@@ -79,7 +81,7 @@ def assembled(
         method="+".join(names),
         transmitters=with_gain_states(task.prepared.transmitters, dataset, fitted),
         equipment=places_of(dataset.survey, task.listed, fitter, hardware),
-        unknown_share=round(1 - known_share, 4),
+        unknown_share=round(1 - share, 4),
         notes=list(task.prepared.notes),
     )
 

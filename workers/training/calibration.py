@@ -25,7 +25,7 @@ from workers.training.prepare.preparation import prepare
 from workers.training.refit import refitted
 from workers.training.registry import RECIPES
 from workers.training.screening.screen import Doubt
-from workers.training.selection.basis import basis_of
+from workers.training.selection.basis import basis_of, may_stand
 from workers.training.selection.blending import ValidationSet
 from workers.training.selection.folds import UNMAPPED_WEIGHT, hold_out
 from workers.training.selection.metrics import Errors, summarise
@@ -66,8 +66,10 @@ def calibrate(
     progress(0.0, "screening the reports")
     # Whoever names a method wants to see that method alone.
     listed = Mounts.of(geometry if method == "auto" else replace(geometry, equipment=()))
+    earlier = earlier if method == "auto" else None
+    briefly = bool(active and earlier and may_stand(active, earlier, survey))
     try:
-        prepared = prepare(survey, geometry, active)
+        prepared = prepare(survey, geometry, active, briefly)
     except ConflictError as error:
         if geometry.equipment and method != "auto":
             raise ConflictError(
@@ -82,7 +84,10 @@ def calibrate(
         return Calibration(*from_equipment_alone(survey, listed, geometry.cell_size_m), unproven, doubt, ~held)
     asked = tuple(recipe for recipe in recipes if method in ("auto", recipe.method))
     task = Task(prepared, listed, method, asked, int(survey.period.max()), progress)
-    kept = refitted(task, active, earlier) if active and earlier and method == "auto" else None
+    kept = refitted(task, active, earlier) if active and earlier else None
+    if briefly and not kept:
+        prepared = prepare(survey, geometry, active)
+        task = replace(task, prepared=prepared)
     model, record, comparison = kept or _selected(task, active, news_from)
 
     doubt = prepared.doubt

@@ -24,7 +24,8 @@ def refitted(task: Task, active: Model, earlier: Record) -> Outcome | None:
         return None
     experts, fallbacks = fitted[: len(active.experts)], fitted[len(active.experts) :]
     fitter = hardware_fitter(task)
-    model, record = assembled(task, experts, fallbacks, active.radius, fitter, earlier.basis.equipment_option)
+    option = earlier.basis.equipment_option
+    model, record = assembled(task, experts, fallbacks, active.radius, fitter, option, active.footprint)
     same_doubts = bool(task.prepared.former) == bool(active.former)
     if not (same_doubts and same_transmitters(active, earlier, model, record, dataset)):
         return None

@@ -16,7 +16,7 @@ MIN_HEARINGS, MAX_SHOWN = 3, 1_000
 
 
 def peaks_dbm(transmitter: Ints, dbm: Floats, count: int) -> Floats:
-    peaks = np.full(count, -np.inf)
+    peaks = np.full(count, -np.inf, dbm.dtype)  # `at` is many times slower between two types
     np.maximum.at(peaks, transmitter, dbm)
     return peaks
 

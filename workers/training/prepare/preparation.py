@@ -45,7 +45,8 @@ class Preparation:
     common_share: float  # of the readings, those of the transmitters that the dataset lists
 
 
-def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparation:
+def prepare(site: Survey, geometry: Geometry, active: Model | None, briefly: bool = False) -> Preparation:
+    """`briefly` is enough for a refit: it screens what is new, against the verdicts that stand."""
     cell_size_m = geometry.cell_size_m
     _require_places(site, cell_size_m)
     rows, survey, common_share = _in_order_of_time(site, cell_size_m)
@@ -54,7 +55,7 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
             "no located report has signal strengths, CSI or ranges: send such reports from at least two places"
         )
     visit = find_visits(survey, cell_size_m)
-    screening = screen(survey, visit, rows, cell_size_m, active)
+    screening = screen(survey, visit, rows, cell_size_m, active, briefly)
     kept, states = screening.doubt == Doubt.NONE, screening.states
     survey, visit = without_labels(survey, screening.vague).take(kept), visit[kept]
     _require_places(survey, cell_size_m)

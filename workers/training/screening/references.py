@@ -5,6 +5,7 @@ coarsen the comparison.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,7 +26,8 @@ NEIGHBOURS = 8
 SHARPNESS = 40.0
 # A named zone has no other places to be tested from, so there only so many reports around a scan are hidden from it.
 HIDDEN_REPORTS = 6
-CHUNK_ROWS = 1_000
+# So many scans' cosines stay in the processor's cache.
+CHUNK_ROWS = 64
 MIN_COMPARED, COMPARED_REFERENCES = 10, 400
 # New ground may be more open than the old: signals may carry this much further there, and places be this much liker.
 CEILING_QUANTILE, CEILING_STRETCH, CEILING_MARGIN, LEAST_CEILING = 0.95, 3.0, 0.05, 0.6
@@ -76,8 +78,7 @@ class References:
 
     def match(self, rows: Ints, near_m: float, own: bool = False) -> Matches:
         """References up to `near_m` beyond the nearest count as support. `own` reports are kept from their copies."""
-        layer = layers(self.survey)
-        parts = [self._match(some, layer, near_m, own) for some in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)]
+        parts = [self._match(some, near_m, own) for some in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)]
         return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
     def greatest_cosine(self, apart_m: Floats) -> Floats:
@@ -88,18 +89,28 @@ class References:
         between_m = cdist(self.survey.places[self.rows[some]], self.survey.places[self.rows[placed]])
         ceilings = np.full(len(apart_m), np.inf)
         for reach_m in self.cell_size_m * 2.0 ** np.arange(2, 12, 0.5):
+            if not (reached := apart_m >= CEILING_STRETCH * reach_m).any():
+                break
             beyond = between_m >= reach_m
             if np.count_nonzero(far := beyond.any(axis=1)) < max(MIN_COMPARED, len(some) / 2):
                 break
             ceiling = np.quantile((cosines * beyond).max(axis=1)[far], CEILING_QUANTILE) + CEILING_MARGIN
-            ceilings[apart_m >= CEILING_STRETCH * reach_m] = max(ceiling, LEAST_CEILING)
+            ceilings[reached] = max(ceiling, LEAST_CEILING)
         return ceilings
 
-    def _match(self, rows: Ints, layer: Ints, near_m: float, own: bool) -> Matches:
-        survey, layer_of = self.survey, layer[self.rows]
-        cosines, places = self.scans[rows] @ self.means, survey.places[self.rows]
-        x, y = (np.nan_to_num(survey.places[rows, axis, None] - places[:, axis]).astype(np.float32) for axis in (0, 1))
-        apart_m = np.where(layer[rows, None] == layer_of, np.hypot(x, y), np.inf)
+    @cached_property
+    def _layer(self) -> Ints:
+        return layers(self.survey)
+
+    @cached_property
+    def _places(self) -> Floats:
+        """Each report's. Those of a named zone all lie together."""
+        return np.nan_to_num(self.survey.places)
+
+    def _match(self, rows: Ints, near_m: float, own: bool) -> Matches:
+        survey, layer_of, places = self.survey, self._layer[self.rows], self._places[self.rows]
+        cosines, apart_m = self.scans[rows] @ self.means, cdist(self._places[rows], places)
+        apart_m[self._layer[rows, None] != layer_of] = np.inf
         if own:
             hidden = self._copies(rows, apart_m)
             cosines[hidden], apart_m[hidden] = 0, np.inf
@@ -107,17 +118,28 @@ class References:
         near = apart_m <= (gap_m + near_m + np.nan_to_num(survey.accuracy_m[rows]))[:, None]
         support = np.where(gap_m < np.inf, (cosines * near).max(axis=1), np.nan)
 
-        count = min(NEIGHBOURS, len(self))
-        nearest = np.argpartition(cosines, -count, axis=1)[:, -count:]
-        best, voters = cosines.max(axis=1), layer_of[nearest]
-        weights = np.exp(SHARPNESS * (np.take_along_axis(cosines, nearest, 1) - best[:, None]))
+        nearest, likeness = _take_largest(cosines, NEIGHBOURS)
+        best, voters = likeness[:, 0], layer_of[nearest]
+        weights = np.exp(SHARPNESS * (likeness - best[:, None]))
         votes = np.vecdot(voters[:, :, None] == voters[:, None], weights[:, None])
         winner = voters[np.arange(len(rows)), votes.argmax(axis=1)]
         weights *= voters == winner[:, None]
-        found = (weights[:, None] @ np.nan_to_num(places)[nearest])[:, 0] / weights.sum(axis=1, keepdims=True)
-        return Matches(best, support, gap_m, cosines.argmax(axis=1), winner, found)
+        found = (weights[:, None] @ places[nearest])[:, 0] / weights.sum(axis=1, keepdims=True)
+        return Matches(best, support, gap_m, nearest[:, 0], winner, found)
 
     def _copies(self, rows: Ints, apart_m: Floats) -> Bools:
-        same_spot = (apart_m < self.cell_size_m / 2) | (self.visit[rows, None] == self.visit[self.rows])
-        just_then = (apart_m == 0) & (np.abs(rows[:, None] - self.rows) <= HIDDEN_REPORTS)
-        return np.asarray(np.where(self.survey.placed[rows, None], same_spot, just_then))
+        copies: Bools = (apart_m < self.cell_size_m / 2) | (self.visit[rows, None] == self.visit[self.rows])
+        named = ~self.survey.placed[rows]
+        copies[named] = (apart_m[named] == 0) & (np.abs(rows[named, None] - self.rows) <= HIDDEN_REPORTS)
+        return copies
+
+
+def _take_largest(cosines: Floats, count: int) -> tuple[Ints, Floats]:
+    """Each row's largest columns in their order, and their values. It spoils the rows."""
+    rows, columns, values = np.arange(len(cosines)), [], []
+    # Partitioning is very slow where most are 0.
+    for _ in range(min(count, cosines.shape[1])):
+        columns.append(largest := cosines.argmax(axis=1))
+        values.append(cosines[rows, largest])
+        cosines[rows, largest] = -np.inf
+    return np.column_stack(columns), np.column_stack(values)

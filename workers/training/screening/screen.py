@@ -47,8 +47,13 @@ class Screening(NamedTuple):
     resolution_m: float | None
 
 
-def screen(survey: Survey, visit: Ints, arrival: Ints, cell_size_m: float, active: Model | None) -> Screening:
-    """`survey` is in order of time, and `arrival` ranks its reports by when they came."""
+def screen(
+    survey: Survey, visit: Ints, arrival: Ints, cell_size_m: float, active: Model | None, briefly: bool
+) -> Screening:
+    """`survey` is in order of time, and `arrival` ranks its reports by when they came.
+
+    `briefly` lets the verdicts on established reports stand, unless newer ones cast doubt on them.
+    """
     doubt, confirmed, judged = vet_newer(survey, visit, cell_size_m)
     if active:
         doubt[contradicted_by(active, survey, visit, survey.standing == Standing.UNJUDGED)] = Doubt.CONTRADICTED
@@ -61,7 +66,8 @@ def screen(survey: Survey, visit: Ints, arrival: Ints, cell_size_m: float, activ
     rows = np.flatnonzero(doubt == Doubt.NONE)
     believed = located.take(rows)
     states = find_states(believed, visit[rows], cell_size_m)
-    review = cross_check(believed, states.levels, visit[rows], cell_size_m)
+    pending = ~_settled(believed) | (not briefly)
+    review = cross_check(believed, states.levels, visit[rows], states.coarse_map, pending)
     doubt[rows[review.slips]], doubt[rows[review.outvoted]] = Doubt.SLIP, Doubt.OUTVOTED
     if crowd and not judged:
         _vet_by_founders(located, visit, arrival, doubt, cell_size_m)
@@ -76,10 +82,7 @@ def vet_newer(survey: Survey, visit: Ints, cell_size_m: float) -> tuple[Ints, Bo
 
     A report that is held back stays so until they confirm it: that they no longer recognise its scan is not enough.
     """
-    held, settled = (
-        survey.standing == Standing.HELD,
-        np.isin(survey.standing, (Standing.ESTABLISHED, Standing.ACCEPTED)),
-    )
+    held, settled = survey.standing == Standing.HELD, _settled(survey)
     established = settled & survey.labelled & ~vague_fixes(without_labels(survey, ~settled))
     newer = survey.labelled & ~settled & ~vague_fixes(survey)
     doubt, confirmed = np.where(held & established.any(), Doubt.AS_BEFORE, Doubt.NONE), np.zeros(len(survey), bool)
@@ -92,6 +95,10 @@ def vet_newer(survey: Survey, visit: Ints, cell_size_m: float) -> tuple[Ints, Bo
     doubt[verdict.agrees] = Doubt.NONE
     doubt[verdict.wrong], doubt[verdict.displaced] = Doubt.CONTRADICTED, Doubt.DISPLACED
     return doubt, verdict.agrees, True
+
+
+def _settled(survey: Survey) -> Bools:
+    return np.isin(survey.standing, (Standing.ESTABLISHED, Standing.ACCEPTED))
 
 
 def _unconfirmed(survey: Survey, doubt: Ints, confirmed: Bools) -> Bools:

@@ -169,7 +169,8 @@ def _signs(references: References, baseline: _Baseline, rows: Ints, matches: Mat
     contradicts &= mapped | ~pioneering
     # Whatever is there, it cannot sound this much like a place so far away.
     apart_m = np.linalg.norm(survey.places[rows] - survey.places[references.rows[matches.likest]], axis=1)
-    contradicts |= ~mapped & (matches.gap_m < np.inf) & (matches.best > references.greatest_cosine(apart_m))
+    off_map = ~mapped & (matches.gap_m < np.inf)
+    contradicts[off_map] |= matches.best[off_map] > references.greatest_cosine(apart_m[off_map])
     reliable_layers = baseline.wrong_layer_share < 1 - STRAY_QUANTILE
     strays = recognised & mapped & np.where(other_layer, reliable_layers & placed, error_m > baseline.stray_m)
     agrees = mapped & ~other_layer & (error_m <= baseline.stray_m)

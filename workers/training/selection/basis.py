@@ -6,7 +6,8 @@ from scipy.spatial import KDTree
 from app.positioning.arrays import Bools
 from app.positioning.drift import ASSESSED_REPORTS, judge, signs_in_reports
 from app.positioning.model import Model
-from app.positioning.survey import NONE, Survey
+from app.positioning.sparse import heard_columns
+from app.positioning.survey import NONE, Standing, Survey
 from hereabouts.wire.records import BEACON_MARK, Basis, Record
 from workers.training.dataset import Dataset
 from workers.training.gridding import stacked
@@ -22,6 +23,14 @@ FAINT_QUANTILE = 0.9
 def basis_of(dataset: Dataset, period: int, equipment_option: int) -> Basis:
     located = int(dataset.labelled.sum())
     return Basis(period=period, located=located, traits=_traits(dataset), equipment_option=equipment_option)
+
+
+def may_stand(active: Model, record: Record, survey: Survey) -> bool:
+    """A guess at `still_stands` from the number of reports, before any is screened."""
+    if record.basis is None or survey.period.max(initial=0) <= active.period:
+        return False
+    later = (survey.period > record.basis.period) & (survey.standing != Standing.HELD)
+    return bool(later.mean() <= MAX_CHANGED_SHARE)
 
 
 def still_stands(active: Model, record: Record, dataset: Dataset) -> bool:
@@ -45,7 +54,7 @@ def same_transmitters(active: Model, earlier: Record, model: Model, record: Reco
     """None that either model reads has come, gone, moved or got another twin in between, but for faint ones."""
     levels, names = dataset.measured, dataset.survey.transmitters
     loud = levels.indices[levels.data >= np.quantile(levels.data, FAINT_QUANTILE)] if levels.nnz else []
-    faint = {names[column] for column in np.setdiff1d(levels.indices, loud)}
+    faint = {names[column] for column in np.setdiff1d(heard_columns(levels), loud)}
 
     def changes(listed: Record, *readers: Model) -> set[tuple[str, str, str | None]]:
         read = {address for reader in readers for _, address in reader.transmitters - faint}
@@ -58,7 +67,7 @@ def same_transmitters(active: Model, earlier: Record, model: Model, record: Reco
 def _traits(dataset: Dataset) -> list[str]:
     """What decides which methods are tried."""
     survey, located = dataset.survey, dataset.labelled
-    heard = np.unique(survey.levels[np.flatnonzero(located)].indices)
+    heard = heard_columns(survey.levels[np.flatnonzero(located)])
     traits = {
         "csi": any(survey.channels[row] for row in np.flatnonzero(located)),
         "ranges": survey.ranged.any(),

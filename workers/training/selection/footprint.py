@@ -1,6 +1,7 @@
 """What the surveyed ground sounds like."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,6 +14,7 @@ from app.positioning.methods.matching import Matching
 from app.positioning.methods.parts import Expert, FeatureEncoder
 from app.positioning.methods.shortlist import Shortlist
 from app.positioning.sparse import masked, row_numbers
+from app.positioning.survey import NONE
 from workers.training.dataset import Dataset
 from workers.training.gridding import stacked
 from workers.training.methods.levels import level_sets
@@ -20,10 +22,11 @@ from workers.training.methods.spot_maps import SpotMaps
 
 # A transmitter may be loud wherever a report this near had it among so many loudest, or within so much of the first.
 AROUND_M, LOUD_COUNT, LOUD_DB = 6.0, 5, 12.0
+_BEYOND_ANY_DB = 1_024.0
 
 
-def footprint_of(dataset: Dataset, experts: Sequence[Expert]) -> Footprint | None:
-    encoder, shortlist = next(_shortlists(dataset, experts), (None, None))
+def footprint_of(dataset: Dataset, experts: Sequence[Expert], same_ground: Footprint | None) -> Footprint | None:
+    encoder, shortlist = next(_shortlists(dataset, experts, same_ground), (None, None))
     if not isinstance(encoder, LevelEncoder) or shortlist is None:
         return None
     numbers = {name: column for column, name in enumerate(dataset.survey.transmitters)}
@@ -39,8 +42,9 @@ def _loud_around(dataset: Dataset, encoder: LevelEncoder, levels: csr_array) -> 
     """`levels` are those of the located reports. Wi-Fi and Bluetooth each have their own loudest."""
     is_beacon = np.array([each.technology == "ble" for each in encoder.transmitters])
     scan = 2 * row_numbers(levels) + is_beacon[levels.indices]
-    order = np.lexsort([-levels.data, scan])
-    first, rank = np.searchsorted(scan[order], scan), np.argsort(order)
+    order = np.argsort(scan * _BEYOND_ANY_DB - levels.data, kind="stable")
+    counts, rank = np.bincount(scan), np.empty_like(order)
+    first, rank[order] = (counts.cumsum() - counts)[scan], np.arange(len(order))
     close = masked(levels, (rank - first < LOUD_COUNT) | (levels.data > levels.data[order[first]] - LOUD_DB))
     cell = dataset.cell[dataset.labelled]
     ones, shape = np.ones(close.nnz, bool), (len(dataset.cells), levels.shape[1])
@@ -53,10 +57,24 @@ def _loud_around(dataset: Dataset, encoder: LevelEncoder, levels: csr_array) -> 
     return np.packbits((near @ own).toarray(), axis=1, bitorder="little")
 
 
-def _shortlists(dataset: Dataset, experts: Sequence[Expert]) -> Iterator[tuple[FeatureEncoder, Shortlist]]:
+def _shortlists(
+    dataset: Dataset, experts: Sequence[Expert], same_ground: Footprint | None
+) -> Iterator[tuple[FeatureEncoder, Shortlist]]:
     """First that of `match`, if it is among the `experts`, which then is stored only once."""
     pipelines = (each for expert in experts for each in expert.pipelines)
     yield from (
         (each.encoder, each.classifier.shortlist) for each in pipelines if isinstance(each.classifier, Matching)
     )
-    yield from ((training.encoder, SpotMaps.of(training).shortlist()) for training in level_sets(dataset))
+    for training in level_sets(dataset):
+        encoder = training.encoder
+        yield encoder, _carried_over(same_ground, encoder) if same_ground else SpotMaps.of(training).shortlist()
+
+
+def _carried_over(earlier: Footprint, encoder: FeatureEncoder) -> Shortlist:
+    """Its spots in terms of today's transmitters, among which there may be a few more faint ones."""
+    numbers = {name: column for column, name in enumerate(earlier.encoder.transmitters)}
+    columns = np.array([numbers.get(name, NONE) for name in encoder.transmitters])
+    spots, known = earlier.spots, columns != NONE
+    return replace(
+        spots, weights=np.where(known, spots.weights[columns], 1), projection=spots.projection[columns] * known[:, None]
+    )

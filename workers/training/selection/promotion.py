@@ -20,7 +20,7 @@ from workers.training.equipment.validation import errors_of
 from workers.training.prepare.preparation import Preparation
 from workers.training.selection.metrics import WRONG_LAYER_M, Errors, advantage, summarise
 from workers.training.selection.probes import probes
-from workers.training.selection.radius import usual_hearing
+from workers.training.selection.radius import known_share
 
 ACTIVE_MODEL = "active model"
 MIN_VISITS = 5
@@ -83,7 +83,7 @@ def compare(
 ) -> Comparison:
     """Reports before the period `news_from` cannot show the new model to be better: an admin has overruled them."""
     dataset = prepared.dataset
-    ours, theirs = (usual_hearing(dataset, each.transmitters)[1] for each in (model, active))
+    ours, theirs = (known_share(dataset, each.transmitters) for each in (model, active))
     has_news = dataset.survey.period.max() >= max(news_from, active.period + 1)
     knows_more = has_news and ours > theirs + MORE_KNOWN_SHARE
     # Unlabelled scans expire, and what they showed of new hardware with them.

@@ -146,11 +146,10 @@ def _reach_m(dataset: Dataset) -> float:
     return float(quantiles(np.sqrt(np.abs(means[:, 3] - (means[:, 1:3] ** 2).sum(axis=1))), sums[:, 0], 0.5))
 
 
-def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> tuple[Floats, float]:
-    """How many `known` transmitters a scan has in each cell, and their share of a recent scan's transmitters."""
-    is_known = np.array([name in known for name in dataset.survey.transmitters], np.float32)
-    is_beacon = np.array([name.technology == "ble" for name in dataset.survey.transmitters], bool)
-    lasting = is_known * ~(is_beacon & (_heard_for_s(dataset) < PASSING_S))
+def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> Floats:
+    """How many `known` transmitters a scan has in each cell."""
+    is_known, is_beacon = _kinds(dataset, known)
+    lasting = is_known * ~(is_beacon & (_heard_for_s(dataset) < PASSING_S)) if is_beacon.any() else is_known
     rows = np.flatnonzero(dataset.labelled)
     counts, weight = (
         (heard(dataset.survey.levels) @ (lasting if lasting.any() else is_known))[rows],
@@ -162,11 +161,22 @@ def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> tuple[F
         for each in (weight * counts, weight)
     )
     expected = np.where(totals > 0, sums / totals.clip(1e-300), np.average(counts, weights=weight))
+    return np.maximum(expected, 1).astype(np.float32)
 
+
+def known_share(dataset: Dataset, known: Collection[TransmitterId]) -> float:
+    """The share of a recent scan's transmitters that is `known`."""
+    is_known, is_beacon = _kinds(dataset, known)
     recent = heard(dataset.measured[np.argsort(age_s(dataset.survey), kind="stable")[:RECENT_SCANS]])
     present = (recent @ (~dataset.gone * np.where(is_beacon, is_known, 1))).sum()
-    share = (recent @ (is_known * ~dataset.gone)).sum() / present if present else 1.0
-    return np.maximum(expected, 1).astype(np.float32), float(share)
+    return float((recent @ (is_known * ~dataset.gone)).sum() / present) if present else 1.0
+
+
+def _kinds(dataset: Dataset, known: Collection[TransmitterId]) -> tuple[Floats, Bools]:
+    """For each transmitter: 1 if it is `known`, and whether it is a beacon."""
+    names = dataset.survey.transmitters
+    is_beacon = np.array([name.technology == "ble" for name in names], bool)
+    return np.array([name in known for name in names], np.float32), is_beacon
 
 
 def _heard_for_s(dataset: Dataset) -> Floats:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.grid import grid_squares
-from app.positioning.sparse import directions, heard, masked, row_numbers
+from app.positioning.sparse import directions, heard, heard_columns, masked, row_numbers
 from app.positioning.survey import NONE, Survey
 from hereabouts.wire.records import BEACON_MARK, Transmitter, TransmitterState
 from workers.training.gridding import numbered
@@ -32,6 +32,7 @@ class TransmitterStates:
     lifespans: Lifespans
     twin: Ints  # for each transmitter, or `NONE`
     levels: csr_array
+    coarse_map: CoarseRadioMap  # on which they were found
 
     def describe(self, survey: Survey) -> list[Transmitter]:
         life = self.lifespans
@@ -39,7 +40,7 @@ class TransmitterStates:
         names: tuple[TransmitterState, ...] = ("travelling", "gone", "moved", "new", "alive")
         states = np.argmax([life.travelling, life.gone, life.moved, life.new, np.ones_like(life.new)], axis=0)
         twins = [None if twin == NONE else ids[twin] for twin in self.twin.tolist()]
-        listed = np.unique(survey.levels.indices).tolist()
+        listed = heard_columns(survey.levels).tolist()
         return [Transmitter(id=ids[one], state=names[states[one]], twin=twins[one]) for one in listed]
 
 
@@ -62,7 +63,7 @@ def find_states(survey: Survey, visit: Ints, cell_size_m: float) -> TransmitterS
         moves, before = int(life.moved.sum()), moves
         if turn and moves == before:
             break
-    return TransmitterStates(life, twin, levels)
+    return TransmitterStates(life, twin, levels, coarse_map)
 
 
 def _rewritten(
@@ -89,7 +90,7 @@ def _placed(coarse_map: CoarseRadioMap, levels: csr_array, labelled: Bools) -> I
     """Each report's cell, guessed where it has no label from the transmitters that both kinds of report hear."""
     cell, asked = coarse_map.cell.copy(), np.flatnonzero(~labelled)
     if len(asked):
-        shared = np.intersect1d(levels[asked].indices, levels[np.flatnonzero(labelled)].indices)
+        shared = np.intersect1d(heard_columns(levels[asked]), heard_columns(levels[np.flatnonzero(labelled)]))
         for rows, cosines in coarse_map.matches(directions(levels[:, shared]), labelled * 1.0, asked):
             cell[rows] = np.where(cosines.max(axis=1) >= MIN_COSINE, coarse_map.likeliest(cosines), NONE)
     return cell
