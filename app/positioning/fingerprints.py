@@ -51,7 +51,9 @@ def cells_of(survey: Survey, cell_size_m: float) -> dict[str, Cell]:
     for index, key in enumerate(members.keys):
         own = current.indices[current.indptr[index] : current.indptr[index + 1]]
         span = slice(sums.indptr[index], sums.indptr[index + 1])
-        fingerprint = Fingerprint(len(own), {}, {}, mean_csi(chain.from_iterable(labelled.channels[r] for r in own)))
+        fingerprint = Fingerprint(
+            len(own), {}, {}, mean_csi(chain.from_iterable(labelled.channels[r] for r in own.tolist()))
+        )
         for column, dbm in zip(sums.indices[span].tolist(), means[span].tolist(), strict=True):
             technology, address = labelled.transmitters[column]
             (fingerprint.wifi if technology == "wifi" else fingerprint.ble)[address] = dbm

@@ -16,13 +16,20 @@ from hereabouts.wire.walks import Anchor
 class GivenLocation(Protocol):
     """A `Location`, or the row that stores one."""
 
-    x: float | None
-    y: float | None
-    lat: float | None
-    lon: float | None
-    floor: int | None
-    accuracy_m: float | None
-    zone: str | None
+    @property
+    def x(self) -> float | None: ...
+    @property
+    def y(self) -> float | None: ...
+    @property
+    def lat(self) -> float | None: ...
+    @property
+    def lon(self) -> float | None: ...
+    @property
+    def floor(self) -> int | None: ...
+    @property
+    def accuracy_m(self) -> float | None: ...
+    @property
+    def zone(self) -> str | None: ...
 
 
 class Place(NamedTuple):

@@ -102,9 +102,8 @@ class Survey:
             standing,
             received_s,
         ) in entries:
-            columns.extend(map(wifi.__getitem__, observation.wifi))
-            columns.extend(map(ble.__getitem__, observation.ble))
-            readings.extend(observation.dbm())
+            columns.fromlist([*map(wifi.__getitem__, observation.wifi), *map(ble.__getitem__, observation.ble)])
+            readings.fromlist([*observation.dbm()])
             frequencies.update(observation.frequency_mhz)
             row_ends.append(len(columns))
             channels.append(observation.channels)
@@ -112,7 +111,7 @@ class Survey:
                 anchor_columns.extend(map(anchors.__getitem__, observation.ranges))
                 distances.extend(distance_m or _SHORTEST_M for distance_m in observation.ranges.values())
             range_ends.append(len(distances))
-            measures.extend(np.nan if value is None else value for value in (time_s, x, y, accuracy_m, received_s))
+            measures.fromlist([np.nan if value is None else value for value in (time_s, x, y, accuracy_m, received_s)])
             zone_number = NONE if zone is None or x is not None else zones[zone]
             labels.extend((floor, zone_number, sources[key, device], NONE if walk is None else walk, period, standing))
 
@@ -170,7 +169,7 @@ class Survey:
             for field in fields(self)
             if isinstance(column := getattr(self, field.name), np.ndarray | scipy.sparse.csr_array)
         }
-        return replace(self, channels=[self.channels[row] for row in chosen], **arrays)  # type: ignore[arg-type]
+        return replace(self, channels=[self.channels[row] for row in chosen.tolist()], **arrays)  # type: ignore[arg-type]
 
     def observation(self, row: int) -> Observation:
         scan = Observation(channels=self.channels[row])

@@ -16,6 +16,7 @@ from app.services.csi_sample import CsiSample
 from app.services.site import Site
 from app.storage import reports
 from app.storage.database import AnyRow
+from app.storage.reports import WholeReport
 from app.storage.scan_blobs import unpack_scan
 
 _NOTHING_HEARD = Observation()
@@ -29,7 +30,7 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
     sample, cell_size_m = CsiSample(), site.geometry.cell_size_m
     only_csi = array("b")
 
-    def entry(row: AnyRow) -> Entry:
+    def entry(row: WholeReport) -> Entry:
         scan, place = unpack_scan(row.scan), site.geometry.place(row)
         if scan.csi:
             square = None if place.x is None or place.y is None else (place.x // cell_size_m, place.y // cell_size_m)
@@ -53,7 +54,8 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
             received_s=None if (row.batch or "").startswith(("import-", "survey-")) else row.received.timestamp(),
         )
 
-    survey = Survey.of(map(entry, rows))
+    # A row takes many times as long as a tuple to give a column by its name.
+    survey = Survey.of(map(entry, map(WholeReport._make, rows)))
     # Without its CSI, a receiver's few levels would pass for a whole scan.
     emptied = np.array(only_csi, bool)
     for row, channels in sample.decoded():
@@ -63,7 +65,7 @@ def survey_of(site: Site, rows: Iterable[AnyRow], judged_periods: int = 0) -> Su
     )
 
 
-def _allow_for_deaf(site: Site, row: AnyRow, observation: Observation, offline: list[str]) -> None:
+def _allow_for_deaf(site: Site, row: WholeReport, observation: Observation, offline: list[str]) -> None:
     """A receiver cannot hear itself, but would hear a tag in its place better than any other receiver does."""
     observation.offline, levels = frozenset(offline), observation.ble or observation.wifi
     for name in offline:

@@ -54,9 +54,33 @@ class StoredReport(NamedTuple):
     batch: str | None = None
 
 
+class WholeReport(NamedTuple):
+    """The columns of a row that `stream`, `newest` or `with_pks` gives."""
+
+    device: str
+    id: str
+    time: datetime
+    x: float | None
+    y: float | None
+    lat: float | None
+    lon: float | None
+    floor: int | None
+    accuracy_m: float | None
+    zone: str | None
+    scan: bytes
+    walk_pk: int | None
+    key_id: str
+    batch: str | None
+    received: datetime
+    held: str | None
+    accepted: bool
+    period: int
+    pk: int
+
+
 _STORED = [reports.c[name] for name in StoredReport._fields]
+_WHOLE = [reports.c[name] for name in WholeReport._fields]
 _WHEREABOUTS = [reports.c[name] for name in Location.__struct_fields__]
-_STANDING = reports.c.received, reports.c.held, reports.c.accepted
 _ARRIVAL = reports.c.period, reports.c.pk
 
 
@@ -64,7 +88,7 @@ def arrived_before(days: float) -> ColumnElement[bool]:
     return reports.c.received < now() - timedelta(days)
 
 
-def location_of(row: StoredReport | AnyRow | Location) -> Location | None:
+def location_of(row: StoredReport | WholeReport | AnyRow | Location) -> Location | None:
     if row.x is None and row.lat is None and row.zone is None:
         return None
     return Location(
@@ -99,7 +123,7 @@ def with_ids(
 
 def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -> Iterator[AnyRow]:
     """Whole rows in order of arrival, in flat memory."""
-    query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, *conditions).order_by(*_ARRIVAL)
+    query = select(*_WHOLE).where(_of(site_pk), BY_ARRIVAL, *conditions).order_by(*_ARRIVAL)
     last, rows = (-1, -1), 1
     while True:
         with database.read() as connection:
@@ -113,7 +137,7 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
 
 
 def newest(connection: Connection, site_pk: int, after_period: int, count: int) -> Sequence[AnyRow]:
-    query = select(*_STORED, *_STANDING, *_ARRIVAL).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
+    query = select(*_WHOLE).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
     return connection.execute(query.order_by(*(each.desc() for each in _ARRIVAL)).limit(count)).all()[::-1]
 
 
@@ -136,9 +160,7 @@ def arrivals(connection: Connection, site_pk: int, device: str, key_id: str, amo
 
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
     for chunk in chunks(wanted):
-        yield from connection.execute(
-            select(*_STORED, *_STANDING, *_ARRIVAL).where(reports.c.pk.in_(chunk)).order_by(*_ARRIVAL)
-        )
+        yield from connection.execute(select(*_WHOLE).where(reports.c.pk.in_(chunk)).order_by(*_ARRIVAL))
 
 
 def whereabouts(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Iterable[AnyRow]:
