@@ -25,10 +25,9 @@ def row_numbers(matrix: csr_array) -> Ints:
 
 def masked(matrix: csr_array, kept: Bools) -> csr_array:
     """Only the stored values that are `kept`."""
-    if kept.all():
-        return matrix.copy()
-    ends = np.append(0, kept.cumsum(dtype=np.int32))[matrix.indptr].astype(np.int32)
-    return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], ends), shape=matrix.shape)
+    at = np.flatnonzero(kept)  # far quicker to fetch by than a ragged mask
+    ends = np.searchsorted(at, matrix.indptr).astype(np.int32)
+    return scipy.sparse.csr_array((matrix.data.take(at), matrix.indices.take(at), ends), shape=matrix.shape)
 
 
 def heard(levels: csr_array) -> csr_array:

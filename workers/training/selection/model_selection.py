@@ -78,7 +78,7 @@ class ModelSelection:
     ) -> None:
         self._dataset, self._validation, self._active, self._progress = dataset, validation, active, progress
         self._validation_fold = fold[fold != NONE]
-        self._whole = _Fitter(dataset)
+        self._whole, self._rest = _Fitter(dataset), _Fitter(replace(dataset, effort=1 - TRIAL_EFFORT))
         hasty = replace(dataset, effort=TRIAL_EFFORT)
         self._fitters = {number: _Fitter(hasty.hiding(fold == number)) for number in np.unique(self._validation_fold)}
         self._absent = {number: _absent_cells(dataset, fold == number) for number in self._fitters}
@@ -111,18 +111,16 @@ class ModelSelection:
         refitted = []
         for done, trial in enumerate(chosen + spares):
             self._report(_REFITS_FROM, 1, done / len(chosen + spares), f"refitting {trial.recipe.name}")
-            starts = [
-                WarmStart(pipeline.encoder, pipeline.classifier, self._dataset.cells)
-                for pipeline in trial.expert.pipelines
-            ]
-            refitted.append(
-                replace(
-                    trial.expert,
-                    pipelines=self._whole.pipelines(trial.recipe, _starts(self._active, trial.recipe.name) or starts),
-                )
-            )
+            refitted.append(replace(trial.expert, pipelines=self._finished(trial)))
         experts, fallbacks = tuple(refitted[: len(chosen)]), tuple(refitted[len(chosen) :])
         return Selection(experts, fallbacks, candidates, validation.errors(scores.logits), unproven, scores)
+
+    def _finished(self, trial: _Trial) -> tuple[Pipeline, ...]:
+        """Fitted on everything. What goes on from its own hurried trial needs only the rest of its training."""
+        if starts := _starts(self._active, trial.recipe.name):
+            return self._whole.pipelines(trial.recipe, starts)
+        starts = [WarmStart(each.encoder, each.classifier, self._dataset.cells) for each in trial.expert.pipelines]
+        return (self._rest if trial.recipe.hurried else self._whole).pipelines(trial.recipe, starts)
 
     def _untested(self, recipes: Sequence[Recipe]) -> Selection:
         """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
