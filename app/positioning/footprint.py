@@ -8,7 +8,7 @@ import numpy as np
 
 from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.methods.levels import LevelEncoder, loudness
-from app.positioning.methods.shortlist import Shortlist
+from app.positioning.methods.shortlist import SpotRanking
 from app.positioning.observation import Observation
 
 # Either sign alone is common: another phone hears louder, and a scan with readings missing resembles nothing.
@@ -22,7 +22,7 @@ OUTSIDE_RADIUS_M = 50.0
 class Footprint:
     encoder: LevelEncoder
     loudest_dbm: Floats  # for each transmitter, in the located reports
-    spots: Shortlist
+    spots: SpotRanking
     loud: Ints  # cells × transmitters, as packed bits: around there it has been among the loudest of a report
 
     def excludes(self, values: Floats) -> Bools:

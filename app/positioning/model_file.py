@@ -37,6 +37,7 @@ from app.positioning.methods.network import Network
 from app.positioning.methods.parts import Expert, Pipeline
 from app.positioning.methods.projection import Projection
 from app.positioning.methods.shortlist import Shortlist
+from app.positioning.methods.spot_index import SpotIndex
 from app.positioning.model import Model
 from app.positioning.observation import Observation, TransmitterId
 from hereabouts.errors import ConflictError
@@ -137,6 +138,9 @@ _FORMS = {
         pools="pools",
     ),
     "shortlist": _form(Shortlist, weights="weights", projection="projection", spots="spots"),
+    "spot index": _form(
+        SpotIndex, weights="weights", starts="starts", spots="spots", levels="levels", spot_count="spot_count"
+    ),
     "linear": _form(Linear, projection="projection", centres="centres", bias="bias"),
     "network": _form(Network, onnx="onnx"),
     "projection": _form(Projection, centre="centre", matrix="matrix", classifier="classifier"),

@@ -11,7 +11,7 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Classifier, FeatureEncoder
 from app.positioning.survey import NONE, Survey
-from workers.training.gridding import Spreading, Targets, numbered
+from workers.training.gridding import Spreading, Targets, lay_out, numbered
 
 SEED = 0
 MIN_REVISITS = 3
@@ -30,6 +30,7 @@ class Dataset:
     measured: csr_array  # the levels as they were reported
     cells: Cells
     cell_size_m: float
+    spot_size_m: float  # less than that on a large site, whose cells are wider than the places that can be told apart
     cell: Ints  # `NONE` for an unlabelled report
     weight: Floats  # by accuracy and age, at most 1
     new: Bools  # the target domain: the latest stretch of reports. All are false in a first survey.
@@ -57,6 +58,17 @@ class Dataset:
         columns = {name: getattr(self, name)[rows] for name in ("cell", "weight", "new", "visit")}
         measured = self.measured[np.arange(len(self))[rows]]
         return replace(self, survey=self.survey.take(rows), measured=measured, **columns)
+
+    @property
+    def widened(self) -> bool:
+        return self.spot_size_m < self.cell_size_m
+
+    def in_spots(self) -> Self:
+        """The same reports in cells of `spot_size_m`, for methods to learn places by. They still answer in `cells`."""
+        if not self.widened:
+            return self
+        cells, cell, size_m = lay_out(self.survey, self.weight, self.spot_size_m, np.inf)
+        return replace(self, cells=cells, cell=cell, cell_size_m=size_m)
 
     def as_measured(self) -> Survey:
         return replace(self.survey, levels=self.measured)

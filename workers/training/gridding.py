@@ -1,5 +1,6 @@
 """From reports to the cells of a model, and to how a report's location spreads over them."""
 
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -13,10 +14,14 @@ from app.positioning.survey import NONE, Survey
 
 # A location spreads over at most this many cells: a disc seven wide.
 TARGET_CELLS = 37
+# `match` keeps about 10 kB for each surveyed square, and its smooth map costs the cube of their number on one floor.
+MAX_SPOTS, MAX_FLOOR_SPOTS = 15_000, 5_000
 # Puts floors so far apart that no search for neighbours crosses from one to another.
 _LAYER_GAP_M = 1e9
 # Squares widen by one cell at a time at first, and then by leaps.
 _SMALL_STEPS, _LEAP = 8, 2
+# A tilt multiplies no share by more than e to this power, which only a remote cell could ask for.
+_STEEPEST_NATS = 10.0
 _AROUND = np.array([(0, column, row) for column in (-1, 0, 1) for row in (-1, 0, 1)])
 
 
@@ -52,15 +57,14 @@ def square_numbers(survey: Survey, size_m: float) -> Ints:
     return numbers
 
 
-def lay_out(survey: Survey, weight: Floats, cell_size_m: float, max_squares: int) -> Gridding:
+def lay_out(survey: Survey, weight: Floats, cell_size_m: float, max_squares: float) -> Gridding:
     """The surveyed squares, those beside them and the named zones.
 
     Where that would be more than `max_squares`, the squares are two, three or more cells wide.
     """
     placed, named = survey.placed, survey.zone != NONE
-    for width in count(1):
-        size_m = cell_size_m * width * _LEAP ** max(0, width - _SMALL_STEPS)
-        surveyed, own = numbered(grid_squares(survey.places[placed], survey.floor[placed], size_m))
+    for grid in _ever_wider(survey, cell_size_m):
+        size_m, surveyed, own = grid
         squares, numbers = numbered(np.vstack([surveyed, (surveyed[:, None] + _AROUND).reshape(-1, 3)]))
         if len(squares) <= max_squares or len(surveyed) <= 4 * len(np.unique(surveyed[:, 0])):
             break
@@ -79,6 +83,39 @@ def lay_out(survey: Survey, weight: Floats, cell_size_m: float, max_squares: int
         zone=(None,) * len(squares) + tuple(survey.zones[zone] for zone in zones),
     )
     return Gridding(cells, cell, size_m)
+
+
+def spot_size_m(survey: Survey, cell_size_m: float, widest_m: float) -> float:
+    """The least multiple of the cell size that leaves few enough surveyed squares, or else `widest_m`."""
+    return next(
+        size_m
+        for size_m, squares, _ in _ever_wider(survey, cell_size_m)
+        if size_m >= widest_m
+        or (len(squares) <= MAX_SPOTS and np.unique_counts(squares[:, 0]).counts.max(initial=0) <= MAX_FLOOR_SPOTS)
+    )
+
+
+def _ever_wider(survey: Survey, cell_size_m: float) -> Iterator[tuple[float, Ints, Ints]]:
+    """Grids: the size of their squares, those that are surveyed, and each placed report's number among these."""
+    places, floor = survey.places[survey.placed], survey.floor[survey.placed]
+    for width in count(1):
+        size_m = cell_size_m * width * _LEAP ** max(0, width - _SMALL_STEPS)
+        yield size_m, *numbered(grid_squares(places, floor, size_m))
+
+
+def centred(targets: Targets, cells: Cells, places: Floats, blur_m: float, steps: int) -> Targets:
+    """The cells lie unevenly around a place, so its shares are tilted until their mean is near the place itself."""
+    # Each row holds one cell of every place, since NumPy is slow along short rows.
+    shares = targets.shares.T.astype(np.float32, order="C")
+    x, y = (
+        np.nan_to_num((cells.places[:, axis].take(targets.cells.T) - places[:, axis]) / blur_m).astype(np.float32)
+        for axis in (0, 1)
+    )
+    for _ in range(steps):
+        shares /= shares.sum(axis=0)
+        tilt = x * (shares * x).sum(axis=0) + y * (shares * y).sum(axis=0)
+        shares *= np.exp(np.minimum(-tilt / 2, _STEEPEST_NATS))
+    return Targets(targets.cells, np.ascontiguousarray((shares / shares.sum(axis=0)).T))
 
 
 def stacked(places: Floats, layers: Ints) -> Floats:

@@ -19,7 +19,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import softmax
 from app.positioning.methods.neighbours import tallied
 from app.positioning.methods.pools import Readings, pool_weights
-from app.positioning.methods.shortlist import Shortlist
+from app.positioning.methods.shortlist import SpotRanking
 
 SHORTLIST = 32
 # More at a time would no longer fit the processor's cache.
@@ -90,7 +90,7 @@ class _LevelSums(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    shortlist: Shortlist
+    shortlist: SpotRanking
     bands: Floats  # transmitters × bands: 1 where it is on that band
     # Each spot's rows in turn. Its first one stands for all transmitters that are never heard there.
     moments: Floats

@@ -8,7 +8,7 @@ from app.positioning.arrays import Floats, Ints
 from app.positioning.methods.neighbours import Neighbours
 from app.positioning.survey import NONE
 from workers.training.dataset import SEED, Dataset, TrainingSet, WarmStart
-from workers.training.gridding import Spreading, Targets
+from workers.training.gridding import Spreading, Targets, centred
 
 NEIGHBOURS = 12
 # Every locate reads all references, so they are held to 16 MB.
@@ -16,8 +16,8 @@ MAX_REFERENCE_VALUES = 4_000_000
 # Votes stay close to their own cell: the neighbours already spread them.
 VOTE_BLUR_CELLS = 0.5
 VOTE_CELLS = 4
-# Steps, and their size, in which a vote is centred on its place.
-TILTS, TILT_GAIN = 5, 2.0
+# Steps in which a vote is centred on its place. What is left over is a share of a cell, so wide ones take more.
+TILTS, WIDE_TILTS = 5, 30
 
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Neighbours:
@@ -60,14 +60,9 @@ def neighbours(values: Floats, dataset: Dataset, rows: Ints, count: int = NEIGHB
 
 def votes(dataset: Dataset, cell: Ints, places: Floats) -> Targets:
     """How a reference at each of these places splits its vote."""
-    targets = Spreading(dataset.cells).of(cell, places, VOTE_BLUR_CELLS * dataset.cell_size_m)
+    blur_m = VOTE_BLUR_CELLS * dataset.cell_size_m
+    targets = Spreading(dataset.cells).of(cell, places, blur_m)
     largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
-    cells, shares = np.take_along_axis(targets.cells, largest, 1), np.take_along_axis(targets.shares, largest, 1)
-    shares /= shares.sum(axis=1, keepdims=True)
-    # The cells lie unevenly around a place, so the shares are tilted until their mean is near the place itself.
-    offsets = np.nan_to_num(dataset.cells.places[cells] - places[:, None]) / dataset.cell_size_m
-    for _ in range(TILTS):
-        missed = shares[:, None] @ offsets
-        shares *= np.exp(-TILT_GAIN * np.vecdot(offsets, missed))
-        shares /= shares.sum(axis=1, keepdims=True)
-    return Targets(cells.astype(np.int32), shares.astype(np.float32))
+    targets = Targets(*(np.take_along_axis(each, largest, 1) for each in targets))
+    cells, shares = centred(targets, dataset.cells, places, blur_m, WIDE_TILTS if dataset.widened else TILTS)
+    return Targets(cells.astype(np.int32), shares)

@@ -1,5 +1,7 @@
 """The table that scans are matched with: a few scans of each surveyed spot, beside its smooth map."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -22,8 +24,12 @@ _NO_SAY = -1e4
 
 def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
     assert training.bands is not None
-    dataset, spots = training.dataset, SpotMaps.of(training)
-    shortlist, spot_counts = spots.shortlist(), heard(spots.members.averaging @ spots.scans).sum(axis=0)
+    dataset = training.dataset.in_spots()
+    spots = SpotMaps.of(replace(training, dataset=dataset))
+    shortlist, spot_counts = (
+        spots.index() or spots.shortlist(),
+        heard(spots.members.averaging @ spots.scans).sum(axis=0),
+    )
     pools = pools_of(spots.scans, spots.likenesses(), spot_counts, training.bands.argmax(axis=1))
     by_band = np.column_stack([pool_weights(shortlist.weights * on_band, pools) for on_band in training.bands.T])
     if pools is not None:
@@ -42,7 +48,9 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
 
     says = runs.weight.reshape(-1, few) / (members.weight * _crowding(dataset, spots.cell))[:, None]
     places = np.where(runs.weight[:, None] > 0, runs.averaging @ dataset.survey.places[dataset.labelled], np.nan)
-    cells, shares = votes(dataset, spots.cell.repeat(few), places)
+    cell = np.empty_like(spots.cell)
+    cell[members.number] = training.dataset.cell[dataset.labelled]
+    cells, shares = votes(training.dataset, cell.repeat(few), places)
     return Matching(
         shortlist=shortlist,
         bands=training.bands,
@@ -54,7 +62,7 @@ def fit(training: TrainingSet, _start: WarmStart | None) -> Matching:
         priors=np.log(says, out=np.full_like(says, _NO_SAY), where=says > 0).astype(np.float32),
         cells=cells.reshape(members.count, few, -1),
         shares=shares.reshape(members.count, few, -1),
-        cell_count=len(dataset.cells),
+        cell_count=len(training.dataset.cells),
         pools=pools,
     )
 

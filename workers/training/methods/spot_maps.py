@@ -14,6 +14,7 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.matching import RARE
 from app.positioning.methods.shortlist import Shortlist
+from app.positioning.methods.spot_index import SpotIndex
 from app.positioning.sparse import heard, unit_rows, with_data
 from workers.training.dataset import SEED, TrainingSet
 from workers.training.gridding import numbered
@@ -29,6 +30,8 @@ SPOT_NOISE, REPORT_NOISE, MAX_REPEATS = 0.02, 0.12, 4.0
 COPY_POWER = 4
 # The shortlist has as many directions as keep this share of the maps, which a large campus needs more of.
 KEPT_SHARE, MIN_RANK, MAX_RANK = 0.97, 64, 512
+# An index beats it beyond so many spots, where a scan has at most so many entries to look up for each of them.
+MIN_INDEXED_SPOTS, MAX_ENTRIES_A_SPOT = 3_000, 4
 CHUNK = 1_000
 # So many lengths away a spot says nothing, and smaller numbers would slow the processor down.
 _FAR = 20
@@ -96,10 +99,17 @@ class SpotMaps:
         for first in range(0, strays.shape[0], CHUNK):
             yield strays @ strays[first : first + CHUNK].T.toarray()
 
+    def index(self) -> SpotIndex | None:
+        """None unless the site is so wide that a scan shares transmitters with a small part of it."""
+        spots, entries = self.members.count, np.bincount(self.means.indices)[self.scans.indices].sum()
+        if spots < MIN_INDEXED_SPOTS or entries > MAX_ENTRIES_A_SPOT * spots * self.scans.shape[0]:
+            return None
+        weights, roots, maps = self._directions()
+        listed = with_data(maps, maps.data * roots[maps.indices]).tocsc()
+        return SpotIndex(weights, listed.indptr, listed.indices.astype(np.int32), listed.data.astype(np.float32), spots)
+
     def shortlist(self) -> Shortlist:
-        weights = self._weights()
-        roots = np.sqrt(weights)
-        maps = unit_rows(with_data(self.means, self.means.data * roots[self.means.indices]))
+        weights, roots, maps = self._directions()
         sketch = np.random.default_rng(SEED).standard_normal((len(roots), min(MAX_RANK, *maps.shape)), np.float32)
         for _ in range(2):
             sketch = qr(maps.T @ (maps @ sketch), mode="economic")[0]
@@ -107,6 +117,12 @@ class SpotMaps:
             kept = np.vecdot(spots.T, spots.T).cumsum() / len(spots)
             sketch = sketch[:, : max(MIN_RANK, int(np.searchsorted(kept, KEPT_SHARE)))]
         return Shortlist(weights, np.ascontiguousarray(sketch * roots[:, None]), spots.T[: sketch.shape[1]].copy())
+
+    def _directions(self) -> tuple[Floats, Floats, csr_array]:
+        """The transmitters' weights, their roots, and the maps times those at unit length."""
+        weights = self._weights()
+        roots = np.sqrt(weights)
+        return weights, roots, unit_rows(with_data(self.means, self.means.data * roots[self.means.indices]))
 
     def _weights(self) -> Floats:
         """Copies share one say. A usual reading's is 1."""

@@ -13,14 +13,14 @@ from app.positioning.survey import Standing, Survey
 from hereabouts.errors import ConflictError
 from hereabouts.wire.records import Transmitter
 from workers.training.dataset import SEED, Dataset, without_labels
-from workers.training.gridding import lay_out, numbered
+from workers.training.gridding import lay_out, numbered, spot_size_m
 from workers.training.prepare.clocks import true_times
 from workers.training.prepare.visits import find_visits
 from workers.training.prepare.weights import age_s, report_weights, sample
 from workers.training.screening.screen import Doubt, screen, vet_newer
 from workers.training.transmitters.former import before_unconfirmed_change, confirmed_moves
 
-# Every locate scores every cell. Beyond this many, wider cells cost signal strength next to nothing in accuracy.
+# Every locate scores every cell, so beyond this many they are widened. Places are still learned by narrower spots.
 MAX_SQUARES = 6_000
 MAX_TRANSMITTERS = 8_000
 # With no model to compare with, reports this recent are the new ones.
@@ -68,6 +68,7 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None, briefly: boo
         measured=survey.levels,
         cells=cells,
         cell_size_m=size_m,
+        spot_size_m=spot_size_m(survey, cell_size_m, size_m),
         cell=cell,
         weight=weight,
         new=new,
@@ -83,7 +84,8 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None, briefly: boo
         f"{vague.sum():,} vague locations were left out where sharper reports exist.": vague.any(),
         f"{held:,} reports were held back: the site's health says whose, and why.": held,
         f"The model learned from a sample of {survey.labelled.sum():,} located reports.": left_out,
-        f"The site is so large that the model's cells are {size_m:g} m wide.": size_m > cell_size_m,
+        f"The site is so large that the model's cells are {size_m:g} m wide. "
+        f"It learned places in squares of {dataset.spot_size_m:g} m.": size_m > cell_size_m,
     }
     return Preparation(
         dataset=_without_floods(dataset),

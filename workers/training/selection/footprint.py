@@ -12,7 +12,7 @@ from app.positioning.footprint import Footprint
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.matching import Matching
 from app.positioning.methods.parts import Expert, FeatureEncoder
-from app.positioning.methods.shortlist import Shortlist
+from app.positioning.methods.shortlist import Shortlist, SpotRanking
 from app.positioning.sparse import masked, row_numbers
 from app.positioning.survey import NONE
 from workers.training.dataset import Dataset
@@ -59,22 +59,23 @@ def _loud_around(dataset: Dataset, encoder: LevelEncoder, levels: csr_array) -> 
 
 def _shortlists(
     dataset: Dataset, experts: Sequence[Expert], same_ground: Footprint | None
-) -> Iterator[tuple[FeatureEncoder, Shortlist]]:
+) -> Iterator[tuple[FeatureEncoder, SpotRanking]]:
     """First that of `match`, if it is among the `experts`, which then is stored only once."""
     pipelines = (each for expert in experts for each in expert.pipelines)
     yield from (
         (each.encoder, each.classifier.shortlist) for each in pipelines if isinstance(each.classifier, Matching)
     )
     for training in level_sets(dataset):
-        encoder = training.encoder
-        yield encoder, _carried_over(same_ground, encoder) if same_ground else SpotMaps.of(training).shortlist()
+        if same_ground and isinstance(spots := same_ground.spots, Shortlist):
+            yield training.encoder, _carried_over(spots, same_ground.encoder, training.encoder)
+        else:
+            yield training.encoder, SpotMaps.of(training).shortlist()
 
 
-def _carried_over(earlier: Footprint, encoder: FeatureEncoder) -> Shortlist:
-    """Its spots in terms of today's transmitters, among which there may be a few more faint ones."""
-    numbers = {name: column for column, name in enumerate(earlier.encoder.transmitters)}
+def _carried_over(spots: Shortlist, earlier: FeatureEncoder, encoder: FeatureEncoder) -> Shortlist:
+    """In terms of today's transmitters, among which there may be a few more faint ones."""
+    numbers = {name: column for column, name in enumerate(earlier.transmitters)}
     columns = np.array([numbers.get(name, NONE) for name in encoder.transmitters])
-    spots, known = earlier.spots, columns != NONE
-    return replace(
-        spots, weights=np.where(known, spots.weights[columns], 1), projection=spots.projection[columns] * known[:, None]
-    )
+    known = columns != NONE
+    weights, projection = np.where(known, spots.weights[columns], 1), spots.projection[columns] * known[:, None]
+    return replace(spots, weights=weights, projection=projection)

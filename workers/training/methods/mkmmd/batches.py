@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from app.positioning.arrays import Floats, Ints
 from workers.training.dataset import Dataset, TrainingSet
-from workers.training.gridding import Spreading, Targets, nearest_among, stacked
+from workers.training.gridding import Spreading, Targets, centred, nearest_among, stacked
 
 # A cell with n times the reports is drawn n^(1 − this) times as often, so that a busy wing does not attract the rest.
 BALANCE = 0.7
@@ -19,6 +19,8 @@ MAX_STEPS_AWAY = 3.1
 NEARBY_WIDTHS = 4.0
 MAX_NEARBY_CELLS = 48
 SCANS_AT_ONCE = 2_048
+# Steps in which a target over wide cells is centred on its place.
+TILTS = 10
 
 
 def chances(dataset: Dataset, rows: Ints) -> Floats:
@@ -35,12 +37,13 @@ def batches(
 ) -> Iterator[tuple[Floats | csr_array, Targets]]:
     """Features and their targets, without end. Only scans that can be crossed come `sparse`."""
     dataset = training.dataset
+    spots = dataset.in_spots() if training.crossed else dataset
     rows = np.flatnonzero(dataset.labelled)
-    rows = rows[np.argsort(dataset.cell[rows], kind="stable")]
-    ladder = np.append(0, chances(dataset, rows).cumsum())
-    partners = _Partners(dataset, dataset.cell[rows], ladder)
+    rows = rows[np.argsort(spots.cell[rows], kind="stable")]
+    ladder = np.append(0, chances(spots, rows).cumsum())
+    partners = _Partners(spots, spots.cell[rows], ladder)
     places = dataset.survey.places[rows]
-    spreading = Spreading(dataset.cells)
+    spreading, blur_m = Spreading(dataset.cells), training.blur_cells * dataset.cell_size_m
     while True:
         count = size * max(1, SCANS_AT_ONCE // size)
         first = _climb(ladder, rng.random(count))
@@ -53,7 +56,8 @@ def batches(
             values = crossed if sparse else crossed.toarray()
         else:
             values = training.noisy(rows[first], rng)
-        cells, shares = spreading.of(dataset.cell[rows[first]], between, training.blur_cells * dataset.cell_size_m)
+        targets = spreading.of(dataset.cell[rows[first]], between, blur_m)
+        cells, shares = centred(targets, dataset.cells, between, blur_m, TILTS) if dataset.widened else targets
         for start in range(0, count, size):
             batch = slice(start, start + size)
             yield values[batch], Targets(cells[batch], shares[batch])
