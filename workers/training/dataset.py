@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Classifier, FeatureEncoder
 from app.positioning.survey import NONE, Survey
-from workers.training.gridding import Spreading, Targets, lay_out, numbered
+from workers.training.gridding import Spreading, Targets, lay_out, numbered, square_numbers
 
 SEED = 0
 MIN_REVISITS = 3
+_DAY_S = 86_400
 
 
 def without_labels(survey: Survey, hidden: Bools) -> Survey:
@@ -47,12 +49,21 @@ class Dataset:
     def labelled(self) -> Bools:
         return np.asarray(self.cell != NONE)
 
-    @property
+    @cached_property
     def revisited(self) -> bool:
         """Whether held-out reports are from other occasions than the rest. If not, they flatter whatever learns."""
-        cell = self.cell[self.labelled]
-        visits = np.bincount(numbered(np.column_stack([cell, self.visit[self.labelled]]))[0][:, 0])
-        return bool(np.median(visits[cell]) >= MIN_REVISITS)
+        if not self.widened:
+            return self._mostly_repeated(self.cell, self.visit)
+        # One pass of a surveyor stops several times in a wide cell, so there it takes other days or sources.
+        survey = self.survey
+        occasion = numbered(np.column_stack([survey.source, survey.time_s // _DAY_S]).astype(np.int64))[1]
+        spot = square_numbers(survey, self.spot_size_m)
+        return self._mostly_repeated(spot, self.visit) or self._mostly_repeated(self.cell, occasion)
+
+    def _mostly_repeated(self, place: Ints, occasion: Ints) -> bool:
+        place = place[self.labelled]
+        counts = np.bincount(numbered(np.column_stack([place, occasion[self.labelled]]))[0][:, 0])
+        return bool(np.median(counts[place]) >= MIN_REVISITS)
 
     def take(self, rows: Ints | Bools) -> Self:
         columns = {name: getattr(self, name)[rows] for name in ("cell", "weight", "new", "visit")}

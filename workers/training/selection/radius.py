@@ -49,7 +49,7 @@ def fit_radius(dataset: Dataset, result: Errors | None, fold: Ints, unproven: bo
 
     If the held-out reports are `unproven`, the base is drawn towards what holds in other buildings.
     """
-    least_m = CELL_RADIUS * dataset.cell_size_m
+    least_m = CELL_RADIUS * (dataset.cell_size_m if recognises else dataset.spot_size_m)
     if recognises and result and dataset.survey.placed.any():
         # A spot that CSI recognises has its own radius, and no spread to scale. This one is for everywhere else.
         on_spot = _revisits(dataset, fold, max(_gap_m(dataset), least_m / 4))
