@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 from msgspec.structs import replace as with_fields
 
+from app.positioning.geometry import Geometry
 from app.positioning.model_file import dump_model
 from app.positioning.observation import Observation
-from tests.methods.venue import VENUE, as_beacons, as_one_link, calibrated, errors, matched, unlabelled
+from app.positioning.survey import Standing, Survey
+from tests.methods.venue import CELL_M, VENUE, as_beacons, as_one_link, calibrated, errors, matched, unlabelled
 from workers.training.methods import matching
 from workers.training.methods.mkmmd import network as mkmmd
+from workers.training.prepare.coarse_map import CoarseRadioMap
+from workers.training.prepare.preparation import prepare
 from workers.training.registry import RECIPES
+from workers.training.screening import peers
+from workers.training.screening.screen import Doubt
 
 SURVEY = VENUE.reports(1000)
 ASKED = VENUE.reports(300, seed=1)
@@ -89,6 +95,32 @@ def test_a_refit_still_holds_back_a_stuck_location(first):
     assert np.count_nonzero(result.doubt[-40:]) > 35
 
 
+def test_a_refit_checks_what_is_new_and_only_a_sample_of_the_rest(first, monkeypatch):
+    checked, matches = [], CoarseRadioMap.matches
+    monkeypatch.setattr(peers, "GAUGING_REPORTS", 100)
+    monkeypatch.setattr(CoarseRadioMap, "matches", lambda *given: checked.extend(given[-1]) or matches(*given))
+    [slip, *honest] = later(10)
+    result = after(first, [*SURVEY, slip._replace(floor=1 - slip.floor), *honest])
+    assert result.record.refitted
+    assert {row: result.doubt[row] for row in np.flatnonzero(result.doubt)} == {len(SURVEY): Doubt.SLIP}
+    assert len(checked) < 150
+
+
+def test_a_source_that_has_lied_a_little_at_a_time_answers_for_all_of_it(monkeypatch):
+    monkeypatch.setattr(peers, "GAUGING_REPORTS", 100)
+    crowd = [entry._replace(device=f"phone-{number % 5}") for number, entry in enumerate(SURVEY)]
+    lies = [entry._replace(x=entry.x + 10) for entry in later(20, east_m=20, device="liar")]
+    entries = [entry._replace(standing=Standing.ESTABLISHED) for entry in crowd + lies[:-2]] + lies[-2:]
+    doubt = prepare(Survey.of(entries), Geometry(CELL_M), None, briefly=True).doubt
+    assert doubt.tolist() == [Doubt.NONE] * len(crowd) + [Doubt.OUTVOTED] * len(lies)
+
+
+def test_a_full_selection_screens_everything_even_after_few_reports(first):
+    entries = [SURVEY[0]._replace(floor=1 - SURVEY[0].floor), *SURVEY[1:]]
+    assert not after(first, entries + later(5)).doubt[0]
+    assert after(first, entries + as_beacons(later(5))).doubt[0] == Doubt.SLIP
+
+
 def test_a_refit_that_loses_at_established_places_is_dropped(first):
     def reversed_map(training, start):
         fitted = matching.fit(training, start)
@@ -108,3 +140,4 @@ def test_a_network_is_continued_briefly_and_stays_as_good(monkeypatch):
     result = calibrated(SURVEY + later(10), "auto", first.model, recipes=recipes, earlier=first.record)
     assert result.record.refitted
     assert errors(result.model, ASKED).mean() < 1.03 * errors(first.model, ASKED).mean()
+    assert np.array_equal(result.model.footprint.spots.projection, first.model.footprint.spots.projection)

@@ -63,6 +63,6 @@ def votes(dataset: Dataset, cell: Ints, places: Floats) -> Targets:
     blur_m = VOTE_BLUR_CELLS * dataset.cell_size_m
     targets = Spreading(dataset.cells).of(cell, places, blur_m)
     largest = np.argsort(-targets.shares, axis=1, kind="stable")[:, :VOTE_CELLS]
-    targets = Targets(*(np.take_along_axis(each, largest, 1) for each in targets))
+    targets = Targets(np.take_along_axis(targets.cells, largest, 1), np.take_along_axis(targets.shares, largest, 1))
     cells, shares = centred(targets, dataset.cells, places, blur_m, WIDE_TILTS if dataset.widened else TILTS)
     return Targets(cells.astype(np.int32), shares)

@@ -84,7 +84,8 @@ class _Peers:
         """The reports that show what is usual: all of these, or a sample where the verdicts on some stand."""
         if self.pending[among].all():
             return among
-        return among & (np.random.default_rng(SEED).random(len(among)) * among.sum() < GAUGING_REPORTS)
+        drawn: Bools = np.random.default_rng(SEED).random(len(among)) * among.sum() < GAUGING_REPORTS
+        return among & drawn
 
     def check(self, group: Ints, among: Bools, asked: Bools) -> _Check:
         """The map is of the reports `among` these."""

@@ -161,7 +161,7 @@ def usual_hearing(dataset: Dataset, known: Collection[TransmitterId]) -> Floats:
         for each in (weight * counts, weight)
     )
     expected = np.where(totals > 0, sums / totals.clip(1e-300), np.average(counts, weights=weight))
-    return np.maximum(expected, 1).astype(np.float32)
+    return np.asarray(np.maximum(expected, 1), np.float32)
 
 
 def known_share(dataset: Dataset, known: Collection[TransmitterId]) -> float:
