@@ -1,12 +1,14 @@
 """Which readings of a scan describe the place where it was taken."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from app.positioning.observation import Channel, Observation
 from app.positioning.packet_levels import without_gaps
-from hereabouts.wire.levels import SILENT_DBM, is_measured
+from hereabouts.wire.levels import SILENT_DBM
 from hereabouts.wire.scans import BleReading, RangeReading, WifiReading
 
 # Scan results include cached entries, and someone who is walking heard those some metres back.
@@ -23,8 +25,8 @@ def observe(
 ) -> Observation:
     """For a scan to learn from. Its ids are canonical, but a stored one may hold levels that mean "unknown"."""
     heard = fresh(wifi)
-    measured = [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels]
-    observation = observe_fresh(heard, fresh(ble), measured or (), ranges, spell=str)
+    known = [each if each.rssi is None else replace(each, rssi=without_gaps(each.rssi)) for each in channels]
+    observation = observe_fresh(heard, fresh(ble), known or (), ranges, spell=str)
     observation.frequency_mhz = {reading.bssid: reading.frequency for reading in heard if reading.frequency}
     return observation
 
@@ -39,7 +41,7 @@ def observe_fresh(
     """`wifi` and `ble` are what `fresh` left, in which a transmitter may repeat. `spell` gives its canonical id."""
     levels: dict[str, float] = {spell(reading.bssid): reading.rssi for reading in wifi}
     if len(levels) < len(wifi):
-        levels |= {spell(reading.bssid): reading.rssi for reading in sorted(wifi, key=rank)}
+        levels |= _best_of_repeats([spell(reading.bssid) for reading in wifi], wifi)
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
@@ -47,7 +49,7 @@ def observe_fresh(
     if ble:
         observation.ble = {spell(beacon.id): beacon.rssi for beacon in ble}
         if len(observation.ble) < len(ble):
-            observation.ble |= {spell(beacon.id): beacon.rssi for beacon in sorted(ble, key=rank)}
+            observation.ble |= _best_of_repeats([spell(beacon.id) for beacon in ble], ble)
     if ranges:
         # A range is too exact to be used late, unless the whole scan is.
         oldest_ms = _oldest_ms([*wifi, *ble, *ranges])
@@ -59,9 +61,9 @@ def observe_fresh(
 
 def fresh(readings: Sequence[Level]) -> list[Level]:
     """Those that are recent, and are measurements."""
-    if (recent := _measured_within(readings, MAX_READING_AGE_MS)) or not readings:
+    if (recent := measured(readings, MAX_READING_AGE_MS)) or not readings:
         return recent
-    return _measured_within(readings, _oldest_ms([reading for reading in readings if is_measured(reading.rssi)]))
+    return measured(readings, _oldest_ms(measured(readings)))
 
 
 def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
@@ -69,7 +71,13 @@ def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
     return -(reading.age_ms or 0), reading.rssi
 
 
-def _measured_within(readings: Sequence[Level], age_ms: float) -> list[Level]:
+def _best_of_repeats(ids: list[str], readings: Sequence[Level]) -> dict[str, float]:
+    counts = Counter(ids)
+    repeats = [(each, reading) for each, reading in zip(ids, readings, strict=True) if counts[each] > 1]
+    return {each: reading.rssi for each, reading in sorted(repeats, key=lambda repeat: rank(repeat[1]))}
+
+
+def measured(readings: Sequence[Level], age_ms: float = math.inf) -> list[Level]:
     # No call is made for a reading, which tells in a scan of hundreds.
     return [each for each in readings if (each.age_ms is None or each.age_ms <= age_ms) and SILENT_DBM < each.rssi < 0]
 

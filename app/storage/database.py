@@ -110,11 +110,12 @@ def prefer_indexes(connection: Connection) -> None:
 
 def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Inserts raw values by each database's fastest way."""
-    columns = f"{table.name} ({', '.join(names)})"
+    columns = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, names))})"
     if connection.dialect.name == "postgresql":
         driver: Any = connection.connection.driver_connection
         try:
-            with driver.cursor().copy(f"COPY {columns} FROM STDIN") as copy:
+            with driver.cursor().copy(f"COPY {columns} FROM STDIN BINARY") as copy:
+                copy.set_types([table.c[name].type.compile(connection.dialect).lower() for name in names])
                 for row in rows:
                     copy.write_row(row)
         except driver.OperationalError as error:

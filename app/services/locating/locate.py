@@ -37,10 +37,9 @@ _Asking = tuple[KeyInfo, Question]
 def question(query: Query) -> Question:
     if query.time:
         ingest.check_time(query.time, now())
-    scans = list(filter(None, map(sift, (*query.scans, query))))
+    scans = [sifted for scan in (*query.scans, query) if (sifted := sift(scan, only_fresh=True))]
     burst = list(map(SiftedScan.asked, scans))
     if not query.device:
-        # Nothing more is needed of its readings. Freed at once, their memory serves the next while it is still cached.
         return Question(_UNTRACKED, burst, None)
     last = scans[-1].tidy() if scans else None
     return Question(query, burst, Scan(wifi=last.wifi, ble=last.ble, ranges=last.ranges) if last else None)
