@@ -107,6 +107,8 @@ class TrainingSet:
     filled: Bools | None = field(default=None, kw_only=True)
     # features × bands: 1 where a feature is a level on that band. Bluetooth counts as one.
     bands: Floats | None = field(default=None, kw_only=True)
+    # `features` of all rows, where most of them are 0.
+    sparse: csr_array | None = field(default=None, kw_only=True)
     # (rows, other rows, shares, rng): `noisy` for a place that lies each share of the way to the other row's.
     crossed: Callable[[Ints, Ints, Floats, np.random.Generator], csr_array] | None = field(default=None, kw_only=True)
 

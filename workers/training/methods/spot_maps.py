@@ -75,8 +75,8 @@ class SpotMaps:
     def of(cls, training: TrainingSet) -> Self:
         dataset = training.dataset
         rows = np.flatnonzero(dataset.labelled)
-        chunks = np.array_split(rows, len(rows) // CHUNK + 1)
-        scans = csr_array(vstack([csr_array(training.features(some)) for some in chunks], format="csr"))
+        assert training.sparse is not None
+        scans = training.sparse[rows].sorted_indices()
         in_cells = Groups(dataset.cell[rows], dataset.weight[rows] / dataset.weight[rows].mean(), len(dataset.cells))
         return cls._mapped(scans, *_spots(in_cells, named=~dataset.survey.placed[rows]), dataset.cells)
 

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from app.positioning.arrays import Floats, Ints
 from app.positioning.blending import softmax
 from app.positioning.cells import Cells
-from app.positioning.sparse import masked
+from app.positioning.sparse import masked, unit_rows
 from app.positioning.survey import NONE, Survey
 from workers.training.gridding import Spreading, lay_out
 
@@ -44,8 +44,7 @@ class CoarseRadioMap:
 
     def matches(self, scans: csr_array, weight: Floats, asked: Ints) -> Iterator[tuple[Ints, Floats]]:
         """In chunks of `asked` rows, their cosines with each cell of a map of the `scans` that have weight."""
-        sums = (self.smoothing @ (self.gather(self.cell, weight) @ scans)).T.toarray(order="C")
-        sums /= np.linalg.norm(sums, axis=0).clip(1e-9)
+        sums = unit_rows(self.smoothing @ (self.gather(self.cell, weight) @ scans)).T.tocsr().toarray()
         for first in range(0, len(asked), CHUNK_ROWS):
             rows = asked[first : first + CHUNK_ROWS]
             yield rows, scans[rows] @ sums

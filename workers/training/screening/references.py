@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.sparse import unit_rows
 from app.positioning.survey import Survey
 from workers.training.dataset import SEED
 from workers.training.gridding import numbered, square_numbers
@@ -69,8 +70,7 @@ class References:
         first = np.unique(group, return_index=True)[1]
         kept = fair_share(square[first], np.random.default_rng(SEED).random(len(first)), MAX_REFERENCES)
         members = csr_array((np.ones(len(group), np.float32), (group, believed)), shape=(len(first), len(survey)))
-        means = (members[kept] @ scans).T.toarray(order="C")
-        means /= np.linalg.norm(means, axis=0).clip(1e-9)
+        means = unit_rows(members[kept] @ scans).T.tocsr().toarray()
         return cls(survey, scans, visit, cell_size_m, believed, believed[first[kept]], means)
 
     def __len__(self) -> int:
@@ -83,6 +83,8 @@ class References:
 
     def greatest_cosine(self, apart_m: Floats) -> Floats:
         """How alike two places can sound here at such distances. Beyond the site's size, as at its greatest."""
+        if not len(apart_m):
+            return apart_m
         placed = np.flatnonzero(self.survey.placed[self.rows])
         some = placed[:: len(placed) // COMPARED_REFERENCES + 1]
         cosines = self.means[:, some].T @ self.means[:, placed]

@@ -62,12 +62,17 @@ class _Fitter:
             self._sets[recipe.sets] = recipe.sets(self._dataset)
         return self._sets[recipe.sets]
 
-    def pipelines(self, recipe: Recipe, starts: Sequence[WarmStart]) -> tuple[Pipeline, ...]:
+    def pipelines(self, recipe: Recipe, starts: Sequence[WarmStart], effort: float = 1.0) -> tuple[Pipeline, ...]:
+        """`effort` is a factor on the dataset's own, for a recipe that can be hurried."""
+
         def start_for(training: TrainingSet) -> WarmStart | None:
             wanted = set(training.encoder.transmitters)
             return max(starts, key=lambda start: len(wanted.intersection(start.encoder.transmitters)), default=None)
 
-        return tuple(Pipeline(each.encoder, recipe.fit(each, start_for(each))) for each in self.sets(recipe))
+        sets = self.sets(recipe)
+        if recipe.hurried:
+            sets = [replace(each, dataset=replace(each.dataset, effort=effort * each.dataset.effort)) for each in sets]
+        return tuple(Pipeline(each.encoder, recipe.fit(each, start_for(each))) for each in sets)
 
 
 class ModelSelection:
@@ -78,7 +83,7 @@ class ModelSelection:
     ) -> None:
         self._dataset, self._validation, self._active, self._progress = dataset, validation, active, progress
         self._validation_fold = fold[fold != NONE]
-        self._whole, self._rest = _Fitter(dataset), _Fitter(replace(dataset, effort=1 - TRIAL_EFFORT))
+        self._whole = _Fitter(dataset)
         hasty = replace(dataset, effort=TRIAL_EFFORT)
         self._fitters = {number: _Fitter(hasty.hiding(fold == number)) for number in np.unique(self._validation_fold)}
         self._absent = {number: _absent_cells(dataset, fold == number) for number in self._fitters}
@@ -120,7 +125,7 @@ class ModelSelection:
         if starts := _starts(self._active, trial.recipe.name):
             return self._whole.pipelines(trial.recipe, starts)
         starts = [WarmStart(each.encoder, each.classifier, self._dataset.cells) for each in trial.expert.pipelines]
-        return (self._rest if trial.recipe.hurried else self._whole).pipelines(trial.recipe, starts)
+        return self._whole.pipelines(trial.recipe, starts, 1 - TRIAL_EFFORT)
 
     def _untested(self, recipes: Sequence[Recipe]) -> Selection:
         """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
@@ -179,11 +184,10 @@ def refitted_on(
 ) -> tuple[Expert, ...]:
     """The same blend, learned from other reports. It goes on from the active model's likest weights."""
     fitter, by_name = _Fitter(dataset), {recipe.name: recipe for recipe in recipes}
-    hasty = _Fitter(replace(dataset, effort=REFIT_EFFORT)) if briefly else fitter
 
     def refitted(expert: Expert) -> Expert:
         recipe, starts = by_name[expert.name], _starts(active, expert.name)
-        return replace(expert, pipelines=(hasty if recipe.hurried else fitter).pipelines(recipe, starts))
+        return replace(expert, pipelines=fitter.pipelines(recipe, starts, REFIT_EFFORT if briefly else 1.0))
 
     return tuple(expert for expert in map(refitted, experts) if expert.pipelines)
 

@@ -5,6 +5,7 @@ So a quiet weekend, or reports from one wing, say nothing about the rest.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -154,6 +155,8 @@ def _lives(levels: csr_array, gather: csr_array, exposure: Exposure, opening: in
 def _moves(survey: Survey, gather: csr_array, exposure: Exposure, start: Ints, end: Ints) -> Ints:
     """The row between `start` and `end` from which each transmitter's map is most unlike its earlier one, or 0."""
     moved_at, columns = np.zeros_like(start), np.flatnonzero(end > start)
+    if not len(columns):
+        return moved_at
     start, end, levels = start[columns], end[columns], survey.levels[:, columns]
     rows = row_numbers(levels)
     levels = masked(levels, (start[levels.indices] <= rows) & (rows < end[levels.indices]))
@@ -166,10 +169,11 @@ def _moves(survey: Survey, gather: csr_array, exposure: Exposure, start: Ints, e
     area, column = row_numbers(total), total.indices
     to_start, to_end = (exposure.before(area, each[column]) for each in (start, end))
     largest = np.full(len(start), MOVED_DIFFERENCE)
-    for row in np.union1d(pauses, periods):
+    earlier, by_report = np.zeros_like(total.data), gather.tocsc()
+    for last, row in pairwise([0, *np.union1d(pauses, periods)]):
         to_cut = np.clip(exposure.before(np.arange(total.shape[0]), row)[area], to_start, to_end)
         count_before, count_after = to_cut - to_start, to_end - to_cut
-        earlier = (gather[:, :row] @ heights[:row]).sorted_indices()[area, column]
+        earlier += (by_report[:, last:row].tocsr() @ heights[last:row]).sorted_indices()[area, column]
         before, after = earlier / count_before.clip(1e-6), (total.data - earlier) / count_after.clip(1e-6)
         # An area weighs by how well the difference of its two means is known.
         weight = count_before * count_after / (count_before + count_after).clip(1e-6)
@@ -188,6 +192,14 @@ def _column_sums(matrix: csr_array, values: Floats) -> Floats:
     return np.bincount(matrix.indices, values, matrix.shape[1]).astype(float)
 
 
+def _spans(matrix: csr_array, values: Floats) -> Floats:
+    """For each row, the range of the `values` of its stored columns."""
+    least, most = (np.full(matrix.shape[0], start) for start in (np.inf, -np.inf))
+    np.minimum.at(least, row_numbers(matrix), values[matrix.indices])
+    np.maximum.at(most, row_numbers(matrix), values[matrix.indices])
+    return np.asarray(most - least)
+
+
 def _travelling(survey: Survey, levels: csr_array, gather: csr_array) -> Bools:
     """Loud at places too far apart, or loud all over and no louder in one area than in another."""
     placed, sharp = survey.placed, ~(survey.accuracy_m >= VAGUE_M)
@@ -198,7 +210,9 @@ def _travelling(survey: Survey, levels: csr_array, gather: csr_array) -> Bools:
     loud_in = masked(loud_in, (gather @ placed > 0)[loud_in.indices])
     centres = (gather @ np.nan_to_num(survey.places)) / (gather @ placed).clip(1e-6)[:, None]
     scattered = np.zeros(levels.shape[1], bool)
-    for column in np.flatnonzero(np.diff(loud_in.indptr) >= TRAVEL_AREAS / 2):
+    # One that is loud only within a small box need not be looked at.
+    spans_m = np.hypot(*(_spans(loud_in, centres[:, axis]) for axis in (0, 1)))
+    for column in np.flatnonzero((np.diff(loud_in.indptr) >= TRAVEL_AREAS / 2) & (spans_m > LOUD_SPREAD_M)):
         places = centres[loud_in.indices[loud_in.indptr[column] : loud_in.indptr[column + 1]]]
         scattered[column] = np.median(np.linalg.norm(places - np.median(places, axis=0), axis=1)) > LOUD_SPREAD_M
 
