@@ -13,14 +13,14 @@ from app.positioning.survey import Standing, Survey
 from hereabouts.errors import ConflictError
 from hereabouts.wire.records import Transmitter
 from workers.training.dataset import SEED, Dataset, without_labels
-from workers.training.gridding import lay_out, numbered
+from workers.training.gridding import lay_out, numbered, spot_size_m
 from workers.training.prepare.clocks import true_times
 from workers.training.prepare.visits import find_visits
 from workers.training.prepare.weights import age_s, report_weights, sample
 from workers.training.screening.screen import Doubt, screen, vet_newer
 from workers.training.transmitters.former import before_unconfirmed_change, confirmed_moves
 
-# Every locate scores every cell. Beyond this many, wider cells cost signal strength next to nothing in accuracy.
+# Every locate scores every cell, so beyond this many they are widened. Places are still learned by narrower spots.
 MAX_SQUARES = 6_000
 MAX_TRANSMITTERS = 8_000
 # With no model to compare with, reports this recent are the new ones.
@@ -45,7 +45,8 @@ class Preparation:
     common_share: float  # of the readings, those of the transmitters that the dataset lists
 
 
-def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparation:
+def prepare(site: Survey, geometry: Geometry, active: Model | None, briefly: bool = False) -> Preparation:
+    """`briefly` is enough for a refit: it screens what is new, against the verdicts that stand."""
     cell_size_m = geometry.cell_size_m
     _require_places(site, cell_size_m)
     rows, survey, common_share = _in_order_of_time(site, cell_size_m)
@@ -54,7 +55,7 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
             "no located report has signal strengths, CSI or ranges: send such reports from at least two places"
         )
     visit = find_visits(survey, cell_size_m)
-    screening = screen(survey, visit, rows, cell_size_m, active)
+    screening = screen(survey, visit, rows, cell_size_m, active, briefly)
     kept, states = screening.doubt == Doubt.NONE, screening.states
     survey, visit = without_labels(survey, screening.vague).take(kept), visit[kept]
     _require_places(survey, cell_size_m)
@@ -67,6 +68,7 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
         measured=survey.levels,
         cells=cells,
         cell_size_m=size_m,
+        spot_size_m=spot_size_m(survey, cell_size_m, size_m),
         cell=cell,
         weight=weight,
         new=new,
@@ -82,7 +84,8 @@ def prepare(site: Survey, geometry: Geometry, active: Model | None) -> Preparati
         f"{vague.sum():,} vague locations were left out where sharper reports exist.": vague.any(),
         f"{held:,} reports were held back: the site's health says whose, and why.": held,
         f"The model learned from a sample of {survey.labelled.sum():,} located reports.": left_out,
-        f"The site is so large that the model's cells are {size_m:g} m wide.": size_m > cell_size_m,
+        f"The site is so large that the model's cells are {size_m:g} m wide. "
+        f"It learned places in squares of {dataset.spot_size_m:g} m.": size_m > cell_size_m,
     }
     return Preparation(
         dataset=_without_floods(dataset),
