@@ -9,7 +9,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import NDArray
 
-from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.arrays import Bools, Floats
 from app.positioning.beliefs import Beliefs, Radius
 from app.positioning.blending import Encodings, Scores, blend, expert_scores, softmax
 from app.positioning.bursts import Bursts, merged
@@ -20,6 +20,7 @@ from app.positioning.footprint import OUTSIDE_RADIUS_M, Footprint
 from app.positioning.methods.levels import LevelEncoder
 from app.positioning.methods.parts import Expert, FeatureEncoder
 from app.positioning.observation import Observation, TransmitterId, TransmitterSet
+from app.positioning.ranking import take_likeliest
 from hereabouts.wire.positions import LikelyCell, Position
 
 # Scans differ in length by themselves. One is doubted only below this share of the usual known readings.
@@ -31,8 +32,6 @@ DOUBT_EXPONENT = 0.15
 # A scan with no more than this share of its readings from added transmitters is from a radio that misses them.
 STRAY_SHARE = 0.15
 _MILLIMETRES, _PROBABILITY_DIGITS = 3, 7
-# So few of the likeliest cells are found one by one. Partitioning is very slow where most are equally unlikely.
-_FEW_CELLS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +107,7 @@ class Model:
     def positions(self, beliefs: Beliefs, top: int, version: int) -> list[Position | None]:
         """Each burst's answer, listing its `top` likeliest cells. None where the burst shares nothing with the map."""
         _, probabilities, places, spreads = self.cells.estimate(beliefs.probabilities)
-        likeliest, shares = _take_likeliest(probabilities, max(top, 1))
+        likeliest, shares = take_likeliest(probabilities, max(top, 1))
         shares, gain, reach_m = shares.round(_PROBABILITY_DIGITS), self.radius.gain, self.radius.reach_m
         listed = list(map(LikelyCell, shares.ravel().tolist(), *self._described.take(likeliest.ravel(), 1).tolist()))
         answers: list[Position | None] = []
@@ -269,16 +268,3 @@ class Model:
 def known_to(experts: Sequence[Expert], hardware: Hardware | None = None) -> frozenset[TransmitterId]:
     read = (name for expert in experts for pipeline in expert.pipelines for name in pipeline.encoder.transmitters)
     return frozenset(chain(read, hardware.transmitters if hardware else ()))
-
-
-def _take_likeliest(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
-    """Each row's likeliest cells in their order, and their probabilities. It spoils the rows."""
-    rows, count = np.arange(len(probabilities)), min(count, probabilities.shape[1])
-    if count > _FEW_CELLS:
-        ranked = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
-        return ranked, probabilities[rows[:, None], ranked].astype(float)
-    cells, shares = np.empty((count, len(rows)), np.intp), np.empty((count, len(rows)))
-    for rank in range(count):
-        cells[rank] = best = probabilities.argmax(axis=1)
-        shares[rank], probabilities[rows, best] = probabilities[rows, best], 0
-    return cells.T, shares.T

@@ -1,6 +1,6 @@
 """How likely each cell is, given the levels of transmitters whose places are known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +27,9 @@ DEGREES_OF_FREEDOM = 6
 MOST_LOST_SHARE = 0.75
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000
+_NO_WEIGHT = 1e-20
+# So many readings share one logarithm. The product of more could overflow.
+_FACTORS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +45,13 @@ class RadioMap:
 
     def scores(self, readings: Readings) -> Floats:
         """scans × cells: log-likelihoods, which are 0 for a scan with no reading."""
-        count, step = len(readings.dbm), VALUES_AT_ONCE // (self.shares.shape[1] * readings.dbm.shape[1]) + 1
-        if count > step:
-            return np.vstack(
-                [self.scores(readings.take(slice(first, first + step))) for first in range(0, count, step)]
-            )
-        by_shares = self._by_shares(readings)
-        if not self.learned:
-            return by_shares
-        say = self._levels_say(readings)
-        return np.asarray((1 - say / 2) * by_shares + say * self._by_levels(readings))
+        radios, heard, count = self._heard_shares(readings)
+        scores = self._by_shares(radios, heard * (_draws(count) / SHARE_STEPS))
+        if self.learned:
+            say = self._levels_say(readings)
+            scores *= 1 - say / 2
+            scores += say * self._by_levels(readings)
+        return scores
 
     def misfits(self, readings: Readings, cell: Ints) -> Floats:
         """How unlike each scan's shares are to those of its `cell`: their Kullback-Leibler divergence."""
@@ -88,23 +88,42 @@ class RadioMap:
         shares = softmax(np.where(listed, readings.dbm - self.gains_db[radios], UNHEARD_DBM) * SHARE_PER_DB)
         return radios, shares, listed.sum(axis=1, keepdims=True, dtype=np.float32)
 
-    def _by_shares(self, readings: Readings) -> Floats:
+    def _by_shares(self, radios: Ints, weights: Floats) -> Floats:
         """Σ heard share · log(expected share). It needs no powers, and holds a near radio's silence against a cell."""
-        radios, heard, count = self._heard_shares(readings)
-        draws = _draws(count) / SHARE_STEPS
-        return np.asarray(np.maximum((heard * draws)[..., None] * self.shares[radios], -WRONG_PLACE_NATS).sum(axis=1))
+        scores = np.empty((len(radios), 1, self.shares.shape[1]), np.float32)
+        lowest = -WRONG_PLACE_NATS / np.maximum(weights[..., None], _NO_WEIGHT)
+        for some in self._in_cache(radios):
+            logs = self.shares.take(radios[some], axis=0).astype(np.float32)
+            np.matmul(weights[some, None], logs.clip(lowest[some], np.inf, out=logs), out=scores[some])
+        return scores[:, 0]
 
     def _by_levels(self, readings: Readings) -> Floats:
         """Student's t on each reading's difference from the map."""
-        heard = readings.heard[:, None]
-        count = heard.sum(axis=2, keepdims=True)
-        off = readings.dbm[..., None] - self.levels_dbm[readings.radios]
-        mean = (heard / (count + 1)) @ off
-        unusual = mean * mean / np.float32(USUAL_GAIN_DB**2)
-        off -= mean * unusual / (unusual + 1)
-        off *= self._inverse_widths[readings.radios][..., None]
-        weights = heard * (-(DEGREES_OF_FREEDOM + 1) / 2 * MAX_INDEPENDENT / np.maximum(count, MAX_INDEPENDENT))
-        return np.asarray((weights @ np.log(off * off + 1))[:, 0])
+        (radios, dbm), heard = readings, readings.heard[:, None]
+        count, inverse_widths = (
+            heard.sum(axis=2, keepdims=True),
+            (self._inverse_widths[radios] * heard[:, 0])[..., None],
+        )
+        averaging = heard / (count + 1)
+        logs = np.zeros((len(radios), self.shares.shape[1]), np.float32)
+        for some in self._in_cache(radios):
+            off = self.levels_dbm.take(radios[some], axis=0).astype(np.float32)
+            off -= dbm[some, :, None]
+            mean = averaging[some] @ off
+            unusual = mean * mean / np.float32(USUAL_GAIN_DB**2)
+            off -= mean * unusual / (unusual + 1)
+            off *= inverse_widths[some]
+            off *= off
+            off += 1
+            for first in range(0, radios.shape[1], _FACTORS):
+                logs[some] += np.log(np.multiply.reduce(off[:, first : first + _FACTORS], axis=1))
+        logs *= -(DEGREES_OF_FREEDOM + 1) / 2 * MAX_INDEPENDENT / np.maximum(count[:, 0], MAX_INDEPENDENT)
+        return logs
+
+    def _in_cache(self, radios: Ints) -> Iterator[slice]:
+        """The scans, a few at a time."""
+        step = VALUES_AT_ONCE // (self.shares.shape[1] * radios.shape[1]) + 1
+        return (slice(first, first + step) for first in range(0, len(radios), step))
 
     @cached_property
     def _inverse_widths(self) -> Floats:

@@ -13,6 +13,7 @@ from app.positioning.blending import softmax
 from app.positioning.cells import Cells
 from app.positioning.equipment.radios import Siblings
 from app.positioning.observation import Observation
+from app.positioning.ranking import take_likeliest
 
 # The shortest ranges are the best, and more than these add little.
 MAX_RANGES = 12
@@ -110,26 +111,24 @@ class RangeMap:
         for row, scan in enumerate(scans):
             if names := [name for name in scan.ranges if name in scan.wifi and name in self._heard]:
                 anchors = [self._heard[name] for name in names]
-                off = np.array([[scan.wifi[name]] for name in names], np.float32) - self.levels[anchors] * np.float32(
-                    STEP
-                )
+                off = np.array([[scan.wifi[name]] for name in names], np.float32) - _in_units(self.levels, anchors)
                 off /= self.noise_db[anchors, None]
                 scores[row] = np.log(off * off + DEGREES_OF_FREEDOM).sum(axis=0)
         return scores * np.float32(-LEVEL_SAY * (DEGREES_OF_FREEDOM + 1) / 2)
 
     def locate(self, ranges: Ranges, evidence: Floats | float = 0.0) -> Ranged:
         """`evidence` is what else is known: scans × cells, as log-likelihoods."""
-        off_m = ranges.distance_m - self.expected[ranges.anchor[..., 0]] * np.float32(STEP)
+        off_m = ranges.distance_m - _in_units(self.expected, ranges.anchor[..., 0])
         fit = ranges.fit(off_m, self._widths)
         probabilities = softmax(fit + self.priors + evidence)
         mass = self.cells.estimate(probabilities).probabilities
         moments, rows = mass @ self._cell_moments, np.arange(len(mass))[:, None]
-        best = _heaviest(mass)
+        best, heaviest = take_likeliest(mass, SPLIT_SQUARES)
         squares = _Squares(
             self._points[best],
             self._heights[best],
             self.widths_m[best],
-            mass[rows, best],
+            heaviest,
             fit[rows, best],
             off_m[rows, :, best],
         )
@@ -219,6 +218,12 @@ class RangeMap:
     @cached_property
     def _siblings(self) -> Siblings:
         return Siblings(self.with_siblings)
+
+
+def _in_units(steps: Ints, anchors: Ints | list[int]) -> Floats:
+    values = steps.take(anchors, axis=0).astype(np.float32)
+    values *= STEP
+    return values
 
 
 def _heaviest(mass: Floats) -> Ints:
