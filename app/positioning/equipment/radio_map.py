@@ -27,7 +27,6 @@ DEGREES_OF_FREEDOM = 6
 MOST_LOST_SHARE = 0.75
 # More would no longer fit the processor's cache.
 VALUES_AT_ONCE = 60_000
-_NO_WEIGHT = 1e-20
 # So many readings share one logarithm. The product of more could overflow.
 _FACTORS = 7
 
@@ -90,12 +89,13 @@ class RadioMap:
 
     def _by_shares(self, radios: Ints, weights: Floats) -> Floats:
         """Σ heard share · log(expected share). It needs no powers, and holds a near radio's silence against a cell."""
-        scores = np.empty((len(radios), 1, self.shares.shape[1]), np.float32)
-        lowest = -WRONG_PLACE_NATS / np.maximum(weights[..., None], _NO_WEIGHT)
+        scores = np.empty((len(radios), self.shares.shape[1]), np.float32)
         for some in self._in_cache(radios):
-            logs = self.shares.take(radios[some], axis=0).astype(np.float32)
-            np.matmul(weights[some, None], logs.clip(lowest[some], np.inf, out=logs), out=scores[some])
-        return scores[:, 0]
+            nats = self.shares.take(radios[some], axis=0).astype(np.float32)
+            nats *= weights[some, :, None]
+            # With two bounds, `clip` is three times as fast as `maximum`.
+            np.add.reduce(nats.clip(-WRONG_PLACE_NATS, np.inf, out=nats), axis=1, out=scores[some])
+        return scores
 
     def _by_levels(self, readings: Readings) -> Floats:
         """Student's t on each reading's difference from the map."""
