@@ -1,5 +1,6 @@
 """The routes that answer with a position."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import msgspec
@@ -9,7 +10,7 @@ from app.api import examples
 from app.api.access import EXAMPLE_SITE, enter
 from app.api.bodies import answer, digest_body
 from app.api.openapi import described, json_body, parameter
-from app.api.questions import question_in_url, read_question, read_questions
+from app.api.questions import question_in_url, read_question, read_questions, url_parameters
 from app.services.locating.answering import DEFAULT_TOP
 from app.services.locating.locate import locate, locate_many
 from app.services.runtime.live.devices import reads_tag
@@ -38,7 +39,7 @@ _IN_URL = (
 async def locate_scan(request: Request) -> Response:
     """Where a scan was taken. 404 when it shares nothing with the map, and 409 while the site has no model."""
     service, key, site = await enter(request, "requester")
-    asked, top = await digest_body(request, read_question), _top(request)
+    asked, top = await digest_body(request, read_question), _top(url_parameters(request))
     await store_pinned(service, key, site, [asked.query], request.headers)
     return answer(await locate(service, key, site, asked, top))
 
@@ -47,7 +48,8 @@ async def locate_scan(request: Request) -> Response:
 async def locate_by_url(request: Request) -> Response:
     """Locates a scan that is spelled out in the URL, for devices that cannot POST."""
     service, key, site = await enter(request, "requester")
-    asked, top = question_in_url(request.scope["query_string"]), _top(request)
+    given = url_parameters(request)
+    asked, top = question_in_url(given), _top(given)
     await store_pinned(service, key, site, [asked.query], request.headers)
     response = answer(await locate(service, key, site, asked, top))
     response.headers["Cache-Control"] = "no-store"
@@ -65,7 +67,7 @@ async def locate_by_url(request: Request) -> Response:
 async def locate_batch(request: Request) -> Response:
     """Up to 1,000 questions at once. Each that has no answer gets `null`."""
     service, key, site = await enter(request, "requester")
-    questions, top = await digest_body(request, read_questions), _top(request)
+    questions, top = await digest_body(request, read_questions), _top(url_parameters(request))
     await store_pinned(service, key, site, (asked.query for asked in questions), request.headers)
     return answer(await locate_many(service, key, site, questions, top))
 
@@ -88,8 +90,6 @@ async def last_position(request: Request) -> Response:
     return answer(state.position)
 
 
-def _top(request: Request) -> int:
-    if b"top" not in request.scope["query_string"]:
-        return DEFAULT_TOP
-    top: int = typed(request.query_params.get("top", DEFAULT_TOP), _Top, "`top`")
+def _top(given: Mapping[str, list[str]]) -> int:
+    top: int = typed(given["top"][-1], _Top, "`top`") if "top" in given else DEFAULT_TOP
     return top

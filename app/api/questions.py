@@ -3,7 +3,8 @@
 from collections import defaultdict
 from contextvars import ContextVar
 
-from pydantic_core import Url
+from fastapi import Request
+from pydantic import AnyUrl
 
 from app.api.bodies import decode, is_array
 from app.services.locating.locate import Question, question
@@ -31,11 +32,15 @@ def read_question(body: bytes) -> Question:
     return question(decode(body, Query))
 
 
-def question_in_url(query_string: bytes) -> Question:
-    given = defaultdict(list)
-    # Starlette's parser is in Python, and would take longer over a large scan than locating it does.
-    for name, value in Url(f"http://localhost/?{query_string.decode('latin-1')}").query_params():
+def url_parameters(request: Request) -> defaultdict[str, list[str]]:
+    """Starlette's parser is in Python, and would take longer over a large scan than locating it does."""
+    given, text = defaultdict(list), request.scope["query_string"].decode("latin-1")
+    for name, value in AnyUrl(f"http://localhost/?{text}").query_params() if text else ():
         given[name].append(value)
+    return given
+
+
+def question_in_url(given: defaultdict[str, list[str]]) -> Question:
     return question(typed_query(given["wifi"], given["ble"], given["ranges"], *given["device"][-1:]))
 
 

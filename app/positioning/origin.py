@@ -10,6 +10,9 @@ import pymap3d
 from app.positioning.arrays import Floats
 from hereabouts.wire.sites import GeoOrigin
 
+# About a millimetre.
+_DEGREE_DIGITS = 8
+
 _Metres = TypeVar("_Metres", float, Floats)
 
 
@@ -44,6 +47,10 @@ class Origin:
         east, north = _turned(x, y, -self.rotation_deg)
         lat, lon, _ = pymap3d.enu2geodetic(east, north, 0, self.lat, self.lon, 0)
         return lat, lon
+
+    def lat_lons(self, places: Floats) -> Floats:
+        """Rows of x and y as rows of latitude and longitude, rounded for an answer."""
+        return np.column_stack(self.all_to_earth(places[:, 0], places[:, 1])).round(_DEGREE_DIGITS)
 
 
 def _turned(x: _Metres, y: _Metres, degrees: float) -> tuple[_Metres, _Metres]:

@@ -4,9 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from fastapi import Request
 
 from app.api import stepwise_json
-from app.api.questions import question_in_url, read_questions
+from app.api.questions import question_in_url, read_questions, url_parameters
 from app.positioning.observation import Observation
 from tests.support import building
 from tests.support.api import problem
@@ -115,9 +116,8 @@ def test_a_batch_that_is_decoded_by_parts_gives_the_same_questions(monkeypatch):
 
 
 def test_a_url_is_read_as_forms_encode_it():
-    asked = question_in_url(
-        b"wifi=02%3A00%3a00:00:00:0A%2C-61&&wifi=Hall,+east,+-70.5&ble=%C3%A9,-80&device=a&device=b+%26"
-    )
+    text = b"wifi=02%3A00%3a00:00:00:0A%2C-61&&wifi=Hall,+east,+-70.5&ble=%C3%A9,-80&device=a&device=b+%26"
+    asked = question_in_url(url_parameters(Request({"type": "http", "query_string": text})))
     assert asked.burst == [Observation({"02:00:00:00:00:0a": -61, "Hall, east": -70.5}, [], {"é": -80})]
     assert asked.query.device == "b &"
 

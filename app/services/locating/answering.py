@@ -32,7 +32,6 @@ _HEAVY_CSI_VALUES = 100_000
 _HEAVY_SENSOR_ROWS = 2_000
 # Drift needs only a sample of the locates between two flushes.
 _SAMPLED_SCANS = 200
-_DEGREE_DIGITS = 8
 
 _Answers = TypeVar("_Answers")
 
@@ -113,6 +112,6 @@ async def _run(
 
 def _put_on_earth(site: Site, positions: Sequence[Position | None]) -> None:
     if (origin := site.geometry.origin) and (placed := [each for each in positions if each and each.x is not None]):
-        degrees = origin.all_to_earth(*np.array([(each.x, each.y) for each in placed]).T)
-        for position, lat_lon in zip(placed, np.round(degrees, _DEGREE_DIGITS).T.tolist(), strict=True):
+        degrees = origin.lat_lons(np.array([(each.x, each.y) for each in placed]))
+        for position, lat_lon in zip(placed, degrees.tolist(), strict=True):
             position.lat, position.lon = lat_lon

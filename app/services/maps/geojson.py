@@ -8,15 +8,12 @@ from numpy.typing import ArrayLike
 from app.services.site import Site
 from hereabouts.wire.geojson import Feature, FeatureCollection
 
-# About a millimetre.
-_DEGREE_DIGITS = 8
-
 
 def coordinates(site: Site, places: ArrayLike) -> list[Any]:
     """`places` are rows of x and y."""
     rows, origin = np.asarray(places, float).reshape(-1, 2), site.geometry.origin
     if origin:
-        rows = np.column_stack(origin.all_to_earth(*rows.T)[::-1]).round(_DEGREE_DIGITS)
+        rows = origin.lat_lons(rows)[:, ::-1]
     listed: list[Any] = rows.tolist()
     return listed
 
