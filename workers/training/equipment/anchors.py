@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import leastsq
+from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Floats
 from app.positioning.equipment.range_map import DEGREES_OF_FREEDOM, RTT_BIAS_M, RTT_SCALE
@@ -36,7 +37,7 @@ class Anchor(NamedTuple):
     errors: RangeErrors
 
     def ranges_m(self, points: Floats) -> Floats:
-        return np.asarray(self.errors.bias_m + self.errors.scale * np.linalg.norm(points - self.point, axis=1))
+        return np.asarray(self.errors.bias_m + self.errors.scale * cdist(self.point[None], points)[0])
 
 
 def found_anchor(points: Floats, ranges_m: Floats, errors: RangeErrors) -> Anchor:
@@ -72,7 +73,7 @@ def multilaterated(points: Floats, ranges_m: Floats, usual: Anchor, doubt_m: flo
     def residuals(steps: Floats) -> Floats:
         return np.append(_misfits(changed(steps), offsets, ranges_m), steps)
 
-    best = changed(
-        least_squares(residuals, np.zeros(5), method="lm", x_scale=1 / np.maximum(units, 1), xtol=1e-3, ftol=1e-3).x
-    )
+    # `least_squares` takes several times as long over so small a problem, and a site may have thousands.
+    steps, *_ = leastsq(residuals, np.zeros(5), full_output=True, diag=np.maximum(units, 1), xtol=1e-3, ftol=1e-3)
+    best = changed(steps)
     return best._replace(point=best.point + point)

@@ -12,7 +12,7 @@ from app.positioning.survey import Survey
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.inferring import loudest_places, peaks_dbm
 from workers.training.equipment.listening import Listening
-from workers.training.equipment.mounts import NEAR_M, Fading, Mounts, Place, levels_along
+from workers.training.equipment.mounts import NEAR_M, Mounts, Place
 from workers.training.gridding import stacked
 
 # A scan was taken near a radio if that is within so much of its own peak, and of the scan's loudest listed one.
@@ -99,8 +99,10 @@ def _by_neighbours(mounts: Mounts, ground: Ground, heard_with: csr_array, judged
     heard = heard_with[suspects].toarray()
     shares = heard * others / (heard * others).sum(axis=1, keepdims=True)
     cells, own = ground.cells.take(ground.placed), mounts.take(suspects)
-    log_amplitudes = SHARE_PER_DB * levels_along(mounts.paths(cells), Fading())
-    fits = shares.astype(np.float32) @ log_amplitudes - np.log(others.astype(np.float32) @ np.exp(log_amplitudes))
+    table = mounts.usual_levels(cells)
+    table *= SHARE_PER_DB
+    fits = shares.astype(np.float32) @ table
+    fits -= np.log(others.astype(np.float32) @ np.exp(table, out=table))
     best, rows = (fits + ground.enclosure[ground.placed] / DRAWS).argmax(axis=1), np.arange(len(suspects))
     gains = fits[rows, best] - fits[rows, ground.nearest(own.places, own.floor)]
     # From very far, all the others would be equally loud, which may fit. But they would not be heard at all.

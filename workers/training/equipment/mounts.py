@@ -24,6 +24,7 @@ SPACING_NEIGHBOURS, SPACING_RANGE_M, LONE_SPACING_M = 4, (3.0, 25.0), 8.0
 NEIGHBOURLY_M = 50.0
 # Keeps amplitudes within single precision.
 FAINTEST_DBM = -300.0
+RADIOS_AT_ONCE = 128
 
 
 class Fading(NamedTuple):
@@ -122,10 +123,16 @@ class Mounts:
                 distances[number, cells.rooms[name]] = 0
         return distances
 
+    def usual_levels(self, cells: Cells) -> Floats:
+        """mounts × cells, by the usual `Fading`."""
+        levels = np.empty((len(self), len(cells)), np.float32)
+        for some in in_parts(len(self)):
+            levels[some] = levels_along(self.take(some).paths(cells), Fading())
+        return levels
+
     def paths(self, cells: Cells) -> tuple[Floats, Floats]:
         """mounts × cells: what `Fading` multiplies, that is log₁₀ of the distance, and the floors between."""
         least = (NEAR_M**2 + self.vague_m**2).astype(np.float32)[:, None]
-        # In place, as a large site's tables take hundreds of megabytes each.
         distance = self.distances_m(cells)
         distance **= 2
         distance += least
@@ -137,6 +144,11 @@ class Mounts:
 
 
 _ARRAYS = "places", "floor", "rise_m", "vague_m"
+
+
+def in_parts(count: int) -> list[Ints]:
+    """The numbers of so many radios, a few at a time. A large site's whole tables take hundreds of megabytes each."""
+    return [np.arange(first, min(first + RADIOS_AT_ONCE, count)) for first in range(0, count, RADIOS_AT_ONCE)]
 
 
 def in_space(places: Floats, floor: Ints) -> Floats:

@@ -1,5 +1,6 @@
 """A radio map from equipment: the fading of a usual building, corrected by whatever scans there are."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from workers.training.equipment.gains import gains_db
 from workers.training.equipment.ground import Ground
 from workers.training.equipment.inferring import loudest_places
 from workers.training.equipment.listening import Listening
-from workers.training.equipment.mounts import Fading, Mounts, levels_along
+from workers.training.equipment.mounts import Fading, Mounts, in_parts, levels_along
 from workers.training.equipment.smoothing import PATCHES_PER_WIDTH, Smoothing
 from workers.training.gridding import stacked
 
@@ -48,10 +49,11 @@ class RadioMapFitter:
         self._cell = cell[listening.rows]
         self._smoothing = Smoothing(ground, SHADOW_SPACINGS * float(np.median(self._mounts.spacing_m)))
 
-        amplitudes = np.exp(SHARE_PER_DB * levels_along(self._mounts.paths(ground.cells), Fading()))
+        table = self._mounts.usual_levels(ground.cells)
+        table *= SHARE_PER_DB
         self._is_named = np.array([not is_mac_address(name) for name in self._mounts.ids])
         self._silent = self._never_heard()
-        self._shares = self._as_shares(amplitudes)
+        self._shares = self._as_shares(np.exp(table, out=table))
         self._unlearned = RadioMap(
             radios=listening.radios,
             gains_db=gains_db(listening, self._mounts),
@@ -75,7 +77,7 @@ class RadioMapFitter:
         return replace(
             self._unlearned,
             shares=_stored(self._corrected_shares(weight)),
-            levels_dbm=levels_dbm.round().clip(-128, 0).astype(np.int8),
+            levels_dbm=levels_dbm,
             noise_db=noise_db.astype(np.float32),
             learned=float(min(1, covered / COVERED_SHARE)),
         )
@@ -88,15 +90,15 @@ class RadioMapFitter:
         return np.asarray((hearings == 0) & (apart_m < SILENT_WITHIN_M))
 
     def _as_shares(self, amplitudes: Floats) -> Floats:
-        """radios × cells. Silent ones take nothing from the others, and neither does equipment of another kind.
+        """radios × cells, in place. Silent ones take nothing from the others, nor does equipment of another kind.
 
         Names and MAC addresses in one list are different kinds, such as receivers and access points.
         """
-        shares = np.empty_like(amplitudes)
-        for kind in (self._is_named, ~self._is_named):
-            own, silent = amplitudes[kind], self._silent[kind, None]
-            shares[kind] = own / ((own * ~silent).sum(axis=0) + own * silent)
-        return shares
+        totals = (np.array([~self._is_named, self._is_named]) & ~self._silent).astype(np.float32) @ amplitudes
+        for some in in_parts(len(amplitudes)):
+            own = amplitudes[some]
+            amplitudes[some] = own / (totals[self._is_named[some].astype(int)] + own * self._silent[some, None])
+        return amplitudes
 
     def _place_unlabelled(self, radio_map: RadioMap) -> None:
         rows, cells, readings = np.flatnonzero(~self._located), self._ground.cells, self._listening.readings
@@ -125,40 +127,52 @@ class RadioMapFitter:
         amplitude = np.exp(SHARE_PER_DB * (self._dbm[listed] - self._unlearned.gains_db[radio]))
         weight = weight * self._located * (np.bincount(scan, minlength=len(weight)) > 0)
         shares = weight[scan] * amplitude / np.bincount(scan, amplitude)[scan]
-        seen = self._smoothing.of_readings(shares, self._cell[scan], radio, len(self._mounts))
-        due = self._smoothing.of_scans(weight, self._cell, self._shares)
-        return self._as_shares(self._shares * (seen + SHARE_WORTH) / (due + SHARE_WORTH))
+        corrected = np.empty_like(self._shares)
+        for some in in_parts(len(corrected)):
+            seen = self._smoothing.of_readings(shares, self._cell[scan], radio, some)
+            due = self._smoothing.of_scans(weight, self._cell, self._shares[some])
+            corrected[some] = self._shares[some] * (seen + SHARE_WORTH) / (due + SHARE_WORTH)
+        return self._as_shares(corrected)
 
-    def _levels(self, weight: Floats) -> tuple[Floats, Floats]:
-        """radios × cells, and each radio's noise. `weight` is for each reading."""
+    def _levels(self, weight: Floats) -> tuple[Ints, Floats]:
+        """radios × cells as they are stored, and each radio's noise. `weight` is for each reading."""
         cells, radio, dbm, count = self._ground.cells, self._radio, self._dbm, self._listening.count
         cell, listed = self._cell[self._scan], len(self._mounts)
         placed = (weight > 0) & cells.placed[cell]
         places, floor = loudest_places(
             radio[placed], dbm[placed], cells.places[cell[placed]], cells.floor[cell[placed]], count
         )
-        inferred = ~np.isnan(places[listed:, 0])
-        others = Mounts.at(("",) * len(inferred), np.nan_to_num(places[listed:]), floor[listed:]).paths(cells)
+        unlisted = Mounts.at(("",) * (count - listed), np.nan_to_num(places[listed:]), floor[listed:])
         # One that was heard at no known place starts the same everywhere.
-        distance, between = (
-            np.vstack([own, other * inferred[:, None]])
-            for own, other in zip(self._mounts.paths(cells), others, strict=True)
-        )
+        known = np.append(np.ones(listed, bool), ~np.isnan(places[listed:, 0]))
 
-        fading = _fading(distance[radio, cell], between[radio, cell], dbm, weight * (radio < listed))
-        levels_dbm = levels_along((distance, between), fading)
-        del distance, between  # hundreds of megabytes on a large site
+        def paths() -> Iterator[tuple[Ints, Floats, Floats]]:
+            for first, mounts in ((0, self._mounts), (listed, unlisted)):
+                for some in in_parts(len(mounts)):
+                    distance, between = (each * known[first + some, None] for each in mounts.take(some).paths(cells))
+                    yield first + some, distance, between
+
+        distance, between = np.empty((2, len(dbm)), np.float32)
+        for some, distances, betweens in paths():
+            own = np.isin(radio, some)
+            where = np.searchsorted(some, radio[own]), cell[own]
+            distance[own], between[own] = distances[where], betweens[where]
+        fading = _fading(distance, between, dbm, weight * (radio < listed))
+        off_db = dbm - levels_along((distance, between), fading)
         totals = np.bincount(radio, weight, count)
         # A listed radio is likely as loud as the others. Of an unlisted one nothing is known.
         usual = np.where(np.arange(count) < listed, 1, 1e-3)
-        gains = np.bincount(radio, weight * (dbm - levels_dbm[radio, cell]), count) / (totals + usual)
-        levels_dbm += gains[:, None]
-        off_db = dbm - levels_dbm[radio, cell]
-        sums, weights = (self._smoothing.of_readings(each, cell, radio, count) for each in (weight * off_db, weight))
-        levels_dbm += sums / (weights + 1)
+        gains = np.bincount(radio, weight * off_db, count) / (totals + usual)
+        off_db = off_db - gains[radio]
+        stored, summed = np.empty((count, len(cells)), np.int8), (weight * off_db, weight)
+        for some, distances, betweens in paths():
+            sums, weights = (self._smoothing.of_readings(each, cell, radio, some) for each in summed)
+            levels_dbm = levels_along((distances, betweens), fading) + sums / (weights + 1)
+            levels_dbm += gains[some, None]
+            stored[some] = levels_dbm.round().clip(-128, 0)
         # A hotspot that its owner carries fits no map, and so gets little say.
         squared = (np.bincount(radio, weight * off_db**2, count) + NOISE_WORTH * NOISE_DB**2) / (totals + NOISE_WORTH)
-        return levels_dbm, NOISE_WIDENING * np.sqrt(squared)
+        return stored, NOISE_WIDENING * np.sqrt(squared)
 
 
 def _fading(distance: Floats, between: Floats, dbm: Floats, weight: Floats) -> Fading:
@@ -169,4 +183,7 @@ def _fading(distance: Floats, between: Floats, dbm: Floats, weight: Floats) -> F
 
 
 def _stored(shares: Floats) -> Ints:
-    return np.asarray((np.log(shares + LEAST_SHARE) * SHARE_STEPS).round(), np.int8, order="C")
+    stored = np.empty(shares.shape, np.int8)
+    for some in in_parts(len(shares)):
+        stored[some] = (np.log(shares[some] + LEAST_SHARE) * SHARE_STEPS).round()
+    return stored

@@ -54,12 +54,14 @@ class _Fitted(NamedTuple):
 
 
 def fit_range_map(ranging: Ranging, mounts: Mounts, ground: Ground, ranges: Spots, levels: Spots) -> RangeMap | None:
-    centres, by_list = in_space(ground.centres, ground.cells.floor), mounts.distances_m(ground.cells)
+    centres = in_space(ground.centres, ground.cells.floor)
     found: dict[int, _Fitted] = {}
     for number, usual in enumerate(ranging.usual):
         own, is_listed = ranges.of(number), number < len(mounts)
         placed, rooms = own.on_map(), own.take(np.isnan(own.points[:, 0]))
-        unplaced_m = by_list[number] if is_listed else np.full(len(centres), NAMED_APART_M)
+        unplaced_m: Floats = np.full(len(centres), NAMED_APART_M)
+        if is_listed and mounts.zone[number]:
+            [unplaced_m] = mounts.take(np.array([number])).distances_m(ground.cells)
         if is_listed and mounts.placed[number]:
             doubt_m = float(np.hypot(PLACE_M, mounts.vague_m[number]))
             anchor = multilaterated(placed.points, placed.values, Anchor(mounts.points[number], usual), doubt_m)
@@ -108,7 +110,7 @@ def _levels(point: Floats, spots: Spots, centres: Floats) -> tuple[Ints, float]:
     """An anchor's stored level in each cell, and its noise. The walls that lengthen a range also weaken the signal."""
 
     def faded_db(points: Floats) -> Floats:
-        return np.asarray(-Fading().slope_db * np.log10(np.hypot(np.linalg.norm(points - point, axis=1), NEAR_M)))
+        return np.asarray(-Fading().slope_db * np.log10(cdist(point[None], points, "sqeuclidean")[0] + NEAR_M**2) / 2)
 
     off_db = spots.values - faded_db(spots.points)
     excess_db, times = _kriged(spots.points, off_db - off_db.mean(), np.full(len(off_db), LEVEL_NOISE_DB), centres)
@@ -118,13 +120,15 @@ def _levels(point: Floats, spots: Spots, centres: Floats) -> tuple[Ints, float]:
 
 def _kriged(points: Floats, off: Floats, noise: Floats, asked: Floats) -> tuple[Floats, float]:
     """What is `off` at the `asked` points by a Gaussian process, and how many times the usual `noise` that leaves."""
-    found, placed = np.zeros(len(asked)), np.flatnonzero(~np.isnan(asked[:, 0]))
+    found = np.zeros(len(asked))
     if not len(off):
         return found, 1.0
     limit = 6 * noise * max(1, np.median(np.abs(off) / noise))
     inverse = np.linalg.inv(_kernel(points, points) + OWN_SHARE * np.eye(len(off)))
     weights = inverse @ off.clip(-limit, limit)
-    near = placed[KDTree(points).query(asked[placed], distance_upper_bound=WALL_REACH * WALL_M)[0] < np.inf]
+    reach_m = WALL_REACH * WALL_M
+    around = np.flatnonzero(cdist(points[:1], asked)[0] <= cdist(points[:1], points).max() + reach_m)
+    near = around[cdist(points, asked[around]).min(axis=0) < reach_m]
     found[near] = _kernel(asked[near], points) @ weights
     # Each spot's error with that spot left out has a closed form. The median of |Student's t| is 0.76 of its scale.
     times = max(np.median(np.abs(weights / np.diag(inverse)) / noise) / 0.76, LEAST_SHARE)

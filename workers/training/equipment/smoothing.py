@@ -28,9 +28,11 @@ class Smoothing:
         where = np.append(pairs["i"], rooms), np.append(pairs["j"], self.patch[rooms])
         self._kernel = csr_array((values.astype(np.float32), where), (len(cells), len(squares) + len(rooms)))
 
-    def of_readings(self, values: Floats, cell: Ints, radio: Ints, radios: int) -> Floats:
-        """radios × cells, from a value, cell and radio for each reading."""
-        sums = coo_array((values.astype(np.float32), (self.patch[cell], radio)), (self._kernel.shape[1], radios))
+    def of_readings(self, values: Floats, cell: Ints, radio: Ints, some: Ints) -> Floats:
+        """`some` radios, which are in order, × cells. From a value, cell and radio for each reading."""
+        own = np.isin(radio, some)
+        where = self.patch[cell[own]], np.searchsorted(some, radio[own])
+        sums = coo_array((values[own].astype(np.float32), where), (self._kernel.shape[1], len(some)))
         return np.asarray((self._kernel @ sums.toarray()).T)
 
     def of_scans(self, weight: Floats, cell: Ints, table: Floats) -> Floats:
