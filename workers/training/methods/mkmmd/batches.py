@@ -19,8 +19,8 @@ MAX_STEPS_AWAY = 3.1
 NEARBY_WIDTHS = 4.0
 MAX_NEARBY_CELLS = 48
 SCANS_AT_ONCE = 2_048
-# Steps in which a target over wide cells is centred on its place.
-TILTS = 10
+# Steps in which a target is centred on its place. Otherwise the edge of the survey would push it inwards.
+TILTS, WIDE_TILTS = 3, 10
 
 
 def chances(dataset: Dataset, rows: Ints) -> Floats:
@@ -44,6 +44,7 @@ def batches(
     partners = _Partners(spots, spots.cell[rows], ladder)
     places = dataset.survey.places[rows]
     spreading, blur_m = Spreading(dataset.cells), training.blur_cells * dataset.cell_size_m
+    tilts = WIDE_TILTS if dataset.widened else TILTS
     while True:
         count = size * max(1, SCANS_AT_ONCE // size)
         first = _climb(ladder, rng.random(count))
@@ -57,7 +58,7 @@ def batches(
         else:
             values = training.noisy(rows[first], rng)
         targets = spreading.of(dataset.cell[rows[first]], between, blur_m)
-        cells, shares = centred(targets, dataset.cells, between, blur_m, TILTS) if dataset.widened else targets
+        cells, shares = centred(targets, dataset.cells, between, blur_m, tilts) if training.crossed else targets
         for start in range(0, count, size):
             batch = slice(start, start + size)
             yield values[batch], Targets(cells[batch], shares[batch])
