@@ -154,6 +154,8 @@ def cost_of(feature: Feature, rig: Rig) -> Cost:
                 total += sum(each.cpu_times()[: 2 if each == rig.server else 4])  # its ended children are workers
         return total
 
+    if feature.repeatable:
+        feature.work()  # the first use of a route may load a library
     with waits_of_others(rig) as waits:
         before_s, until_s, runs = spent_s(), time.monotonic() + _LEAST_S, 0
         while not runs or (feature.repeatable and time.monotonic() < until_s):

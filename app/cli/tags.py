@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from app.cli.confirming import DryRun, Yes, confirm_if_costly
 from app.cli.shared_options import in_a_site
 from hereabouts import Client
 from hereabouts.cli.output import counted, say, show_table, warn
-from hereabouts.errors import InvalidInputError
+from hereabouts.errors import InvalidInputError, NotFoundError
 from hereabouts.wire.positions import Position
 from hereabouts.wire.reports import Location
 from hereabouts.wire.tags import NamedTag, NewTag, TagSettings
@@ -66,7 +67,9 @@ def set_tag(
     if moves and (location or equipment):
         raise InvalidInputError("give --moves or a place, not both")
     wanted = NewTag(irk=_read_irk() if irk else None, forget_irk=forget_irk)
-    if before := next((tag for tag in client.tags(site) if tag.device == device), None):
+    before = None
+    with suppress(NotFoundError):
+        before = client.tag(site, device)
         for name in TagSettings.__struct_fields__:
             setattr(wanted, name, getattr(before, name))
     wanted.addresses = list(filter(None, address or wanted.addresses))

@@ -132,7 +132,9 @@ def _tidied(report: Report) -> Report:
     if report.id is None:
         # The id will come from the content, so that needs one spelling.
         for reading in report.wifi:
-            reading.bssid, reading.rssi = canonical_id(reading.bssid), values.whole_if_possible(reading.rssi)
+            reading.bssid = canonical_id(reading.bssid)
+            if isinstance(reading.rssi, float):  # most are not, and are spared a call
+                reading.rssi = values.whole_if_possible(reading.rssi)
         for beacon in report.ble:
             beacon.id, beacon.rssi = canonical_id(beacon.id), values.whole_if_possible(beacon.rssi)
         for ranged in report.ranges:

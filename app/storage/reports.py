@@ -39,6 +39,15 @@ IMPORTED = func.coalesce(reports.c.batch, "").startswith("import-")
 WITHOUT_COORDINATES = reports.c.x.is_(None) & reports.c.lat.is_(None)
 
 
+class Past(NamedTuple):
+    """When a report came, and what calibrations and admins have made of it."""
+
+    period: int
+    received: datetime
+    held: str | None
+    accepted: bool
+
+
 class StoredReport(NamedTuple):
     device: str
     id: str
@@ -78,6 +87,15 @@ def add(connection: Connection, site_pk: int, period: int, new: Sequence[StoredR
     shared = site_pk, period, microseconds(now())
     rows = [(*shared, device, report_id, microseconds(time), *rest) for device, report_id, time, *rest in new]
     insert_rows(connection, reports, ("site_pk", "period", "received", *StoredReport._fields), rows)
+
+
+def restore(connection: Connection, site_pk: int, known: Iterable[tuple[Past, StoredReport]]) -> None:
+    """`add`, for reports that another site has had."""
+    rows = [
+        (site_pk, period, microseconds(received), held, accepted, device, report_id, microseconds(time), *rest)
+        for (period, received, held, accepted), (device, report_id, time, *rest) in known
+    ]
+    insert_rows(connection, reports, ("site_pk", *Past._fields, *StoredReport._fields), rows)
 
 
 def with_ids(
@@ -219,13 +237,6 @@ def relocate(
         earlier += count(connection, site_pk, *these, reports.c.period < period)
         connection.execute(update(reports).where(_of(site_pk), *these).values(period=period, held=None, **place))
     return earlier
-
-
-def amend(connection: Connection, site_pk: int, changes: Sequence[dict[str, Any]]) -> None:
-    """Each of `changes` holds a report's device as `sender` and its id as `report`, and its new columns."""
-    if changes:
-        named = reports.c.device == bindparam("sender"), reports.c.id == bindparam("report")
-        connection.execute(update(reports).where(_of(site_pk), *named), changes)
 
 
 def pks(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> Sequence[int]:

@@ -98,19 +98,17 @@ def _store_reports(database: Database, site: Site, file: zipfile.Path) -> list[s
     """An earlier release may have stored a report that is now refused, which must not cost the whole site."""
     refusals, first_refusal = 0, ""
     for lot in _lots(file, ArchivedReport):
-        drafts, amendments = [], []
+        drafts, pasts = [], []
         for each in lot:
             sender = Sender(each.key, True, NewBatch(each.batch, "") if each.batch else None)
             checked = ingest.check(site, sender, [each.report])
             refusals += len(checked.rejected)
             first_refusal = first_refusal or "".join(remark.detail for remark in checked.rejected)
             drafts += checked.drafts
-            known = {"received": each.received, "period": each.period, "held": each.held, "accepted": each.accepted}
-            amendments += [known | {"sender": one.report.device, "report": one.report.id} for one in checked.drafts]
+            pasts += [reports.Past(each.period, each.received, each.held, each.accepted)] * len(checked.drafts)
         with database.write() as connection:
-            if set(ingest.store(connection, site.pk, drafts)) - {"accepted", "duplicate"}:
+            if set(ingest.store(connection, site.pk, drafts, pasts)) - {"accepted", "duplicate"}:
                 raise InvalidInputError(f"{file.name} has two reports under one id, or names too many zones")
-            reports.amend(connection, site.pk, amendments)
     return [f"{refusals:,} of the reports could not be stored. The first: {first_refusal}."] if refusals else []
 
 
@@ -192,10 +190,10 @@ def _content(file: zipfile.Path) -> bytes:
 
 
 def _lots(file: zipfile.Path, shape: type[_T]) -> Iterator[list[_T]]:
-    lot, size = list[_T](), 0
+    lot, size, name = list[_T](), 0, file.name
     with _open(file) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(_MAX_PIECE_BYTES + 1), b""), 1):
-            where = f"{file.name}, line {number}"
+            where = f"{name}, line {number}"
             if _bounded(line, where).strip():
                 lot.append(_decoded(line, shape, where))
                 size += len(line)

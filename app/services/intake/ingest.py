@@ -115,14 +115,21 @@ def _draft(site: Site, sender: Sender, report: Report, received: datetime) -> tu
     return draft, scan.warnings
 
 
-def store(connection: Connection, site_pk: int, drafts: Sequence[Draft]) -> list[Outcome]:
+def store(
+    connection: Connection, site_pk: int, drafts: Sequence[Draft], pasts: Sequence[reports.Past] = ()
+) -> list[Outcome]:
+    """Drafts that come from an archive each have one of `pasts`."""
     period = sites.lock(connection, site_pk).period
     intake = _Intake(connection, site_pk, drafts)
     outcomes = [intake.take(draft) for draft in drafts]
     if new := intake.new:
         zones.put(connection, site_pk, intake.zone_names.added, defined=False)
         batches.add(connection, site_pk, intake.batches.values())
-        reports.add(connection, site_pk, period, new)
+        if pasts:
+            taken = (past for past, outcome in zip(pasts, outcomes, strict=True) if outcome == "accepted")
+            reports.restore(connection, site_pk, zip(taken, new, strict=True))
+        else:
+            reports.add(connection, site_pk, period, new)
         sites.count_arrivals(connection, site_pk, len(new))
         placed = (report for report in new if report.x is not None or report.lat is not None)
         layout.add_floors(connection, site_pk, {report.floor or 0 for report in placed})
