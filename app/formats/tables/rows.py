@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from clevercsv import Detector
-
 from app.formats.source import Source
 from hereabouts.errors import InvalidInputError
 
@@ -21,6 +19,8 @@ _MAX_LINES_OF_ROW = 100
 def find_separator(source: Source) -> str:
     if source.separator:
         return source.separator
+    from clevercsv import Detector  # it takes a fifth of a second to load, which other formats are spared
+
     sample = "\n".join(source.opening.split("\n")[:_SNIFFED_LINES]).replace("\0", "")
     dialect = Detector().detect(sample, delimiters=list(SEPARATORS), method="consistency")
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
