@@ -29,6 +29,7 @@ from benchmarks.rig import Rig, running, seconds
 from hereabouts import Selection
 from tests.clients.broker import Mosquitto
 from tests.support.api import ADMIN_KEY, bearer
+from tests.support.servers import eventually
 from tests.web.browser import DESKTOP, launch
 
 # Processor time is counted in hundredths of a second, so quick work is repeated for this long.
@@ -94,11 +95,12 @@ def streaming(site: BusySite, http: httpx.Client, broker: Mosquitto) -> Iterator
             assert list(islice(filter("event: position".__eq__, lines), len(site.queries)))
 
     def publish() -> None:
-        with broker.listening(f"hereabouts/{SITE}/#"):
+        with broker.listening(f"{SITE}/location/#") as heard:
             locate_all()
+            eventually(lambda: len(heard) >= len(site.queries))
 
-    yield Feature("Each device located, with an event stream", listen, repeatable=False)
-    yield Feature("Each device located, with MQTT", publish, repeatable=False)
+    yield Feature("Each device located, and heard on MQTT", publish, repeatable=False)
+    yield Feature("The same, and on an event stream", listen, repeatable=False)
 
 
 def opening_pages(site: BusySite, chromium: Browser) -> Iterator[Feature]:
