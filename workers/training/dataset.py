@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from app.positioning.arrays import Bools, Floats, Ints
 from app.positioning.cells import Cells
 from app.positioning.methods.parts import Classifier, FeatureEncoder
 from app.positioning.survey import NONE, Survey
-from workers.training.gridding import Spreading, Targets, numbered
+from workers.training.gridding import Spreading, Targets, lay_out, numbered, square_numbers
 
 SEED = 0
 MIN_REVISITS = 3
+_DAY_S = 86_400
 
 
 def without_labels(survey: Survey, hidden: Bools) -> Survey:
@@ -30,6 +32,7 @@ class Dataset:
     measured: csr_array  # the levels as they were reported
     cells: Cells
     cell_size_m: float
+    spot_size_m: float  # less than that on a large site, whose cells are wider than the places that can be told apart
     cell: Ints  # `NONE` for an unlabelled report
     weight: Floats  # by accuracy and age, at most 1
     new: Bools  # the target domain: the latest stretch of reports. All are false in a first survey.
@@ -46,17 +49,37 @@ class Dataset:
     def labelled(self) -> Bools:
         return np.asarray(self.cell != NONE)
 
-    @property
+    @cached_property
     def revisited(self) -> bool:
         """Whether held-out reports are from other occasions than the rest. If not, they flatter whatever learns."""
-        cell = self.cell[self.labelled]
-        visits = np.bincount(numbered(np.column_stack([cell, self.visit[self.labelled]]))[0][:, 0])
-        return bool(np.median(visits[cell]) >= MIN_REVISITS)
+        if not self.widened:
+            return self._mostly_repeated(self.cell, self.visit)
+        # One pass of a surveyor stops several times in a wide cell, so there it takes other days or sources.
+        survey = self.survey
+        occasion = numbered(np.column_stack([survey.source, survey.time_s // _DAY_S]).astype(np.int64))[1]
+        spot = square_numbers(survey, self.spot_size_m)
+        return self._mostly_repeated(spot, self.visit) or self._mostly_repeated(self.cell, occasion)
+
+    def _mostly_repeated(self, place: Ints, occasion: Ints) -> bool:
+        place = place[self.labelled]
+        counts = np.bincount(numbered(np.column_stack([place, occasion[self.labelled]]))[0][:, 0])
+        return bool(np.median(counts[place]) >= MIN_REVISITS)
 
     def take(self, rows: Ints | Bools) -> Self:
         columns = {name: getattr(self, name)[rows] for name in ("cell", "weight", "new", "visit")}
         measured = self.measured[np.arange(len(self))[rows]]
         return replace(self, survey=self.survey.take(rows), measured=measured, **columns)
+
+    @property
+    def widened(self) -> bool:
+        return self.spot_size_m < self.cell_size_m
+
+    def in_spots(self) -> Self:
+        """The same reports in cells of `spot_size_m`, for methods to learn places by. They still answer in `cells`."""
+        if not self.widened:
+            return self
+        cells, cell, size_m = lay_out(self.survey, self.weight, self.spot_size_m, np.inf)
+        return replace(self, cells=cells, cell=cell, cell_size_m=size_m)
 
     def as_measured(self) -> Survey:
         return replace(self.survey, levels=self.measured)
@@ -84,6 +107,8 @@ class TrainingSet:
     filled: Bools | None = field(default=None, kw_only=True)
     # features × bands: 1 where a feature is a level on that band. Bluetooth counts as one.
     bands: Floats | None = field(default=None, kw_only=True)
+    # `features` of all rows, where most of them are 0.
+    sparse: csr_array | None = field(default=None, kw_only=True)
     # (rows, other rows, shares, rng): `noisy` for a place that lies each share of the way to the other row's.
     crossed: Callable[[Ints, Ints, Floats, np.random.Generator], csr_array] | None = field(default=None, kw_only=True)
 
