@@ -136,8 +136,8 @@ def changing(site: BusySite, http: httpx.Client) -> Iterator[Feature]:
         "Erase a tag": partial(client.erase_tag, SITE, "beacon-2"),
         "Erase a device": partial(client.erase_device, SITE, "phone-7"),
         "Remove a floor": partial(client.delete_floor, SITE, 1, contents=True),
+        "Rebuild the site": lambda: client.rebuild_site("copy", (folder / "site.zip").read_bytes()),
         "Delete the site": partial(client.delete_site, SITE),
-        "Rebuild it": lambda: client.rebuild_site(SITE, (folder / "site.zip").read_bytes()),
     }
     for name, work in once.items():
         yield Feature(name, work, repeatable=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from cachetools.func import ttl_cache
-from sqlalchemy import URL, Connection, Engine, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Row, Select, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from app.settings import Settings
@@ -106,6 +106,19 @@ def prefer_indexes(connection: Connection) -> None:
     """For this transaction. Postgres's statistics lag behind a table that grows, and it would then read all of it."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+
+
+def first_by_index(connection: Connection, query: Select[*tuple[Any, ...]]) -> Sequence[AnyRow]:
+    """For a query with a limit, in the order of an index.
+
+    Postgres takes a site that has just been filled for a small one, and would sort all of it for each page.
+    """
+    if connection.dialect.name != "postgresql":
+        return connection.execute(query).all()
+    connection.exec_driver_sql("SET LOCAL enable_sort = off")
+    rows = connection.execute(query).all()
+    connection.exec_driver_sql("SET LOCAL enable_sort = DEFAULT")
+    return rows
 
 
 def insert_rows(connection: Connection, table: Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Select,
     bindparam,
     column,
     delete,
@@ -24,7 +25,7 @@ from sqlalchemy import (
 
 from app.storage.chunks import chunks
 from app.storage.columns import microseconds, now
-from app.storage.database import AnyRow, Database, insert_rows, prefer_indexes
+from app.storage.database import AnyRow, Database, first_by_index, insert_rows, prefer_indexes
 from app.storage.tables import BY_ARRIVAL, reports
 from hereabouts.wire.reports import Location
 
@@ -147,7 +148,7 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
     last, rows = (-1, -1), 1
     while True:
         with database.read() as connection:
-            page = connection.execute(query.where(tuple_(*_ARRIVAL) > last).limit(rows)).all()
+            page = first_by_index(connection, query.where(tuple_(*_ARRIVAL) > last).limit(rows))
         if not page:
             return
         yield from page
@@ -158,13 +159,13 @@ def stream(database: Database, site_pk: int, *conditions: ColumnElement[bool]) -
 
 def newest(connection: Connection, site_pk: int, after_period: int, count: int) -> Sequence[AnyRow]:
     query = select(*_WHOLE).where(_of(site_pk), BY_ARRIVAL, reports.c.period > after_period)
-    return connection.execute(query.order_by(*(each.desc() for each in _ARRIVAL)).limit(count)).all()[::-1]
+    return _last(connection, query, count)[::-1]
 
 
 def newest_scans(connection: Connection, site_pk: int, count: int) -> Iterator[AnyRow]:
     """The last to arrive comes first. They are fetched a few at a time, as a reader may stop early."""
-    query = select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL).order_by(*(each.desc() for each in _ARRIVAL))
-    wanted = connection.scalars(query.limit(count)).all()
+    query = select(reports.c.pk).where(_of(site_pk), BY_ARRIVAL)
+    wanted = [pk for (pk,) in _last(connection, query, count)]
     scans = select(reports.c.time, reports.c.received, reports.c.scan).order_by(*(each.desc() for each in _ARRIVAL))
     for first in range(0, len(wanted), _SCANS_PER_QUERY):
         yield from connection.execute(scans.where(reports.c.pk.in_(wanted[first : first + _SCANS_PER_QUERY]))).all()
@@ -173,9 +174,7 @@ def newest_scans(connection: Connection, site_pk: int, count: int) -> Iterator[A
 def arrivals(connection: Connection, site_pk: int, device: str, key_id: str, among: int) -> Sequence[datetime]:
     """When that sender's reports came, in order, as far as they are `among` so many of the site's newest."""
     query = select(reports.c.device, reports.c.key_id, reports.c.received).where(_of(site_pk), BY_ARRIVAL)
-    last = query.order_by(*(column.desc() for column in _ARRIVAL)).limit(among).subquery().c
-    its_own = select(last.received).where(last.device == device, last.key_id == key_id)
-    return connection.scalars(its_own.order_by(last.received)).all()
+    return sorted(received for *sender, received in _last(connection, query, among) if sender == [device, key_id])
 
 
 def with_pks(connection: Connection, wanted: Sequence[int]) -> Iterator[AnyRow]:
@@ -286,6 +285,11 @@ def remove_each(
 
 def remove(connection: Connection, site_pk: int, *conditions: ColumnElement[bool]) -> int:
     return connection.execute(delete(reports).where(_of(site_pk), *conditions)).rowcount
+
+
+def _last(connection: Connection, query: Select[*tuple[Any, ...]], count: int) -> Sequence[AnyRow]:
+    """The last to arrive comes first."""
+    return first_by_index(connection, query.order_by(*(each.desc() for each in _ARRIVAL)).limit(count))
 
 
 def _of(site_pk: int) -> ColumnElement[bool]:
