@@ -29,6 +29,7 @@ from benchmarks.rig import Rig, running, seconds
 from hereabouts import Selection
 from tests.clients.broker import Mosquitto
 from tests.support.api import ADMIN_KEY, bearer
+from tests.support.servers import eventually
 from tests.web.browser import DESKTOP, launch
 
 # Processor time is counted in hundredths of a second, so quick work is repeated for this long.
@@ -94,11 +95,12 @@ def streaming(site: BusySite, http: httpx.Client, broker: Mosquitto) -> Iterator
             assert list(islice(filter("event: position".__eq__, lines), len(site.queries)))
 
     def publish() -> None:
-        with broker.listening(f"hereabouts/{SITE}/#"):
+        with broker.listening(f"{SITE}/location/#") as heard:
             locate_all()
+            eventually(lambda: len(heard) >= len(site.queries))
 
-    yield Feature("Each device located, with an event stream", listen, repeatable=False)
-    yield Feature("Each device located, with MQTT", publish, repeatable=False)
+    yield Feature("Each device located, and heard on MQTT", publish, repeatable=False)
+    yield Feature("The same, and on an event stream", listen, repeatable=False)
 
 
 def opening_pages(site: BusySite, chromium: Browser) -> Iterator[Feature]:
@@ -134,8 +136,8 @@ def changing(site: BusySite, http: httpx.Client) -> Iterator[Feature]:
         "Erase a tag": partial(client.erase_tag, SITE, "beacon-2"),
         "Erase a device": partial(client.erase_device, SITE, "phone-7"),
         "Remove a floor": partial(client.delete_floor, SITE, 1, contents=True),
+        "Rebuild the site": lambda: client.rebuild_site("copy", (folder / "site.zip").read_bytes()),
         "Delete the site": partial(client.delete_site, SITE),
-        "Rebuild it": lambda: client.rebuild_site(SITE, (folder / "site.zip").read_bytes()),
     }
     for name, work in once.items():
         yield Feature(name, work, repeatable=False)
@@ -154,6 +156,8 @@ def cost_of(feature: Feature, rig: Rig) -> Cost:
                 total += sum(each.cpu_times()[: 2 if each == rig.server else 4])  # its ended children are workers
         return total
 
+    if feature.repeatable:
+        feature.work()  # the first use of a route may load a library
     with waits_of_others(rig) as waits:
         before_s, until_s, runs = spent_s(), time.monotonic() + _LEAST_S, 0
         while not runs or (feature.repeatable and time.monotonic() < until_s):
