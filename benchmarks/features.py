@@ -56,8 +56,8 @@ _COMMANDS = (
     *("zones list", "zones export", "zones import map.geojson --yes", "tags list", "tags receivers"),
     *("tags set beacon-1 --learn", "equipment list", "equipment heard", "equipment import equipment.csv --dry-run"),
     *("locate --wifi 00:00:5e:00:00:00,-50", "locate scans.ndjson", "export export.ndjson"),
+    *("backup backup.db", "evaluate scans.ndjson --method knn --steps 1"),
 )
-_ONCE = "backup backup.db", "evaluate scans.ndjson --method knn --steps 1"
 _PAGES = (
     "map occupancy history alerts survey calibration devices tags receivers plans equipment zones keys data settings"
 )
@@ -79,7 +79,7 @@ def reading(site: BusySite, http: httpx.Client) -> Iterator[Feature]:
         yield Feature("GET " + re.sub(rf"{_ADMIN}/|/{ADMIN_KEY}|.until=.*", "", path), partial(http.get, path))
     for method in ("cells", "tags", "health", "presence"):
         yield Feature(f"Client.{method}", partial(getattr(site.rig.client, method), SITE))
-    for line in (*_COMMANDS, *_ONCE):
+    for line in _COMMANDS:
         yield Feature(f"hereabouts {line}", partial(site.rig.commands.output, *line.split()), repeatable=False)
 
 
