@@ -83,6 +83,19 @@ def test_a_deleted_site_is_rebuilt_from_its_archive(api):
     assert site.count == settings["reports"]
 
 
+def test_an_archive_that_knows_no_periods_is_rebuilt_whole(sqlite_api, files):
+    setup = json.loads(files["site.json"])
+    del setup["calibrated_periods"], setup["last_model"]
+    lines = [json.loads(line) for line in files["reports.ndjson"].splitlines()]
+    reports = "\n".join(json.dumps({name: line[name] for name in line.keys() - {"period"}}) for line in lines)
+    archive = packed(files | {"site.json": json.dumps(setup), "reports.ndjson": reports})
+    rebuilt = sqlite_api.http.put("/v1/admin/sites/timeless/archive", content=archive).raise_for_status().json()
+    assert rebuilt["site"]["reports"] == len(lines)
+    assert sqlite_api.wait(rebuilt["job"])["status"] == "succeeded"
+    assert building.miss_m((site := Site(sqlite_api, "timeless")).locate(building.scan(7.5, 4.5)), 7.5, 4.5) < 2
+    site.admin("DELETE")
+
+
 def test_an_archive_that_was_unpacked_and_packed_again_is_read(sqlite_api, files):
     setup = json.loads(files["site.json"])
     setup["frame"]["equipment"], setup["batches"] = [], []
