@@ -1,5 +1,6 @@
 """Runs jobs and the schedule with no broker, in a child process of `hereabouts serve`."""
 
+import gc
 import os
 import threading
 from functools import partial
@@ -13,9 +14,12 @@ from workers.jobs.context import WorkerContext
 from workers.jobs.running import hand_back_jobs, run_job
 
 _POLL_S = 0.1
+# With Python's 700, loading torch or a site's reports is slowed by searches for cycles.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(settings: Settings) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     context, stopping = WorkerContext(settings, expendable=True), loops.on_sigterm()
     start(context, stopping)
     stopping.wait()

@@ -107,14 +107,12 @@ def centred(targets: Targets, cells: Cells, places: Floats, blur_m: float, steps
     """The cells lie unevenly around a place, so its shares are tilted until their mean is near the place itself."""
     # Each row holds one cell of every place, since NumPy is slow along short rows.
     shares = targets.shares.T.astype(np.float32, order="C")
-    x, y = (
-        np.nan_to_num((cells.places[:, axis].take(targets.cells.T) - places[:, axis]) / blur_m).astype(np.float32)
-        for axis in (0, 1)
-    )
+    offsets = (cells.places.T.take(targets.cells.T, axis=1) - places.T[:, None]).astype(np.float32) / np.float32(blur_m)
+    offsets[..., np.isnan(places[:, 0])] = 0
     for _ in range(steps):
         shares /= shares.sum(axis=0)
-        tilt = x * (shares * x).sum(axis=0) + y * (shares * y).sum(axis=0)
-        shares *= np.exp(np.minimum(-tilt / 2, _STEEPEST_NATS))
+        tilt = np.einsum("acp,ap->cp", offsets, np.einsum("acp,cp->ap", offsets, shares) / -2)
+        shares *= np.exp(np.minimum(tilt, _STEEPEST_NATS, out=tilt), out=tilt)
     return Targets(targets.cells, np.ascontiguousarray((shares / shares.sum(axis=0)).T))
 
 

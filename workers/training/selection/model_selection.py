@@ -22,6 +22,8 @@ Progress = Callable[[float, str], None]
 
 # A trial only has to rank the candidates and set their temperatures.
 TRIAL_EFFORT = 0.35
+# Where it is repeated for several folds, one that can be hurried spends this share of that on each.
+REPEATED_TRIAL_SHARE = 0.7
 # A network that has learned all but a few of the reports only has to take those in.
 REFIT_EFFORT = 0.12
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
@@ -162,9 +164,10 @@ class ModelSelection:
     def _try(self, recipe: Recipe, validation: ValidationSet) -> _Trial:
         began, cells = time.process_time(), len(self._dataset.cells)
         scores = Scores(np.zeros((len(validation.scans), cells), np.float32), np.zeros(len(validation.scans), bool))
+        effort = REPEATED_TRIAL_SHARE if len(self._fitters) > 1 else 1.0
         for number, fitter in self._fitters.items():
             # From scratch, because the active model has learned from the old held-out reports.
-            expert = Expert(recipe.name, fitter.pipelines(recipe, []))
+            expert = Expert(recipe.name, fitter.pipelines(recipe, [], effort))
             rows = np.flatnonzero(self._validation_fold == number)
             scores.logits[rows], scores.valid[rows] = expert_scores(
                 [expert], [validation.scans[row] for row in rows], cells
