@@ -92,7 +92,8 @@ def test_an_archive_that_knows_no_periods_is_rebuilt_whole(sqlite_api, files):
     rebuilt = sqlite_api.http.put("/v1/admin/sites/timeless/archive", content=archive).raise_for_status().json()
     assert rebuilt["site"]["reports"] == len(lines)
     assert sqlite_api.wait(rebuilt["job"])["status"] == "succeeded"
-    assert building.miss_m((site := Site(sqlite_api, "timeless")).locate(building.scan(7.5, 4.5)), 7.5, 4.5) < 2
+    site = Site(sqlite_api, "timeless")
+    assert building.miss_m(site.locate(building.scan(7.5, 4.5)), 7.5, 4.5) < 2
     site.admin("DELETE")
 
 
