@@ -27,6 +27,10 @@ is_array = re.compile(rb"\s*\[").match
 _encode = msgspec.json.Encoder().encode
 
 
+class NotJsonError(InvalidInputError):
+    """The text as a whole cannot be read."""
+
+
 async def digest_body(request: Request, work: Callable[[bytes], _T]) -> _T:
     """`work` applied to a JSON body."""
     body = (await read_body(request)).removeprefix(_BYTE_ORDER_MARK)
@@ -46,11 +50,11 @@ def decode(text: bytes | msgspec.Raw, shape: type[_T]) -> _T:
     except msgspec.ValidationError as error:
         raise InvalidInputError(field_fault(error, shape, "the JSON")) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InvalidInputError(
+        raise NotJsonError(
             f"the body is not valid JSON ({error}): look for a cut, NaN, or gzip without `Content-Encoding: gzip`"
         ) from None
     except RecursionError:
-        raise InvalidInputError("the JSON is nested too deeply") from None
+        raise NotJsonError("the JSON is nested too deeply") from None
     return value
 
 

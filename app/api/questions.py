@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from fastapi import Request
 from pydantic import AnyUrl
 
-from app.api.bodies import decode, is_array
+from app.api.bodies import NotJsonError, decode, is_array
 from app.services.locating.locate import Question, question
 from hereabouts.errors import InvalidInputError, TooLargeError
 from hereabouts.wire.fields import MAX_BATCH
@@ -34,7 +34,7 @@ def read_question(body: bytes) -> Question:
 
 def url_parameters(request: Request) -> defaultdict[str, list[str]]:
     """Starlette's parser is in Python, and would take longer over a large scan than locating it does."""
-    given, text = defaultdict(list), request.scope["query_string"].decode("latin-1")
+    given, text = defaultdict(list), request.scope["query_string"].decode("latin-1").replace("#", "%23")
     for name, value in AnyUrl(f"http://localhost/?{text}").query_params() if text else ():
         given[name].append(value)
     return given
@@ -52,7 +52,15 @@ def read_questions(body: bytes) -> list[Question]:
     try:
         decode(body, list[_Item])
     except InvalidInputError as error:
-        raise InvalidInputError(f"item {len(questions)}: {error}") from None
+        raise _naming_its_item(error, len(questions)) from None
     finally:
         _batch.reset(before)
     return questions
+
+
+def _naming_its_item(error: InvalidInputError, index: int) -> InvalidInputError:
+    """A fault of syntax has a place in bytes, and may be found before any item is read."""
+    if isinstance(error, NotJsonError):
+        return error
+    within = str(error).replace(f"`[{index}].", "`").replace(f"`[{index}]`", "the JSON")
+    return InvalidInputError(f"item {index}: {within}")

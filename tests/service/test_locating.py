@@ -9,6 +9,7 @@ from fastapi import Request
 from app.api import stepwise_json
 from app.api.questions import question_in_url, read_questions, url_parameters
 from app.positioning.observation import Observation
+from hereabouts.errors import InvalidInputError
 from tests.support import building
 from tests.support.api import problem
 from tests.support.building import PLACES, address, miss_m, scan
@@ -106,6 +107,22 @@ def test_a_batch_is_an_array_of_at_most_a_thousand(site):
     assert problem(site.post("locate/batch", [{}, {}, percentages]), 422).startswith("item 2: the `rssi`")
 
 
+@pytest.mark.parametrize("step_bytes", [0, stepwise_json.STEP_BYTES])
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        (b'[{}, {"wifi": [{"rssi": -50}]}]', "item 1: `wifi[0].bssid` is missing"),
+        (b"[{}, 3]", "item 1: the JSON must be an object"),
+        (b"[{}, {}, {", "the body is not valid JSON"),
+    ],
+)
+def test_a_fault_of_a_batch_names_its_own_item_once(monkeypatch, step_bytes, body, complaint):
+    monkeypatch.setattr(stepwise_json, "STEP_BYTES", step_bytes)
+    with pytest.raises(InvalidInputError) as refusal:
+        read_questions(body)
+    assert str(refusal.value).startswith(complaint)
+
+
 def test_a_batch_that_is_decoded_by_parts_gives_the_same_questions(monkeypatch):
     body = json.dumps([scan(1, 1), {"scans": [scan(2, 2), scan(2, 3)]}, scan(3, 3) | {"device": "phone"}]).encode()
     whole = read_questions(body)
@@ -116,10 +133,10 @@ def test_a_batch_that_is_decoded_by_parts_gives_the_same_questions(monkeypatch):
 
 
 def test_a_url_is_read_as_forms_encode_it():
-    text = b"wifi=02%3A00%3a00:00:00:0A%2C-61&&wifi=Hall,+east,+-70.5&ble=%C3%A9,-80&device=a&device=b+%26"
+    text = b"wifi=02%3A00%3a00:00:00:0A%2C-61&&wifi=Hall,+east,+-70.5&ble=%C3%A9,-80&device=a&device=b#+%26"
     asked = question_in_url(url_parameters(Request({"type": "http", "query_string": text})))
     assert asked.burst == [Observation({"02:00:00:00:00:0a": -61, "Hall, east": -70.5}, [], {"é": -80})]
-    assert asked.query.device == "b &"
+    assert asked.query.device == "b# &"
 
 
 def test_a_devices_last_position_holds_only_the_readings_that_it_came_from(site):
