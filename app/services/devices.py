@@ -1,7 +1,7 @@
 """The devices of a site: who reports, who is tracked, and who is surveying."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from threading import Lock
 
 from cachetools import LRUCache, cached
@@ -67,9 +67,13 @@ def _reports_by_sender(connection: Connection, row: SiteRow) -> list[AnyRow]:
     return [each for each in (*earlier, *recent) if each.device]
 
 
-@cached(LRUCache(_SITES_COUNTED), lambda _, row, total: (row.pk, row.created, row.period, total), Lock())
+def _state_of_ended_periods(_: Connection, row: SiteRow, total: int) -> Hashable:
+    """They gain reports only in place of removed ones. So while none is removed, each count stands with the total."""
+    return row.pk, row.created, row.period, row.arrivals - row.reports, total
+
+
+@cached(LRUCache(_SITES_COUNTED), _state_of_ended_periods, Lock())
 def _of_ended_periods(connection: Connection, row: SiteRow, _total: int) -> Sequence[AnyRow]:
-    """Those can only lose reports. So while their total is the same, so is each count."""
     return reports.counts_by_sender(connection, row.pk, range(row.period))
 
 
