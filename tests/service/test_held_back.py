@@ -1,5 +1,10 @@
+import io
+import json
+import zipfile
+
 import pytest
 
+from app.services.copies import archive as archives
 from tests.jobs.steps import calibrated_site, run_jobs
 from tests.support import building
 from tests.support.api import bearer, problem
@@ -73,3 +78,20 @@ def test_a_rebuilt_site_still_does_without_the_held_reports_and_trusts_the_accep
     site.admin("DELETE", "reports", params={"held": True})
     recalibrate(site)
     assert (held_back(site), len(site.admin("GET", "cells"))) == ([], 2 * len(building.PLACES))
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_calibration_during_an_export_does_not_vouch_for_what_it_holds_back(idle_api, monkeypatch):
+    site, walks = calibrated_site(idle_api), archives._walks
+    site.report(building.in_centimetres(device="tablet"))
+
+    def after_a_calibration(*arguments):
+        recalibrate(site)
+        return walks(*arguments)
+
+    monkeypatch.setattr(archives, "_walks", after_a_calibration)
+    with zipfile.ZipFile(io.BytesIO(idle_api.http.get(f"{site.admin_path}/archive").content)) as archive:
+        setup, last = json.loads(archive.read("site.json")), json.loads(archive.read("reports.ndjson").splitlines()[-1])
+    assert [each["device"] for each in held_back(site)] == [last["report"]["device"]] == ["tablet"]
+    assert "held" not in last
+    assert last["period"] >= setup["calibrated_periods"]  # so it is still to be judged

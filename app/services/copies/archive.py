@@ -51,20 +51,22 @@ def pieces(database: Database, site: Site) -> Iterator[bytes]:
 
 
 def _files(database: Database, site: Site) -> Iterator[tuple[str, Iterable[bytes]]]:
+    # Before the reports, or a calibration that ends meanwhile would vouch for those that it has just held back.
+    with database.read() as connection:
+        calibrated_periods = sites.get(connection, site.pk).periods_in_cells
     yield REPORTS_FILE, export.lines(_reports(database, site))
     yield WALKS_FILE, export.lines(_walks(database, site))
     # After the measurements, so that it knows the batch of each, and with the pictures that it names.
     frame = frame_of(database, site)
     with database.snapshot() as connection:
-        row = sites.get(connection, site.pk)
         setup = Setup(
             settings=site.settings,
             frame=frame,
             floors=layout.floors_of(connection, site.pk),
             batches=batches.newest(connection, site.pk),
             stays=stays.find(connection, site.pk, stay_table.c.confirmed.is_not(None)),
-            calibrated_periods=row.periods_in_cells,
-            last_model=row.last_version,
+            calibrated_periods=calibrated_periods,
+            last_model=sites.get(connection, site.pk).last_version,
         )
     for floor in setup.floors:
         with database.read() as connection:
