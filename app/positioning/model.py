@@ -216,10 +216,8 @@ class Model:
         if self._full_encoder is None or [scan for scan in scans if scan.ble or scan.channels]:
             return np.array(list(map(self._counts, scans)), np.float32).T
         counts = np.ones((3, len(scans)), np.float32)
-        counts[0], counts[1] = (
-            [len(scan.wifi) for scan in scans],
-            np.sign(encoded[self._full_encoder].values).sum(axis=1),
-        )
+        counts[0] = [len(scan.wifi) for scan in scans]
+        counts[1] = np.sign(encoded[self._full_encoder].values).sum(axis=1)
         return counts
 
     def _counts(self, scan: Observation) -> tuple[int, int, bool]:
@@ -239,10 +237,8 @@ class Model:
     @cached_property
     def _full_encoder(self) -> LevelEncoder | None:
         """An expert's that has a column for every known transmitter."""
-        for pipeline in chain.from_iterable(expert.pipelines for expert in self.experts):
-            if type(encoder := pipeline.encoder) is LevelEncoder and len(encoder.transmitters) == len(
-                self.transmitters
-            ):
+        for encoder in (pipeline.encoder for expert in self.experts for pipeline in expert.pipelines):
+            if type(encoder) is LevelEncoder and len(encoder.transmitters) == len(self.transmitters):
                 return encoder
         return None
 

@@ -100,10 +100,8 @@ class RadioMap:
     def _by_levels(self, readings: Readings) -> Floats:
         """Student's t on each reading's difference from the map."""
         (radios, dbm), heard = readings, readings.heard[:, None]
-        count, inverse_widths = (
-            heard.sum(axis=2, keepdims=True),
-            (self._inverse_widths[radios] * heard[:, 0])[..., None],
-        )
+        count = heard.sum(axis=2, keepdims=True)
+        inverse_widths = (self._inverse_widths[radios] * heard[:, 0])[..., None]
         averaging = heard / (count + 1)
         logs = np.zeros((len(radios), self.shares.shape[1]), np.float32)
         for some in self._in_cache(radios):
