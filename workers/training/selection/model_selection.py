@@ -24,6 +24,8 @@ Progress = Callable[[float, str], None]
 TRIAL_EFFORT = 0.35
 # Where it is repeated for several folds, one that can be hurried spends this share of that on each.
 REPEATED_TRIAL_SHARE = 0.7
+# A first network goes on from its trial with this much. A site so small that it needs several folds needs less.
+FINISHING_EFFORT, SMALL_FINISHING_EFFORT = 0.65, 0.5
 # A network that has learned all but a few of the reports only has to take those in.
 REFIT_EFFORT = 0.12
 # Errors within this share of each other are a tie. A network's may be larger, as it sheds some with full training.
@@ -127,7 +129,8 @@ class ModelSelection:
         if starts := _starts(self._active, trial.recipe.name):
             return self._whole.pipelines(trial.recipe, starts)
         starts = [WarmStart(each.encoder, each.classifier, self._dataset.cells) for each in trial.expert.pipelines]
-        return self._whole.pipelines(trial.recipe, starts, 1 - TRIAL_EFFORT)
+        effort = SMALL_FINISHING_EFFORT if len(self._fitters) > 1 else FINISHING_EFFORT
+        return self._whole.pipelines(trial.recipe, starts, effort)
 
     def _untested(self, recipes: Sequence[Recipe]) -> Selection:
         """With nothing to choose by, all have an equal say, except beside a method that judges itself."""
