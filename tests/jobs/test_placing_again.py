@@ -2,10 +2,12 @@
 
 import pytest
 
+from app.services import job_queue
+from app.storage import sites, walks
 from tests.jobs.steps import claim, next_ready, run_jobs
 from tests.service.test_walks import walk
 from tests.support.building import miss_m, scan
-from workers.jobs import place_walk
+from workers.jobs import place_walk, retrain
 from workers.jobs.context import SupersededError
 from workers.jobs.running import run_job
 
@@ -44,6 +46,19 @@ def test_a_walk_whose_job_was_cancelled_stays_out_of_the_model_until_it_is_place
     assert min(cell["x"] for cell in site.locate(scan(1.5, 1.5), top=1000)["cells"]) > 95
     run_job(idle_api.context, next_ready(idle_api, "walk"))
     assert_in_the_new_frame(site)
+
+
+def test_no_refit_follows_a_walk_that_was_placed_again(idle_api):
+    walked_site(idle_api).start_calibration()
+    run_jobs(idle_api)
+    database = idle_api.context.database
+    with database.read() as connection:
+        [row] = sites.every(connection)
+    assert retrain._unchallenged_record(database, row)
+    with database.write() as connection:
+        job_queue.place_again(connection, row.pk, walks.pks(connection, row.pk)[0], "a test asks for it")
+    run_job(idle_api.context, next_ready(idle_api, "walk"))
+    assert retrain._unchallenged_record(database, row) is None
 
 
 def test_a_walk_job_that_read_a_scan_since_deleted_stores_nothing(idle_api, monkeypatch):

@@ -110,12 +110,16 @@ def _read(database: Database, site: Site, row: SiteRow) -> tuple[Survey, Ints]:
 
 
 def _unchallenged_record(database: Database, site: SiteRow) -> Record | None:
-    """The active model's, unless an admin chose it or it has since kept out a newer one."""
+    """The active model's, unless an admin chose it, it has kept out a newer one, or a walk in it was placed again."""
     if site.rolled_back or site.active_version != site.last_version:
         return None
     with database.read() as connection:
         row = models.get(connection, site.pk, site.active_version)
-    return models.record_of(row) if row else None
+        # Such a walk's reports keep their period, and so pass for established where no calibration has seen them.
+        walked = report_table.c.walk_pk.is_not(None) & (report_table.c.period < site.periods_in_cells)
+        if row is None or reports.exist(connection, site.pk, walked, report_table.c.received > row.created):
+            return None
+    return models.record_of(row)
 
 
 def _with_refined_walks(

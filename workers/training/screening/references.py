@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from app.positioning.arrays import Bools, Floats, Ints
+from app.positioning.ranking import take_likeliest
 from app.positioning.sparse import unit_rows
 from app.positioning.survey import Survey
 from workers.training.dataset import SEED
@@ -120,7 +121,7 @@ class References:
         near = apart_m <= (gap_m + near_m + np.nan_to_num(survey.accuracy_m[rows]))[:, None]
         support = np.where(gap_m < np.inf, (cosines * near).max(axis=1), np.nan)
 
-        nearest, likeness = _take_largest(cosines, NEIGHBOURS)
+        nearest, likeness = take_likeliest(cosines, NEIGHBOURS)
         best, voters = likeness[:, 0], layer_of[nearest]
         weights = np.exp(SHARPNESS * (likeness - best[:, None]))
         votes = np.vecdot(voters[:, :, None] == voters[:, None], weights[:, None])
@@ -134,14 +135,3 @@ class References:
         named = ~self.survey.placed[rows]
         copies[named] = (apart_m[named] == 0) & (np.abs(rows[named, None] - self.rows) <= HIDDEN_REPORTS)
         return copies
-
-
-def _take_largest(cosines: Floats, count: int) -> tuple[Ints, Floats]:
-    """Each row's largest columns in their order, and their values. It spoils the rows."""
-    rows, columns, values = np.arange(len(cosines)), [], []
-    # Partitioning is very slow where most are 0.
-    for _ in range(min(count, cosines.shape[1])):
-        columns.append(largest := cosines.argmax(axis=1))
-        values.append(cosines[rows, largest])
-        cosines[rows, largest] = -np.inf
-    return np.column_stack(columns), np.column_stack(values)
