@@ -66,6 +66,14 @@ def test_a_networks_target_over_wide_cells_is_centred_on_its_place(widened):
     assert apart_m.mean() < dataset.cell_size_m
 
 
+def test_a_place_far_from_every_cell_goes_to_the_nearest(own):
+    far = np.array([[200.0, 8.0]])
+    targets = gridding.Spreading(own.cells).of(np.array([0]), far, CELL_M / 2)
+    cells, shares = gridding.centred(targets, own.cells, far, CELL_M / 2, steps=30)
+    assert shares.sum() == pytest.approx(1)
+    assert own.cells.places[cells[0, shares.argmax()], 0] == own.cells.places[:, 0].max()
+
+
 def test_one_surveys_stops_in_a_wide_cell_are_no_revisits(widened):
     assert not dataset_of(SURVEY).revisited
     assert dataset_of([entry._replace(device=f"phone-{n % 5}") for n, entry in enumerate(SURVEY)]).revisited

@@ -20,7 +20,7 @@ MAX_SPOTS, MAX_FLOOR_SPOTS = 15_000, 5_000
 _LAYER_GAP_M = 1e9
 # Squares widen by one cell at a time at first, and then by leaps.
 _SMALL_STEPS, _LEAP = 8, 2
-# A tilt multiplies no share by more than e to this power, which only a remote cell could ask for.
+# A tilt changes no share by more than e to this power. For a place far from its cells, all would otherwise become 0.
 _STEEPEST_NATS = 10.0
 _AROUND = np.array([(0, column, row) for column in (-1, 0, 1) for row in (-1, 0, 1)])
 
@@ -112,7 +112,7 @@ def centred(targets: Targets, cells: Cells, places: Floats, blur_m: float, steps
     for _ in range(steps):
         shares /= shares.sum(axis=0)
         tilt = np.einsum("acp,ap->cp", offsets, np.einsum("acp,cp->ap", offsets, shares) / -2)
-        shares *= np.exp(np.minimum(tilt, _STEEPEST_NATS, out=tilt), out=tilt)
+        shares *= np.exp(tilt.clip(-_STEEPEST_NATS, _STEEPEST_NATS, out=tilt), out=tilt)
     return Targets(targets.cells, np.ascontiguousarray((shares / shares.sum(axis=0)).T))
 
 
