@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from app.positioning.observation import Observation
 from app.services.intake import ingest
 from app.services.intake.scans import EMPTY_SCAN, SiftedScan, sift
 from app.services.locating.answering import DEFAULT_TOP, Move, is_heavy, move_all, place_all, scans_at_once
-from app.services.runtime.live.devices import DeviceState
+from app.services.runtime.live.devices import DeviceState, packed
 from app.services.runtime.model_cache import Active
 from app.services.runtime.service import Service
 from app.services.site import Site
@@ -27,7 +28,7 @@ _UNTRACKED = Query()
 class Question(Struct, gc=False):
     query: Query
     burst: list[Observation]
-    last_scan: Scan | None
+    last_scan: Scan | None  # packed
     reported_zone: str | None = None
 
 
@@ -42,7 +43,7 @@ def question(query: Query) -> Question:
     if not query.device:
         return Question(_UNTRACKED, burst, None)
     last = scans[-1].tidy() if scans else None
-    return Question(query, burst, Scan(wifi=last.wifi, ble=last.ble, ranges=last.ranges) if last else None)
+    return Question(query, burst, packed(Scan(wifi=last.wifi, ble=last.ble, ranges=last.ranges)) if last else None)
 
 
 async def locate(service: Service, key: KeyInfo, site: Site, asked: Question, top: int = DEFAULT_TOP) -> Position:
@@ -55,6 +56,8 @@ async def locate(service: Service, key: KeyInfo, site: Site, asked: Question, to
 
 async def try_locating(service: Service, key: KeyInfo, site: Site, asked: Question, top: int) -> Position | None:
     """Questions that come together share one pass of the model, and one exchange with Redis."""
+    if asked.query.device:  # its readings need not wait with it
+        asked.query = replace(asked.query, wifi=[], ble=[], csi=[], scans=[])
     if is_heavy([asked.burst], [asked.query.imu]):
         return (await _answer(service, site, top, [(key, asked)]))[0]
     kind = site.pk, site.revision, top, asked.query.device is None

@@ -16,7 +16,7 @@ from app.positioning.tracking.filtering import Sample
 from app.services.intake.senders import RECEIVERS
 from app.services.presence import ledger, rules
 from app.services.presence.note import Note, without_scan
-from app.services.runtime.live.devices import Devices, DeviceState
+from app.services.runtime.live.devices import Devices, DeviceState, unpacked
 from app.services.runtime.live.events import Notice
 from app.services.runtime.site_key_cache import SiteKeyCache
 from app.services.site import Site
@@ -99,7 +99,7 @@ class PresenceWriter:
     ) -> None:
         backlog, is_news = self._backlogs[site.pk], _is_news(site, state, before, after)
         backlog.has_news |= is_news
-        position = after if is_news and len(backlog.notes) < _MAX_WAITING_WITH_SCANS else without_scan(after)
+        position = unpacked(after) if is_news and len(backlog.notes) < _MAX_WAITING_WITH_SCANS else without_scan(after)
         tag_pk = site.tags.by_device[state.device].pk if state.key_id == RECEIVERS else None
         backlog.notes.append(Note(state.listed_name, state.key_id, tag_pk, state.seen.timestamp(), position, sample))
         if len(backlog.notes) > _MAX_WAITING:

@@ -7,7 +7,7 @@ device of that name under a name of its own. A tag always holds its name, and it
 import asyncio
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Self
+from typing import Self, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -67,6 +67,18 @@ _decode_packed = msgspec.msgpack.Decoder(_PackedState).decode
 _encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(DeviceState).decode
 _decode_holder = msgspec.msgpack.Decoder(_Holder).decode
+_decode_scan = msgspec.msgpack.Decoder(Scan).decode
+
+
+def packed(scan: Scan) -> Scan:
+    """A stand-in that is only fit to be remembered. As objects, hundreds of readings are slow to keep and to free."""
+    return cast(Scan, msgspec.Raw(_encode(scan)))
+
+
+def unpacked(position: DevicePosition) -> DevicePosition:
+    """For a position that leaves the process in any other way than as MessagePack."""
+    scan: object = position.scan
+    return replace(position, scan=_decode_scan(scan)) if isinstance(scan, msgspec.Raw) else position
 
 
 class Devices:
@@ -94,9 +106,9 @@ class Devices:
 
     async def visible(self, site: Site, device: str, key: KeyInfo) -> DeviceState | None:
         whose = RECEIVERS if reads_tag(site, device, key) else _HOLDER if key.role == "admin" else key.id
-        [packed] = await self._state.get_many([key_of(site, device, whose)])
-        if packed is not None:
-            return decode(packed)
+        [found] = await self._state.get_many([key_of(site, device, whose)])
+        if found is not None:
+            return decode(found)
         namesake = await self.namesake(site, device) if key.role == "admin" else None
         return namesake.as_listed() if namesake else None
 
@@ -125,9 +137,9 @@ class Devices:
         values = {}
         for state in states:
             prefix = prefix_of(site, state.device)
-            values[prefix + state.key_id] = packed = _encode(state)
+            values[prefix + state.key_id] = encoded = _encode(state)
             if state.holds_name:
-                values[prefix + _HOLDER] = packed
+                values[prefix + _HOLDER] = encoded
         is_heard = self._state.is_shared or self._events.has_listeners
         told = (
             [notice(site, state, state.position) for state in moved if state.position]
@@ -146,7 +158,7 @@ class Devices:
         for outlet in self._events.outlets:
             for each in notices:
                 if each.listed_name == each.event.position.device:
-                    outlet(each.event)
+                    outlet(replace(each.event, position=unpacked(each.event.position)))
 
     async def forget_namesake(self, site: Site, state: DeviceState) -> None:
         await self._state.forget(prefix_of(site, state.device) + state.key_id)
