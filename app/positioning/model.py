@@ -217,7 +217,7 @@ class Model:
             return np.array(list(map(self._counts, scans)), np.float32).T
         counts = np.ones((3, len(scans)), np.float32)
         counts[0] = [len(scan.wifi) for scan in scans]
-        counts[1] = np.sign(encoded[self._full_encoder].values).sum(axis=1)
+        counts[1] = (encoded[self._full_encoder].values > 0).sum(axis=1, dtype=np.uint16)
         return counts
 
     def _counts(self, scan: Observation) -> tuple[int, int, bool]:

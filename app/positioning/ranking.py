@@ -1,4 +1,4 @@
-"""The likeliest few of many cells."""
+"""The best few of many cells or spots."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from app.positioning.arrays import Floats, Ints
 
 # So few are found one by one. Partitioning is very slow where most are equally unlikely.
 _FEW_CELLS = 32
+# A maximum costs a small part of what partitioning does.
+_GROUP_SIZE, _WORTH_GROUPING = 6, 8_000
 
 
 def take_likeliest(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
@@ -19,3 +21,19 @@ def take_likeliest(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
         cells[rank] = best = probabilities.argmax(axis=1)
         shares[rank], probabilities[rows, best] = probabilities[rows, best], -1
     return cells.T, shares.T
+
+
+def largest(scores: Floats, count: int) -> Ints:
+    """The columns of each row's `count` largest scores, in no order."""
+    rows, width = scores.shape
+    groups = width // _GROUP_SIZE
+    if groups < 2 * count or scores.size < _WORTH_GROUPING:
+        return scores.argpartition(-count, axis=1)[:, -count:]
+    # They lie in the groups with the largest maxima, or in the few columns that are left over.
+    grouped = groups * _GROUP_SIZE
+    best = largest(np.maximum.reduce(scores[:, :grouped].reshape(rows, _GROUP_SIZE, groups), axis=1), count)
+    columns = np.empty((rows, count * _GROUP_SIZE + width - grouped), np.intp)
+    columns[:, : count * _GROUP_SIZE] = (best[:, None] + np.arange(0, grouped, groups)[:, None]).reshape(rows, -1)
+    columns[:, count * _GROUP_SIZE :] = np.arange(grouped, width)
+    row_numbers = np.arange(rows)[:, None]
+    return columns[row_numbers, largest(scores.take(columns + width * row_numbers), count)]

@@ -20,6 +20,7 @@ from app.positioning.blending import softmax
 from app.positioning.methods.neighbours import tallied
 from app.positioning.methods.pools import Readings, pool_weights
 from app.positioning.methods.shortlist import SpotRanking
+from app.positioning.ranking import largest
 
 SHORTLIST = 32
 # More at a time would no longer fit the processor's cache.
@@ -112,7 +113,7 @@ class Matching:
         if np.count_nonzero(listens) < listens.size:
             rough /= np.sqrt(listens @ self._band_shares + RARE)
         count = min(SHORTLIST, len(self.starts))
-        spots = rough.argpartition(-count, axis=1)[:, -count:]
+        spots = largest(rough, count)
 
         readings = Readings.of(values).pooled(self.pools)
         weights = self._weights.take(readings.column)
