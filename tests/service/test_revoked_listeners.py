@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from itertools import islice
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -43,7 +44,9 @@ def test_on_the_stream_of_events(processes):
         assert "listening" in next(lines)
         next(steps)
         events = (json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:"))
-        assert next(events)["position"]["device"] == "before"
+        # The second comes a moment later, and may rightly be sent until the revocation.
+        told = [(event["kind"], event["position"]["device"]) for event in islice(events, 2)]
+        assert told == [("position", "before"), ("back", "before")]
         next(steps)
         assert list(events) == []
 
