@@ -213,7 +213,7 @@ class Model:
     def _all_counts(self, encoded: Encodings) -> Floats:
         """`_counts` as columns. Of plain Wi-Fi scans, an encoder has usually looked up every address already."""
         scans = encoded.scans
-        if self._full_encoder is None or [scan for scan in scans if scan.ble or scan.channels]:
+        if self._full_encoder is None or any(scan.ble or scan.channels for scan in scans):
             return np.array(list(map(self._counts, scans)), np.float32).T
         counts = np.ones((3, len(scans)), np.float32)
         counts[0] = [len(scan.wifi) for scan in scans]

@@ -13,7 +13,7 @@ from app.positioning.blending import softmax
 from app.positioning.cells import Cells
 from app.positioning.equipment.radios import Siblings
 from app.positioning.observation import Observation
-from app.positioning.ranking import take_likeliest
+from app.positioning.ranking import largest, take_likeliest
 
 # The shortest ranges are the best, and more than these add little.
 MAX_RANGES = 12
@@ -134,7 +134,7 @@ class RangeMap:
         )
         for round_ in range(self._rounds):
             if round_:
-                best = _heaviest(squares.mass)
+                best = largest(squares.mass, min(SPLIT_SQUARES, squares.mass.shape[1]))
                 squares = _Squares._make(each[rows, best] for each in squares)
             whole, squares = squares, self._split(squares, ranges)
             moments += (squares.mass[:, None] @ _powers(squares.points) - whole.mass[:, None] @ _powers(whole.points))[
@@ -224,10 +224,6 @@ def _in_units(steps: Ints, anchors: Ints | list[int]) -> Floats:
     values = steps.take(anchors, axis=0).astype(np.float32)
     values *= STEP
     return values
-
-
-def _heaviest(mass: Floats) -> Ints:
-    return mass.argpartition(-min(SPLIT_SQUARES, mass.shape[1]), axis=1)[:, -SPLIT_SQUARES:]
 
 
 def _powers(points: Numbers) -> Floats:

@@ -36,7 +36,6 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
 
     silence_dbm = min(SILENCE_DBM, float(np.quantile(levels.data, FAINTEST_SHARE)) - LEAST_DB)
     encoder = LevelEncoder(tuple(dataset.survey.transmitters[column] for column in columns), silence_dbm)
-    features = with_data(levels, loudness(levels.data, silence_dbm))
     crossed = partial(_crossed, levels, silence_dbm)
     names = [each.technology + dataset.survey.bands.get(each, "") for each in encoder.transmitters]
     band = np.unique(names, return_inverse=True)[1]
@@ -50,7 +49,7 @@ def level_sets(dataset: Dataset) -> list[TrainingSet]:
             blur_cells=float(np.clip(BLUR * dataset.resolution_m / dataset.cell_size_m, *BLUR_CELLS_RANGE)),
             bands=np.eye(band.max() + 1, dtype=np.float32)[band],
             filled=dataset.renewed[columns],
-            sparse=masked(features, features.data > 0),
+            sparse=with_data(levels, loudness(levels.data, silence_dbm)),
             crossed=crossed,
         )
     ]

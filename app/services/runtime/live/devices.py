@@ -125,7 +125,7 @@ class Devices:
 
     async def every(self, site: Site, device: str | None = None) -> list[DeviceState]:
         """Each key's memory of each device, or of one."""
-        return await asyncio.to_thread(_unpacked, site, await self._state.with_prefix(prefix_of(site, device)))
+        return await asyncio.to_thread(_states_in, site, await self._state.with_prefix(prefix_of(site, device)))
 
     async def namesake(self, site: Site, listed_name: str) -> DeviceState | None:
         """The device that admins see under this name, because another key holds its own."""
@@ -169,9 +169,9 @@ class Devices:
         await self._state.forget(prefix_of(site, device))
 
 
-def _unpacked(site: Site, packed: Sequence[bytes]) -> list[DeviceState]:
+def _states_in(site: Site, values: Sequence[bytes]) -> list[DeviceState]:
     """A holder's state is kept twice, and decoded once."""
-    found = sorted(map(decode, dict.fromkeys(packed)), key=lambda each: each.seen)
+    found = sorted(map(decode, dict.fromkeys(values)), key=lambda each: each.seen)
     states = {(state.device, state.key_id): state for state in found}.values()
     # A key that has lost a name learns of it only with its next scan.
     holders = {state.device: state.key_id for state in found if state.holds_name}

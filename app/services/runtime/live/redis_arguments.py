@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 _LENGTH = struct.Struct("<I")
 
-# Gives a script its `args`.
+# Gives a script its `args`, and `part`, which writes a value, or none, as `parts_of` reads it.
 UNJOIN = """
 local args, at = {}, 1
 while at <= #ARGV[1] do args[#args + 1], at = struct.unpack('<I4c0', ARGV[1], at) end
+local function part(value) return struct.pack('<I4', #(value or '')) .. (value or '') end
 """
 
 

@@ -42,7 +42,7 @@ _READ = f"""
 local values = {{}}
 for i = 1, #args, 2 do
   local three = redis.call('MGET', memory(args[i]), sightings(args[i]), '{NAMESPACE}' .. args[i + 1])
-  for j = 1, 3 do values[#values + 1] = struct.pack('<I4', #(three[j] or '')) .. (three[j] or '') end
+  for j = 1, 3 do values[#values + 1] = part(three[j]) end
 end
 return table.concat(values)
 """

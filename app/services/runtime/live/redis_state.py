@@ -23,10 +23,7 @@ _COUNTS_AT_ONCE = 1_000
 
 _GET = f"""
 local values = {{}}
-for i, key in ipairs(args) do
-  local value = redis.call('GET', '{NAMESPACE}' .. key) or ''
-  values[2 * i - 1], values[2 * i] = struct.pack('<I4', #value), value
-end
+for i, key in ipairs(args) do values[i] = part(redis.call('GET', '{NAMESPACE}' .. key)) end
 return table.concat(values)
 """
 _PUT = f"""
