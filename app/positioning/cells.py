@@ -58,16 +58,17 @@ class Cells:
 
     @cached_property
     def _moments(self) -> list[tuple[slice, Floats]]:
-        """For each layer: its cells, and their 1, x, y and x² + y²."""
+        """For each layer: its cells, and a row each of their 1, x, y and x² + y²."""
         # Measured from the centre, because the squares of map coordinates would swamp a spread of metres.
         offsets = np.nan_to_num(self.places - self._centre)
         moments = np.column_stack([np.ones(len(self)), offsets, (offsets**2).sum(axis=1)])
-        return [(own, moments[own]) for own in starmap(slice, pairwise([*self.layer_starts.tolist(), len(self)]))]
+        layers = starmap(slice, pairwise([*self.layer_starts.tolist(), len(self)]))
+        return [(own, moments[own].T.copy()) for own in layers]
 
     @cached_property
     def _by_floor(self) -> dict[int, tuple[slice, Floats]]:
         return {
-            int(self.floor[own.start]): (own, moments[:, 1:3].T.astype(np.float32, order="C"))
+            int(self.floor[own.start]): (own, moments[1:3].astype(np.float32))
             for own, moments in self._moments
             if self.placed[own.start]
         }
@@ -84,7 +85,7 @@ class Cells:
 
     def estimate(self, probabilities: Floats) -> Estimates:
         """The mean m = Σ p·x and the spread √(Σ p·|x|² − |m|²), over each row's likeliest layer."""
-        by_layer = np.array([probabilities[:, own].dot(moments) for own, moments in self._moments])
+        by_layer = np.array([np.matvec(moments, probabilities[:, own]) for own, moments in self._moments])
         layer = by_layer[..., 0].argmax(axis=0)
         sums = by_layer[layer, np.arange(len(layer))]
         moments, within = sums / sums[:, :1], probabilities / sums[:, :1].astype(probabilities.dtype)

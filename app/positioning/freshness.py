@@ -1,7 +1,6 @@
 """Which readings of a scan describe the place where it was taken."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -32,8 +31,8 @@ def observe(
 
 
 def observe_fresh(
-    wifi: Sequence[WifiReading],
-    ble: Sequence[BleReading],
+    wifi: list[WifiReading],
+    ble: list[BleReading],
     channels: Sequence[Channel],
     ranges: Sequence[RangeReading],
     spell: Callable[[str], str],
@@ -41,7 +40,8 @@ def observe_fresh(
     """`wifi` and `ble` are what `fresh` left, in which a transmitter may repeat. `spell` gives its canonical id."""
     levels: dict[str, float] = {spell(reading.bssid): reading.rssi for reading in wifi}
     if len(levels) < len(wifi):
-        levels |= _best_of_repeats([spell(reading.bssid) for reading in wifi], wifi)
+        best = best_of_each([spell(reading.bssid) for reading in wifi], wifi)
+        levels = dict(zip(levels, [reading.rssi for reading in best], strict=True))
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
@@ -49,7 +49,8 @@ def observe_fresh(
     if ble:
         observation.ble = {spell(beacon.id): beacon.rssi for beacon in ble}
         if len(observation.ble) < len(ble):
-            observation.ble |= _best_of_repeats([spell(beacon.id) for beacon in ble], ble)
+            beacons = best_of_each([spell(beacon.id) for beacon in ble], ble)
+            observation.ble = dict(zip(observation.ble, [beacon.rssi for beacon in beacons], strict=True))
     if ranges:
         # A range is too exact to be used late, unless the whole scan is.
         oldest_ms = _oldest_ms([*wifi, *ble, *ranges])
@@ -66,20 +67,27 @@ def fresh(readings: Sequence[Level]) -> list[Level]:
     return measured(readings, _oldest_ms(measured(readings)))
 
 
-def rank(reading: WifiReading | BleReading) -> tuple[float, float]:
-    """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters."""
+def best_of_each(ids: Sequence[str], readings: list[Level]) -> list[Level]:
+    """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters.
+
+    The transmitters keep the order in which they first occur.
+    """
+    if len(set(ids)) == len(ids):
+        return readings
+    best: dict[str, Level] = {}
+    for each, reading in zip(ids, readings, strict=True):
+        if best.setdefault(each, reading) is not reading:
+            best[each] = max(best[each], reading, key=_rank)
+    return list(best.values())
+
+
+def _rank(reading: WifiReading | BleReading) -> tuple[float, float]:
     return -(reading.age_ms or 0), reading.rssi
-
-
-def _best_of_repeats(ids: list[str], readings: Sequence[Level]) -> dict[str, float]:
-    counts = Counter(ids)
-    repeats = [(each, reading) for each, reading in zip(ids, readings, strict=True) if counts[each] > 1]
-    return {each: reading.rssi for each, reading in sorted(repeats, key=lambda repeat: rank(repeat[1]))}
 
 
 def measured(readings: Sequence[Level], age_ms: float = math.inf) -> list[Level]:
     # No call is made for a reading, which tells in a scan of hundreds.
-    return [each for each in readings if (each.age_ms is None or each.age_ms <= age_ms) and SILENT_DBM < each.rssi < 0]
+    return [each for each in readings if (each.age_ms or 0.0) <= age_ms and SILENT_DBM < each.rssi < 0]
 
 
 def _oldest_ms(readings: Sequence[WifiReading | BleReading | RangeReading]) -> float:

@@ -8,6 +8,8 @@ from app.positioning.arrays import Floats, Ints
 _FEW_CELLS = 32
 # A maximum costs a small part of what partitioning does.
 _GROUP_SIZE, _WORTH_GROUPING = 6, 8_000
+# From so many rows, it pays that values are partitioned several times quicker than their indices.
+_MANY_ROWS = 4
 
 
 def take_likeliest(probabilities: Floats, count: int) -> tuple[Ints, Floats]:
@@ -28,7 +30,7 @@ def largest(scores: Floats, count: int) -> Ints:
     rows, width = scores.shape
     groups = width // _GROUP_SIZE
     if groups < 2 * count or scores.size < _WORTH_GROUPING:
-        return scores.argpartition(-count, axis=1)[:, -count:]
+        return _largest_of_few(scores, count)
     # They lie in the groups with the largest maxima, or in the few columns that are left over.
     grouped = groups * _GROUP_SIZE
     best = largest(np.maximum.reduce(scores[:, :grouped].reshape(rows, _GROUP_SIZE, groups), axis=1), count)
@@ -37,3 +39,13 @@ def largest(scores: Floats, count: int) -> Ints:
     columns[:, count * _GROUP_SIZE :] = np.arange(grouped, width)
     row_numbers = np.arange(rows)[:, None]
     return columns[row_numbers, largest(scores.take(columns + width * row_numbers), count)]
+
+
+def _largest_of_few(scores: Floats, count: int) -> Ints:
+    rows, width = scores.shape
+    if rows >= _MANY_ROWS:
+        least = np.partition(scores, -count, axis=1)[:, -count, None]
+        (places,) = (~(scores < least)).ravel().nonzero()
+        if len(places) == rows * count:  # or there is a tie for last place
+            return places.reshape(rows, count) - np.arange(0, scores.size, width)[:, None]
+    return scores.argpartition(-count, axis=1)[:, -count:]

@@ -131,19 +131,25 @@ class Matching:
         return tallied(self.cells.take(spots, axis=0), votes, self.cell_count)
 
     def _sums(self, readings: Readings, powers: Floats, spots: Ints) -> tuple[Floats, Floats]:
-        """Each is scans × sums × spots × columns. `take` and `dot` are several times quicker than indexing and `@`."""
+        """Each is scans × sums × spots × columns.
+
+        `take` is several times quicker than indexing, and `vecmat` than a product of matrices as thin as these.
+        """
         heard, own = readings.column, readings.level
         first_slots, starts, (count, width) = spots * self.slots.shape[1], self.starts.take(spots), spots.shape
         moment_sums = np.empty((count, len(_MomentSums._fields), width * self.moments.shape[1]), np.float32)
         level_sums = np.empty((count, len(_LevelSums._fields), width * self.levels.shape[1]), np.float32)
         for scan, (first, end) in enumerate(pairwise(readings.starts.tolist())):
-            rows = self.slots.take(heard[first:end, None] + first_slots[scan]).astype(np.intp)
+            rows = heard[first:end, None] + first_slots[scan]
+            rows[:] = self.slots.take(rows)
             rows += starts[scan]
             by, sums = powers[:, first:end], level_sums[scan]
+            np.vecmat(by, self.moments.take(rows, axis=0).reshape(end - first, -1), out=moment_sums[scan])
             levels = self.levels.take(rows, axis=0).reshape(end - first, -1)
-            moment_sums[scan] = by.dot(self.moments.take(rows, axis=0).reshape(end - first, -1))
-            sums[0], sums[2:] = by[0].dot(levels), by[:2].dot((levels > 0).astype(np.float32))
-            sums[1] = by[0].dot(np.minimum(levels, own[first:end, None], out=levels))
+            by[0].dot(levels, out=sums[0])
+            by[0].dot(np.minimum(levels, own[first:end, None], out=levels), out=sums[1])
+            levels[:] = levels > 0
+            np.vecmat(by[:2], levels, out=sums[2:])
         return moment_sums.reshape(count, -1, width, self.moments.shape[1]), level_sums.reshape(
             count, -1, width, self.levels.shape[1]
         )

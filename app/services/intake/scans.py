@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from app.positioning.freshness import Level, fresh, measured, observe, observe_fresh, rank
+from app.positioning.freshness import Level, best_of_each, fresh, measured, observe, observe_fresh
 from app.positioning.observation import Channel, Observation
 from app.services.intake.csi_entries import read_entry
 from app.storage.scan_blobs import pack_scan
@@ -41,20 +41,14 @@ class SiftedScan(Struct, gc=False):
 
     def tidy(self) -> "TidyScan":
         """Respells the readings in place, which spares a copy of each."""
-        wifi: dict[str, WifiReading] = {}
         for reading in self.wifi:
             if (bssid := canonical_id(reading.bssid)) != reading.bssid:
                 reading.bssid = bssid
-            if wifi.setdefault(bssid, reading) is not reading:
-                wifi[bssid] = max(wifi[bssid], reading, key=rank)
-        ble: dict[str, BleReading] = {}
         for beacon in self.ble:
             beacon.id = canonical_id(beacon.id)
-            if ble.setdefault(beacon.id, beacon) is not beacon:
-                ble[beacon.id] = max(ble[beacon.id], beacon, key=rank)
-        return TidyScan(
-            list(wifi.values()), list(ble.values()), self.channels, self.ranges, self.warnings, self.opted_out
-        )
+        wifi = best_of_each([reading.bssid for reading in self.wifi], self.wifi)
+        ble = self.ble and best_of_each([beacon.id for beacon in self.ble], self.ble)
+        return TidyScan(wifi, ble, self.channels, self.ranges, self.warnings, self.opted_out)
 
 
 class TidyScan(SiftedScan):

@@ -1,7 +1,6 @@
 """Wire values from text, as it stands in a URL or on a command line."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -51,15 +50,16 @@ def _readings(pairs: Sequence[str], reading: type[Struct], shape: Any, field: st
     """A column at a time, since a URL can hold hundreds."""
     if not pairs:
         return []
-    names, commas, values = zip(*map(str.rpartition, pairs, repeat(",")), strict=True)
-    if not all(commas):
+    parts = [pair.rpartition(",") for pair in pairs]
+    names = [part[0].strip() for part in parts]
+    if not all(names):
         what, example = ("RSSI", "-61") if shape is Dbm else ("METRES", "4.2")
         raise InvalidInputError(
-            f"{pairs[commas.index('')][:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
+            f"{pairs[names.index('')][:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
         )
     try:
-        numbers = typed(list(map(str.strip, values)), list[shape])
+        numbers = typed([part[2].strip() for part in parts], list[shape])
     except InvalidInputError as error:
         index, _, rule = str(error).removeprefix("`").partition("`")
         raise InvalidInputError(f"`{field}{index}.{value_field}`{rule}") from None
-    return list(map(reading, map(str.strip, names), numbers))
+    return list(map(reading, names, numbers))
