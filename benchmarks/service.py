@@ -5,6 +5,7 @@ python -m benchmarks.service [sqlite] [postgres]
 
 import sys
 from collections.abc import Callable, Sequence
+from statistics import mean, median
 
 from benchmarks.rig import DATABASES, Rig, empty_route, encoded, load, running, seconds
 from benchmarks.venue import Venue
@@ -19,22 +20,26 @@ _SURVEYS = {"library": (LIBRARY, 3_000, 1.2), "mall": (MALL, 1_500, 2.0), "csi":
 
 def time_requests(rig: Rig, name: str, venue: Venue, yardstick: Callable[[Sequence[object]], float]) -> None:
     scans, reports = venue.scans(300, seed=1), list(venue.reports(300, seed=2))
-    empty = yardstick(scans)
-
-    def show(what: str, rate: float) -> None:
-        print(f"  {name:8}{what:32}{rate:9,.0f} /s {rate / empty:6.2f} of the empty route", flush=True)
-
+    tracked = [Query(wifi=scan.wifi, csi=scan.csi, device=f"phone-{n % 50}") for n, scan in enumerate(scans)]
     locate, inbox = f"/v1/sites/{name}/locate", f"/v1/sites/{name}-inbox/reports"
     rig.site(f"{name}-inbox", [])
-    show("empty route", empty)
-    show("POST locate", rig.rate(locate, scans))
-    if not venue.csi_packets:
-        show("GET locate", load(rig.client.url, [f"{locate}?{_query(scan)}" for scan in scans], 16))
-    show("locate in batches of 100", 100 * rig.rate(f"{locate}/batch", [scans[:100], scans[100:200]], 2))
-    tracked = [Query(wifi=scan.wifi, csi=scan.csi, device=f"phone-{n % 50}") for n, scan in enumerate(scans)]
-    show("tracked locate", rig.rate(locate, tracked))
-    show("durable report", rig.rate(inbox, reports, 64))
-    show("durable reports, 100 a request", 100 * rig.rate(inbox, [reports[:100], reports[100:200]], 4))
+    loads = {
+        "POST locate": lambda: rig.rate(locate, scans),
+        "GET locate": lambda: load(rig.client.url, [f"{locate}?{_query(scan)}" for scan in scans], 16),
+        "locate in batches of 100": lambda: 100 * rig.rate(f"{locate}/batch", [scans[:100], scans[100:200]], 2),
+        "tracked locate": lambda: rig.rate(locate, tracked),
+        "durable report": lambda: rig.rate(inbox, reports, 64),
+        "durable reports, 100 a request": lambda: 100 * rig.rate(inbox, [reports[:100], reports[100:200]], 4),
+    }
+    if venue.csi_packets:
+        del loads["GET locate"]
+    # A shared machine changes its speed, so each load is held against the empty route just before and after it.
+    empty = [yardstick(scans)]
+    for what, measure in loads.items():
+        rate = measure()
+        empty.append(yardstick(scans))
+        print(f"  {name:8}{what:32}{rate:9,.0f} /s {rate / mean(empty[-2:]):6.2f} of the empty route", flush=True)
+    print(f"  {name:8}{'empty route':32}{median(empty):9,.0f} /s, from {min(empty):,.0f} to {max(empty):,.0f}")
 
 
 def time_jobs(rig: Rig) -> None:
