@@ -171,3 +171,10 @@ def test_erasing_a_device_leaves_no_stay_and_no_waiting_scan(survey):
 @pytest.mark.parametrize("text", ["noon", "2026-03-01T10:00:00", "0001-01-01T00:00:00+14:00"])
 def test_an_unreadable_time_of_sending_is_refused(survey, text):
     assert "Sent-At" in problem(survey.site.post("reports", scan(1, 1), headers={"Sent-At": text}), 422)
+
+
+def test_a_located_scan_that_a_stay_cannot_store_is_refused_with_the_cause(survey):
+    survey.start(0, x=1)
+    asked = scan(1, 1) | {"device": "phone"}
+    asked["wifi"].append({"bssid": "-", "rssi": -70, "age_ms": 30_000})
+    assert "'-' is no transmitter id" in problem(survey.site.post("locate", asked, survey.key), 422)

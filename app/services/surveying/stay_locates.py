@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from app.services.intake import ingest
+from app.services.intake.scans import EMPTY_SCAN
 from app.services.intake.senders import Sender
 from app.services.runtime.service import Service
 from app.services.runtime.site_key_cache import may
 from app.services.site import Site
 from app.storage.columns import now
-from hereabouts.errors import UnavailableError
+from hereabouts.errors import InvalidInputError, UnavailableError
 from hereabouts.wire.keys import KeyInfo
 from hereabouts.wire.positions import Query
 from hereabouts.wire.reports import Report
@@ -35,6 +36,9 @@ async def store_pinned(
     ]
     if reports:
         checked = await asyncio.to_thread(ingest.check, site, sender, reports)
+        # A locate alone skips stale readings, and so finds no fault in them.
+        if faults := [each.detail for each in checked.rejected if each.detail != EMPTY_SCAN]:
+            raise InvalidInputError(faults[0])
         # The device is still told where it is, and the stay's count shows that these are missing.
         with suppress(UnavailableError):
             await service.writer.store(site.pk, checked)
