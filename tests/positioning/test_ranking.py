@@ -4,7 +4,7 @@ import pytest
 from app.positioning.ranking import largest, take_likeliest
 
 
-@pytest.mark.parametrize("shape", [(1, 32), (3, 100), (50, 1_331), (2, 15_005)])
+@pytest.mark.parametrize("shape", [(1, 32), (3, 100), (8, 32), (8, 100), (50, 1_331), (2, 15_005)])
 @pytest.mark.parametrize("distinct", [5, 10**6])
 def test_the_largest_scores_are_found_wherever_they_lie(shape, distinct):
     scores = np.random.default_rng(0).integers(-distinct, distinct, shape).astype(np.float32)

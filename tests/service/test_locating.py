@@ -85,6 +85,7 @@ def test_a_scan_from_elsewhere_is_told_so(site):
     ("query", "cause"),
     [
         ("wifi=abc", "ADDRESS,RSSI"),
+        ("wifi=a,-50&wifi=,-60", "',-60' is no reading"),
         ("wifi=a,-50&wifi=b,x", "`wifi[1].rssi` must be"),
         ("wifi=a,nan", "rssi"),
         ("", "empty"),
