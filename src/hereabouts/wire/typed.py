@@ -50,15 +50,18 @@ def _readings(pairs: Sequence[str], reading: type[Struct], shape: Any, field: st
     """A column at a time, since a URL can hold hundreds."""
     if not pairs:
         return []
-    parts = [pair.rpartition(",") for pair in pairs]
-    names = [part[0].strip() for part in parts]
+    names, values = [], []
+    for pair in pairs:
+        name, _, value = pair.rpartition(",")
+        names.append(name.strip())
+        values.append(value.strip())
     if not all(names):
         what, example = ("RSSI", "-61") if shape is Dbm else ("METRES", "4.2")
         raise InvalidInputError(
             f"{pairs[names.index('')][:80]!r} is no reading: write ADDRESS,{what}, as in 02:00:00:00:00:01,{example}"
         )
     try:
-        numbers = typed([part[2].strip() for part in parts], list[shape])
+        numbers = typed(values, list[shape])
     except InvalidInputError as error:
         index, _, rule = str(error).removeprefix("`").partition("`")
         raise InvalidInputError(f"`{field}{index}.{value_field}`{rule}") from None
