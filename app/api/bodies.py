@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 from fastapi import Request, Response
 
+from app.api.body_budget import MIDDLING_BODY_BYTES
 from app.api.body_reading import read_body
 from app.api.stepwise_json import decoder
 from app.formats.json_limits import within_limits
@@ -18,7 +19,8 @@ from hereabouts.wire.fields import MAX_BATCH
 
 # Larger bodies take several milliseconds. They leave the event loop.
 _INLINE_BYTES = 256 * 2**10
-_heavy_work = ThreadPoolExecutor(4, "large-body")
+# One thread for each lane. More would spend a third of their time on handing each other the interpreter's lock.
+_middling_work, _large_work = ThreadPoolExecutor(1, "middling-body"), ThreadPoolExecutor(1, "large-body")
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -36,7 +38,8 @@ async def digest_body(request: Request, work: Callable[[bytes], _T]) -> _T:
     body = (await read_body(request)).removeprefix(_BYTE_ORDER_MARK)
     if len(body) <= _INLINE_BYTES:
         return work(body)
-    return await asyncio.get_running_loop().run_in_executor(_heavy_work, lambda: work(within_limits(body)))
+    lane = _middling_work if len(body) <= MIDDLING_BODY_BYTES else _large_work
+    return await asyncio.get_running_loop().run_in_executor(lane, lambda: work(within_limits(body)))
 
 
 async def read_json(request: Request, shape: type[_T]) -> _T:

@@ -11,8 +11,8 @@ from app.api.body_spool import Spool
 from hereabouts.wire.fields import MAX_BODY_BYTES
 
 # Batches and CSI scans have a lane of their own, so that they wait for no walk and no upload.
-_MIDDLING_BODY_BYTES = 4 * 2**20
-_MIDDLING_LANE_BYTES = 4 * _MIDDLING_BODY_BYTES
+MIDDLING_BODY_BYTES = 4 * 2**20
+_MIDDLING_LANE_BYTES = 4 * MIDDLING_BODY_BYTES
 # Decoding holds the interpreter's lock, so two of the largest would finish no sooner together.
 _LARGE_LANE_BYTES = MAX_BODY_BYTES * 3 // 2
 _BUDGET, _GIVE_BACK = "body_budget", "give_back_body"
@@ -61,7 +61,7 @@ class BodyBudget:
         return budget
 
     async def wait_for_share(self, scope: Scope, size: int) -> None:
-        lane = self._middling if size <= _MIDDLING_BODY_BYTES else self._large
+        lane = self._middling if size <= MIDDLING_BODY_BYTES else self._large
         await lane.take(size)
         scope[_GIVE_BACK] = lambda: lane.give_back(size)
 
