@@ -26,6 +26,6 @@ def within_limits(text: AnyStr) -> AnyStr:
 
 
 def _count_byte(text: bytes, byte: int) -> int:
-    """Ten times as quick as `bytes.count`. Steps keep the comparison's result small."""
+    """Several times as quick as `bytes.count`. Steps keep the comparison's result small."""
     values = np.frombuffer(text, np.uint8)
     return sum(int(np.count_nonzero(values[n : n + _STEP_BYTES] == byte)) for n in range(0, len(values), _STEP_BYTES))

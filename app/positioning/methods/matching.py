@@ -133,7 +133,7 @@ class Matching:
     def _sums(self, readings: Readings, powers: Floats, spots: Ints) -> tuple[Floats, Floats]:
         """Each is scans × sums × spots × columns.
 
-        `take` is several times quicker than indexing, and `vecmat` than a product of matrices as thin as these.
+        `take` is several times quicker than indexing. `vecmat` spares the copy that a product of matrices makes.
         """
         heard, own = readings.column, readings.level
         first_slots, starts, (count, width) = spots * self.slots.shape[1], self.starts.take(spots), spots.shape
@@ -146,8 +146,8 @@ class Matching:
             by, sums = powers[:, first:end], level_sums[scan]
             np.vecmat(by, self.moments.take(rows, axis=0).reshape(end - first, -1), out=moment_sums[scan])
             levels = self.levels.take(rows, axis=0).reshape(end - first, -1)
-            by[0].dot(levels, out=sums[0])
-            by[0].dot(np.minimum(levels, own[first:end, None], out=levels), out=sums[1])
+            sums[0] = by[0].dot(levels)
+            sums[1] = by[0].dot(np.minimum(levels, own[first:end, None], out=levels))
             levels[:] = levels > 0
             np.vecmat(by[:2], levels, out=sums[2:])
         return moment_sums.reshape(count, -1, width, self.moments.shape[1]), level_sums.reshape(
