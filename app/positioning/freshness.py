@@ -31,8 +31,8 @@ def observe(
 
 
 def observe_fresh(
-    wifi: list[WifiReading],
-    ble: list[BleReading],
+    wifi: Sequence[WifiReading],
+    ble: Sequence[BleReading],
     channels: Sequence[Channel],
     ranges: Sequence[RangeReading],
     spell: Callable[[str], str],
@@ -40,8 +40,7 @@ def observe_fresh(
     """`wifi` and `ble` are what `fresh` left, in which a transmitter may repeat. `spell` gives its canonical id."""
     levels: dict[str, float] = {spell(reading.bssid): reading.rssi for reading in wifi}
     if len(levels) < len(wifi):
-        best = best_of_each([spell(reading.bssid) for reading in wifi], wifi)
-        levels = dict(zip(levels, [reading.rssi for reading in best], strict=True))
+        levels = _best_levels([spell(reading.bssid) for reading in wifi], wifi)
     for channel in channels:
         if channel.rssi is not None:
             levels.setdefault(channel.transmitter, float(channel.rssi.mean()))
@@ -49,8 +48,7 @@ def observe_fresh(
     if ble:
         observation.ble = {spell(beacon.id): beacon.rssi for beacon in ble}
         if len(observation.ble) < len(ble):
-            beacons = best_of_each([spell(beacon.id) for beacon in ble], ble)
-            observation.ble = dict(zip(observation.ble, [beacon.rssi for beacon in beacons], strict=True))
+            observation.ble = _best_levels([spell(beacon.id) for beacon in ble], ble)
     if ranges:
         # A range is too exact to be used late, unless the whole scan is.
         oldest_ms = _oldest_ms([*wifi, *ble, *ranges])
@@ -68,17 +66,20 @@ def fresh(readings: Sequence[Level]) -> list[Level]:
 
 
 def best_of_each(ids: Sequence[str], readings: list[Level]) -> list[Level]:
-    """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters.
+    return readings if len(set(ids)) == len(ids) else list(_best_by_id(ids, readings).values())
 
-    The transmitters keep the order in which they first occur.
-    """
-    if len(set(ids)) == len(ids):
-        return readings
+
+def _best_levels(ids: Sequence[str], readings: Sequence[Level]) -> dict[str, float]:
+    return {each: reading.rssi for each, reading in _best_by_id(ids, readings).items()}
+
+
+def _best_by_id(ids: Sequence[str], readings: Sequence[Level]) -> dict[str, Level]:
+    """Of a transmitter's readings the fresher one counts, and then the stronger, so that their order never matters."""
     best: dict[str, Level] = {}
     for each, reading in zip(ids, readings, strict=True):
         if best.setdefault(each, reading) is not reading:
             best[each] = max(best[each], reading, key=_rank)
-    return list(best.values())
+    return best
 
 
 def _rank(reading: WifiReading | BleReading) -> tuple[float, float]:

@@ -45,6 +45,7 @@ def _largest_of_few(scores: Floats, count: int) -> Ints:
     rows, width = scores.shape
     if rows >= _MANY_ROWS:
         least = np.partition(scores, -count, axis=1)[:, -count, None]
+        # Unlike `>=`, this gives each row at least `count`, even with NaN.
         (places,) = (~(scores < least)).ravel().nonzero()
         if len(places) == rows * count:  # or there is a tie for last place
             return places.reshape(rows, count) - np.arange(0, scores.size, width)[:, None]
